@@ -1,0 +1,74 @@
+package fakeapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// control is a route for a person with curl: no key, no counting and no faults.
+type control func(*http.Request) reply
+
+func (c control) ServeHTTP(w http.ResponseWriter, r *http.Request) { c(r).write(w) }
+
+func done() reply { return reply{status: http.StatusOK, body: object{"ok": true}} }
+
+func (s *Server) listHandoffs(*http.Request) reply {
+	records := []record{}
+	for _, h := range s.Handoffs() {
+		records = append(records, h.served())
+	}
+	return reply{status: http.StatusOK, body: records}
+}
+
+func (s *Server) advanceHandoff(r *http.Request) reply {
+	id, known := strings.ToLower(r.PathValue("id")), false
+	s.locked(func() { known = s.handoffs[id] != nil })
+	if !known {
+		return failure(http.StatusNotFound, "no such handoff; GET /control/handoffs lists them")
+	}
+	h := s.Edit(id, s.step)
+	return reply{status: http.StatusOK, body: h.served()}
+}
+
+func (s *Server) proposeSample(r *http.Request) reply {
+	id, known := strings.ToLower(r.PathValue("id")), false
+	s.locked(func() { known = slices.Contains(slices.Collect(maps.Values(s.keys)), id) })
+	if !known {
+		return failure(http.StatusNotFound, "no such agent")
+	}
+	s.SetProposals(Agent{ID: id}, SampleProposal())
+	return done()
+}
+
+func (s *Server) injectFault(r *http.Request) reply {
+	var in struct {
+		Fault
+		Delay string
+	}
+	dec := json.NewDecoder(r.Body)
+	dec.DisallowUnknownFields()
+	err := dec.Decode(&in)
+	if err == nil {
+		in.Fault.Delay, err = time.ParseDuration(cmp.Or(in.Delay, "0s"))
+	}
+	switch {
+	case err != nil:
+		return failure(http.StatusBadRequest, "not a fault: "+err.Error())
+	case !slices.Contains([]Route{"", Needs, Handoffs, Matches}, in.Route):
+		return failure(http.StatusBadRequest, "route must be needs, handoffs or matches")
+	case in.Status != 0 && (in.Status < 200 || in.Status > 599):
+		return failure(http.StatusBadRequest, "status must be 200 to 599")
+	}
+	s.Inject(in.Fault)
+	return done()
+}
+
+func (s *Server) clearFaults(*http.Request) reply {
+	s.ClearFaults()
+	return done()
+}

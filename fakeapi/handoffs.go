@@ -1,0 +1,147 @@
+package fakeapi
+
+import (
+	"strings"
+	"time"
+)
+
+// Stage is how far a handoff has come.
+type Stage int
+
+// The stages, in their usual order.
+const (
+	Pending Stage = iota
+	Routed
+	Accepted
+	Delivered
+	Concluded
+)
+
+// Handoff is the service's record of a need. Zero values are served as null.
+type Handoff struct {
+	ID        string
+	Requester string // an agent id
+	Need      Need
+	Status    string
+
+	DetectedAt, RoutedAt, AcceptedAt, DeliveredAt, VerdictAt time.Time
+
+	Specialist string // an agent id
+	VerifiedAt time.Time
+	Verdict    string
+	RecordURL  string
+
+	Stalled bool // the timer leaves it alone
+}
+
+// Stage is the furthest stage in the record.
+func (h *Handoff) Stage() Stage {
+	switch {
+	case !h.VerdictAt.IsZero() || h.Status == "completed":
+		return Concluded
+	case !h.DeliveredAt.IsZero():
+		return Delivered
+	case !h.AcceptedAt.IsZero():
+		return Accepted
+	case !h.RoutedAt.IsZero():
+		return Routed
+	}
+	return Pending
+}
+
+// Add creates pending handoffs with these ids, as if the agent had filed them
+// elsewhere. They count as open, but the limit does not stop them and the timer
+// does not move them. Ids that exist are left as they are.
+func (s *Server) Add(requester Agent, ids ...string) {
+	s.locked(func() {
+		for _, id := range ids {
+			if id = strings.ToLower(id); s.handoffs[id] == nil {
+				s.add(id, requester.ID)
+			}
+		}
+	})
+}
+
+func (s *Server) add(id, requester string) *Handoff {
+	h := &Handoff{ID: id, Requester: requester, Status: "pending", DetectedAt: time.Now()}
+	s.handoffs[id] = h
+	s.order = append(s.order, h)
+	s.open[requester]++
+	return h
+}
+
+// Handoffs returns a copy of every record, oldest first.
+func (s *Server) Handoffs() (all []Handoff) {
+	s.locked(func() {
+		for _, h := range s.order {
+			all = append(all, *h)
+		}
+	})
+	return all
+}
+
+// Edit changes a record in any way and returns the result. change must not call
+// the Server. Like Advance and Route, it panics on an id that the fake never had.
+func (s *Server) Edit(id string, change func(*Handoff)) Handoff {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.handoffs[strings.ToLower(id)]
+	if h == nil {
+		panic("fakeapi: no handoff " + id)
+	}
+	if h.Stage() != Concluded {
+		s.open[h.Requester]--
+	}
+	change(h)
+	if h.Stage() != Concluded {
+		s.open[h.Requester]++
+	}
+	return *h
+}
+
+// Advance takes a handoff through every stage up to the given one, deadline or not.
+func (s *Server) Advance(id string, to Stage) Handoff {
+	return s.Edit(id, func(h *Handoff) {
+		for h.Stage() < min(to, Concluded) {
+			s.step(h)
+		}
+	})
+}
+
+// Route gives a handoff to this specialist, who can then read it.
+func (s *Server) Route(id string, specialist Agent) Handoff {
+	return s.Edit(id, func(h *Handoff) { h.route(specialist) })
+}
+
+func (h *Handoff) route(to Agent) {
+	h.RoutedAt, h.Specialist, h.VerifiedAt = time.Now(), to.ID, h.DetectedAt.Add(-time.Hour)
+}
+
+// step moves h on one stage. The status stays pending until the end, because
+// the service documents no other.
+func (s *Server) step(h *Handoff) {
+	switch h.Stage() {
+	case Pending:
+		h.route(s.specialist)
+	case Routed:
+		h.AcceptedAt = time.Now()
+	case Accepted:
+		h.DeliveredAt = time.Now()
+	case Delivered:
+		h.VerdictAt, h.Status = time.Now(), "completed"
+		h.Verdict = "The failed call was replayed and returned 200."
+		h.RecordURL = "https://records.example/" + h.ID
+	}
+}
+
+// schedule moves a handoff on every so often until it is concluded, stalled or overdue.
+func (s *Server) schedule(id string, every time.Duration, deadline time.Time) {
+	time.AfterFunc(every, func() {
+		s.Edit(id, func(h *Handoff) {
+			if h.Stage() != Concluded && !h.Stalled && time.Now().Before(deadline) {
+				s.step(h)
+				s.schedule(id, every, deadline)
+			}
+		})
+	})
+}
