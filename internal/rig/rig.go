@@ -158,7 +158,8 @@ func readAll(tb testing.TB, dir string) map[string][]byte {
 	tb.Helper()
 	files := map[string][]byte{}
 	check(tb, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.Type().IsRegular() {
+		// The -shm file holds no text, and closing it would drop this process's WAL locks.
+		if err == nil && d.Type().IsRegular() && !strings.HasSuffix(path, "-shm") {
 			if files[path], err = os.ReadFile(path); os.IsNotExist(err) {
 				return nil // the WAL comes and goes
 			}
