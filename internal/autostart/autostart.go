@@ -1,0 +1,189 @@
+// Package autostart runs "handoffd daemon" as a per-user service: a systemd
+// user unit, a launchd agent, or a script in the Startup folder on Windows.
+// None needs administrator rights, and none holds a key.
+package autostart
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/natefinch/atomic"
+)
+
+// Service is the daemon's entry with this system's service manager.
+type Service struct {
+	// File is where the unit is, or would be, installed.
+	File string
+
+	home    string
+	manager manager
+}
+
+// A manager is what differs between systems.
+type manager struct {
+	unit func(daemon) string
+	// ready fails if the manager is out of reach. start follows writing the
+	// unit, and replaces a running daemon; stop precedes removing it.
+	ready, start, stop func(context.Context) error
+	state              func(context.Context) (string, error)
+	hint               string
+}
+
+// A daemon is what a unit runs.
+type daemon struct {
+	executable, home string
+	env              []variable
+}
+
+type variable struct{ name, value string }
+
+// New returns the service of the daemon whose home is the absolute path home.
+func New(home string) (*Service, error) { return newFor(runtime.GOOS, home) }
+
+func newFor(goos, home string) (*Service, error) {
+	s := &Service{home: home}
+	dir, err := os.UserConfigDir()
+	switch goos {
+	case "darwin":
+		dir, err = os.UserHomeDir()
+		s.File = filepath.Join(dir, "Library", "LaunchAgents", label+".plist")
+		s.manager = launchd(s.File, home)
+	case "windows":
+		s.File = filepath.Join(dir, "Microsoft", "Windows", "Start Menu", "Programs", "Startup", "handoffd.cmd")
+		s.manager = startupFolder()
+	default:
+		s.File = filepath.Join(dir, "systemd", "user", unitName)
+		s.manager = systemd()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("finding the folder for services: %w", err)
+	}
+	return s, nil
+}
+
+// Unit returns the file that Install would write. Of the present environment
+// it keeps only where identity files are, and PATH, for the on_event command.
+func (s *Service) Unit(executable string) (string, error) {
+	if !filepath.IsAbs(executable) || !filepath.IsAbs(s.home) {
+		return "", fmt.Errorf("a service needs absolute paths, not %q and %q", executable, s.home)
+	}
+	d := daemon{executable, s.home, []variable{{"HANDOFFD_HOME", s.home}}}
+	for _, name := range []string{"CONNEXAGENTS_HOME", "PATH"} {
+		if value := strings.TrimSpace(os.Getenv(name)); value != "" {
+			d.env = append(d.env, variable{name, value})
+		}
+	}
+	for _, v := range append([]variable{{"the program's path", executable}}, d.env...) {
+		if strings.ContainsFunc(v.value, unicode.IsControl) || !utf8.ValidString(v.value) {
+			return "", fmt.Errorf("%s has a control character or is not UTF-8: %q", v.name, v.value)
+		}
+	}
+	return s.manager.unit(d), nil
+}
+
+// Install writes the unit, enables it and, except on Windows, starts or
+// restarts the daemon. If the service manager is out of reach it writes nothing.
+func (s *Service) Install(ctx context.Context, executable string) error {
+	unit, err := s.Unit(executable)
+	if err != nil {
+		return err
+	}
+	if err := s.manager.ready(ctx); err != nil {
+		return fmt.Errorf(`cannot reach this user's service manager: %w; run "handoffd daemon" some other way`, err)
+	}
+	if err := errors.Join(os.MkdirAll(s.home, 0o700), os.MkdirAll(filepath.Dir(s.File), 0o700)); err != nil {
+		return err
+	}
+	if err := atomic.WriteFile(s.File, strings.NewReader(unit)); err != nil {
+		return err
+	}
+	if err := s.manager.start(ctx); err != nil {
+		return fmt.Errorf("wrote %s, but could not start it: %w", s.File, err)
+	}
+	return nil
+}
+
+// Uninstall stops the daemon, except on Windows, and removes the unit if there
+// is one. handoffd's home stays.
+func (s *Service) Uninstall(ctx context.Context) error {
+	if installed, err := s.installed(); !installed {
+		return err
+	}
+	if err := s.manager.stop(ctx); err != nil {
+		return fmt.Errorf("could not stop the service, so %s stays: %w", s.File, err)
+	}
+	return os.Remove(s.File)
+}
+
+// Status is what is known of the service.
+type Status struct {
+	Installed bool   `json:"installed"`
+	File      string `json:"file"`
+	// State is "running", "not installed", or the manager's own word.
+	State string `json:"state"`
+	Hint  string `json:"hint"`
+}
+
+const running = "running"
+
+func (s Status) String() string {
+	return fmt.Sprintf("%s (%s)\n%s", s.State, s.File, s.Hint)
+}
+
+// Status asks the service manager about the daemon.
+func (s *Service) Status(ctx context.Context) (Status, error) {
+	if installed, err := s.installed(); !installed {
+		return Status{File: s.File, State: "not installed", Hint: "To install it: handoffd service install"}, err
+	}
+	state, err := s.manager.state(ctx)
+	return Status{Installed: true, File: s.File, State: state, Hint: s.manager.hint}, err
+}
+
+func (s *Service) installed() (bool, error) {
+	_, err := os.Lstat(s.File)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// run returns a command's output, even if it fails. An error quotes the
+// command and its complaint.
+func run(ctx context.Context, command ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // systemd allows 90 s for a stop
+	defer cancel()
+	var complaint bytes.Buffer
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w", strings.Join(command, " "), err)
+		if text := strings.TrimSpace(complaint.String()); text != "" {
+			err = fmt.Errorf("%w: %s", err, text)
+		}
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+// steps returns a function that runs commands until one fails.
+func steps(commands ...[]string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for _, command := range commands {
+			if _, err := run(ctx, command...); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
