@@ -1,0 +1,43 @@
+# goreleaser release --snapshot --clean   builds everything into dist/
+version: 2
+project_name: handoffd
+
+builds:
+  - main: ./cmd/handoffd
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - goos: windows
+        formats: [zip]
+    files: [README.md, CHANGELOG.md, docs]
+
+nfpms:
+  - formats: [deb]
+    # The format requires this field; it names the project, not a person.
+    maintainer: handoffd
+    description: Tracks what AI agents hand off to ConnexAgents
+    section: utils
+    contents:
+      - src: README.md
+        dst: /usr/share/doc/handoffd/README.md
+      - src: CHANGELOG.md
+        dst: /usr/share/doc/handoffd/CHANGELOG.md
+      - src: docs
+        dst: /usr/share/doc/handoffd/docs
+        type: tree
+
+checksum:
+  name_template: checksums.txt
+
+# Nothing is published: dist/ is the release.
+changelog:
+  disable: true
+release:
+  disable: true
