@@ -1,4 +1,4 @@
-# goreleaser release --snapshot --clean   builds everything into dist/
+# VERSION=1.2.3 goreleaser release --snapshot --clean   builds everything into dist/
 version: 2
 project_name: handoffd
 
@@ -9,7 +9,6 @@ builds:
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
-    mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
   - formats: [tar.gz]
@@ -32,6 +31,10 @@ nfpms:
       - src: docs
         dst: /usr/share/doc/handoffd/docs
         type: tree
+
+# Without a git remote GoReleaser reads neither tags nor the commit.
+snapshot:
+  version_template: '{{ envOrDefault "VERSION" "0.0.0-dev" }}'
 
 checksum:
   name_template: checksums.txt

@@ -67,20 +67,20 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 		must(t, err)
 		file := filepath.Join(dir, unitName)
 		must(t, os.WriteFile(file, []byte(unit), 0o600))
-		verify := func(env ...string) string {
+		verify := func(level string) string {
 			cmd := exec.Command(analyze, "--user", "verify", file)
-			cmd.Env = append(env, "HOME="+dir, "XDG_RUNTIME_DIR="+dir)
+			cmd.Env = []string{"SYSTEMD_LOG_LEVEL=" + level, "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir}
 			out, err := cmd.CombinedOutput()
 			if err != nil {
 				t.Fatalf("%v: %s\n%s", err, out, unit)
 			}
 			return string(out)
 		}
-		if out := verify(); strings.Contains(out, unitName) {
+		if out := verify("info"); strings.Contains(out, unitName) {
 			t.Errorf("complaint: %s", out)
 		}
 		// At this level it dumps the unit as parsed.
-		if out := verify("SYSTEMD_LOG_LEVEL=debug"); !strings.Contains(out, "Environment: HANDOFFD_HOME="+s.home+"\n") {
+		if out := verify("debug"); !strings.Contains(out, "Environment: HANDOFFD_HOME="+s.home+"\n") {
 			t.Errorf("the home did not survive in\n%s", unit)
 		}
 	}

@@ -164,12 +164,13 @@ func TestMergeKeepsEverythingElse(t *testing.T) {
 func TestMergeOnlyInsertsWhateverTheLayout(t *testing.T) {
 	gap := rapid.SampledFrom([]string{"", " ", "\n", "\r\n\t", "/* , */", " // }\n"})
 	rapid.Check(t, func(t *rapid.T) {
-		before := ""
+		var layout strings.Builder
 		for token := range strings.FieldsSeq(rapid.SampledFrom([]string{
 			`{ }`, `{ "a" : 1e999 , }`, `{ "servers" : { } , "b" : [ 1 , ] }`, `{ "servers" : { } , "servers" : { "x" : { } } }`,
 		}).Draw(t, "tokens")) {
-			before += token + gap.Draw(t, "gap")
+			layout.WriteString(token + gap.Draw(t, "gap"))
 		}
+		before := layout.String()
 		edit := func(d *document) { server{executable: binary}.addTo(d, host{servers: "servers"}) }
 		once, err1 := apply([]byte(before), edit)
 		twice, err2 := apply(once, edit)
