@@ -34,9 +34,9 @@ func main() {
 	var o options
 	flag.StringVar(&o.binary, "binary", "", "a handoffd binary to measure (default: build one)")
 	flag.StringVar(&o.only, "only", "", "rows to measure, with commas: "+strings.Join(names(), ", "))
-	flag.IntVar(&o.rounds, "rounds", 5, "turns that each server gets at each row")
-	flag.IntVar(&o.calls, "calls", 3000, "most calls in a turn, after as many to warm up")
-	flag.DurationVar(&o.budget, "time", time.Second, "longest turn, after as long to warm up")
+	flag.IntVar(&o.rounds, "rounds", 3, "turns that each server gets at each row")
+	flag.IntVar(&o.calls, "calls", 5000, "most calls in a turn, after as many to warm up")
+	flag.DurationVar(&o.budget, "time", 4*time.Second, "longest turn, after as long to warm up")
 	flag.Parse()
 	o.other = flag.Args()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)

@@ -148,7 +148,7 @@ func idleMemory(t *trial) (float64, error) {
 	if err := t.start(); err != nil {
 		return 0, err
 	}
-	time.Sleep(t.budget)
+	time.Sleep(min(t.budget, time.Second))
 	return t.memory("VmRSS")
 }
 

@@ -47,6 +47,9 @@ func measure(ctx context.Context, o options, r row, argv []string, dir string) (
 	}
 	defer api.Close()
 
+	if r.latency > 0 {
+		o.calls = min(o.calls, 100) // enough when the wait is most of each call
+	}
 	var stderr strings.Builder
 	t := &trial{options: o, api: api, agent: api.NewAgent(), stop: func() {}}
 	t.command = func() *exec.Cmd {
