@@ -11,7 +11,6 @@ var (
 		`,?\s+-?\s*\\*"?value\\*"?\s*[:=]\s*|,\\*"value\\*":\s*` + // name: DB_PASSWORD, value: …
 		`|:[ \t]*[|>][+-]?\r?\n\s*` + // a YAML block
 		`|[ \t\x{a0}\x{202f}]*(?:=>|:=|=|:\*\* |:|：|%3D|%3A)[ \t\x{a0}]*(?:\[\s*(\\*["']))?|>)`)
-	parameters = lazy(`^\w+=(?:\\?"[^"\n]*"|[^\s,"'=]+)(?:,\s*\w+=(?:\\?"[^"\n]*"|[^\s,"']+))+|^\w+=\\?"[^"\s]+"`)
 )
 
 // introducer hides the secret, if any, that the word s[from:to] announces.
@@ -22,7 +21,7 @@ func (sc *scanner) introducer(from, to int) bool {
 	case w[0] == '-' && sc.commandFlag(from, to):
 	case k != notCredential:
 		sc.named(k, from, to)
-	case len(w) >= 3 && len(w) <= 9:
+	case len(w) >= 2 && len(w) <= 9:
 		sc.phrase(from, to)
 	}
 	return sc.done > before
@@ -42,13 +41,22 @@ func (sc *scanner) phrase(from, to int) {
 		sc.value(sc.skipSpace(to), randomValue)
 	case is("private"):
 		sc.privateKey(from)
-	case is("mysql"), is("mysqldump"), is("mariadb"), is("mongosh"), is("login"):
+	case is("mysql"), is("mysqldump"), is("mariadb"), is("mongosh"):
+		sc.flag, sc.prompts = "-p", true
+	case is("by") && hasSuffixFold(sc.s[:from], "identified "):
+		sc.value(sc.skipSpace(to), quotedValue)
+	case is("login") && listed(" docker podman az oc cf registry ", lastWord(sc.s[max(0, from-12):from])):
 		sc.flag = "-p"
 	case is("redis-cli"):
 		sc.flag = "-a"
 	case is("curl"):
 		sc.flag = "-b"
 	}
+}
+
+func lastWord(s string) string {
+	s = strings.TrimSpace(s)
+	return s[strings.LastIndexAny(s, " \n\"'`")+1:]
 }
 
 func hasSuffixFold(s, suffix string) bool {
@@ -75,7 +83,7 @@ func (sc *scanner) named(k kind, from, to int) {
 	at := to + len(sep)
 	switch {
 	case strings.EqualFold(name, "bearer"):
-		at = sc.skipSpace(at)
+		at += run(window(sc.s[at:]), 0, " \t\r\n")
 		sc.value(at+len("%20")*btoi(strings.HasPrefix(sc.s[at:], "%20")), secretValue)
 	case k == cookie:
 		sc.cookies(sc.skipSpace(at), sep != "" || name[0] == '-')
@@ -85,8 +93,14 @@ func (sc *scanner) named(k kind, from, to int) {
 		sc.value(sc.skipSpace(at), func(v string, quoted bool) bool {
 			return secretLike(v) || v[0] != '-' && !placeholder(v) && (quoted || !listed(links+flagTalk, v))
 		})
+	case sep == "" && (strings.HasPrefix(sc.s[to:], `",`) || strings.HasPrefix(sc.s[to:], "',")): // set("X-Api-Key", "…")
+		sc.value(sc.skipSpace(to+2), func(v string, quoted bool) bool { return quoted && (random(v) || k == password && secretLike(v)) })
 	case sep == "":
 		sc.sentence(k, to)
+	case name == "auth" && strings.HasPrefix(sc.s[at:], "("): // auth=("user", "…")
+		if comma := strings.IndexByte(window(sc.s[at:]), ','); comma > 0 {
+			sc.value(sc.skipSpace(at+comma+1), quotedValue)
+		}
 	case k <= doubtful:
 		sc.value(at, func(v string, _ bool) bool {
 			return random(v) || strings.Contains(name, "_KEY") && uuid().MatchString(v)
@@ -127,7 +141,10 @@ func separator(s string) string {
 func (sc *scanner) assigned(k kind, from, to, at int) {
 	name, sep, rest := sc.s[from:to], sc.s[to:at], window(sc.s[at:])
 	if lead := run(rest, 0, "\r\n \t"); lead > 0 {
-		sc.value(at+lead, func(v string, _ bool) bool { return secretLike(v) && !strings.Contains(v, "=") || random(v) })
+		indented := rest[lead-1] != '\n'
+		sc.value(at+lead, func(v string, _ bool) bool {
+			return indented && secretLike(v) || random(v) && !strings.Contains(strings.TrimRight(v, "="), "=")
+		})
 		return
 	}
 	if n := schemeLen(rest); n > 0 && listed(" bearer basic ", rest[:n-1]) {
@@ -154,7 +171,9 @@ func (sc *scanner) assigned(k kind, from, to, at int) {
 		switch {
 		case placeholder(v):
 			return false
-		case quoted, sep == "=" && v[0] != '=', secretLike(v):
+		case quoted, v[0] != '=' && (sep == "=" || sep == "]=" || sep == "%3D"), secretLike(v):
+			return true
+		case k == password && len(v) >= 8 && strings.ToLower(v[1:]) != v[1:] && strings.ToUpper(v) != v:
 			return true
 		case len(v) < 4 || strings.ContainsAny(v[:1], "{[=:") || jargon().MatchString(v):
 			return false
@@ -202,100 +221,3 @@ func (sc *scanner) sentence(k kind, at int) {
 }
 
 func isGap(r rune) bool { return r == '(' || r != '\n' && unicode.IsSpace(r) }
-
-// schemeLen measures the "Bearer " or the like that starts s.
-func schemeLen(s string) int {
-	s = window(s)
-	n := run(s, word, "")
-	if n == 0 || n > 20 || !strings.HasPrefix(s[n:], " ") || secretLike(s[:n]) && !strings.Contains(s[:n], "-SHA") {
-		return 0
-	}
-	return n + run(s[n:], 0, " ")
-}
-
-// authorization hides the credentials of any scheme, and leaves the scheme.
-func (sc *scanner) authorization(at int) {
-	open, _ := quoted(window(sc.s[at:]))
-	at += open
-	n := schemeLen(sc.s[at:])
-	scheme := strings.TrimSpace(sc.s[at : at+n])
-	at += n
-	if n > 0 && strings.Contains(bare(window(sc.s[at:])), "=") {
-		if list := parameters().FindString(sc.s[at:]); list != "" {
-			sc.hide(at, at+len(list))
-			return
-		}
-	}
-	sc.value(at, func(v string, _ bool) bool {
-		if secretLike(v) {
-			return true
-		}
-		// A plain word counts if it is the last thing in the header.
-		after := strings.TrimPrefix(sc.s[at:], v)
-		last := after == "" || strings.IndexByte("\"'\\\r\n", after[0]) >= 0
-		return listed(" bearer basic token ", scheme) && len(v) >= 8 && (last || len(v) >= 16) && !placeholder(v)
-	})
-}
-
-// cookies hides the values in "a=1; b=2", apart from a cookie's attributes.
-func (sc *scanner) cookies(at int, header bool) {
-	open, _ := quoted(window(sc.s[at:]))
-	for at += open; ; {
-		rest := window(sc.s[at:])
-		n := run(rest, word, ".")
-		if n == 0 || !strings.HasPrefix(rest[n:], "=") {
-			sc.value(at, randomValue)
-			return
-		}
-		at += n + 1
-		if listed(" path domain expires max-age samesite ", rest[:n]) ||
-			!sc.value(at, func(v string, _ bool) bool { return secretLike(v) || header && !placeholder(v) }) {
-			at += len(bare(rest[n+1:]))
-		}
-		at = max(at, sc.done)
-		sc.done = at
-		at += run(window(sc.s[at:]), 0, `"`)
-		if !strings.HasPrefix(sc.s[at:], ";") {
-			return
-		}
-		at = sc.skipSpace(at + 1)
-	}
-}
-
-// commandFlag handles flags whose names do not say that they take a secret.
-func (sc *scanner) commandFlag(from, to int) bool {
-	w := sc.s[from:to]
-	at := sc.skipSpace(to + btoi(strings.HasPrefix(sc.s[to:], "=")))
-	switch {
-	case sc.flag == "-b" && w == "-b":
-		sc.cookies(at, true)
-		return true
-	case w == sc.flag:
-		return sc.value(at, func(v string, _ bool) bool { return v[0] != '-' && !placeholder(v) })
-	case sc.flag == "-p" && strings.HasPrefix(w, "-p"):
-		return sc.value(from+2, anyValue)
-	case listed(" -u --user --proxy-user --auth ", w), sc.flag == "-b" && len(w) <= 6 && w[1:] != "" && w[len(w)-1] == 'u':
-		return sc.userAndPassword(at)
-	case sc.flag == "-b" && strings.HasPrefix(w, "-u"):
-		return sc.userAndPassword(from + 2)
-	}
-	return false
-}
-
-// userAndPassword hides the password in "user:password", and a key given as the user.
-func (sc *scanner) userAndPassword(at int) bool {
-	open, end := quoted(sc.s[at:])
-	user, rest, ok := strings.Cut(window(sc.s[at+open:]), ":")
-	if !ok || strings.ContainsAny(user, " \t\r\n") || strings.HasPrefix(rest, "//") || user != "" && run(user, digit, "") == len(user) {
-		return false // not credentials, or a uid:gid
-	}
-	if random(user) {
-		sc.hide(at+open, at+open+len(user))
-	}
-	from := at + open + len(user) + 1
-	if at+end > from && !placeholder(sc.s[from:at+end]) {
-		sc.hide(from, at+end)
-		return true
-	}
-	return end == 0 && sc.value(from, anyValue)
-}

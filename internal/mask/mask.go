@@ -1,7 +1,7 @@
 // Package mask replaces secrets in free text with "***".
 //
-// A secret is recognised by its own shape (formats.go) or by what introduces
-// it: a credential's name, a header, a flag or a URL (names.go, context.go).
+// A secret is recognised by its own shape or by what introduces it: a
+// credential's name, a header, a flag or a URL.
 // One pass finds both. Every check that can fail reads a bounded window and
 // every match is skipped, so time is linear in the text. Mask before truncating.
 package mask
@@ -111,6 +111,7 @@ type scanner struct {
 	done    int    // the end of the furthest span
 	urlDone int    // URLs before this offset have been examined
 	flag    string // the short flag that takes a secret in this line's command
+	prompts bool   // that flag may also stand alone, and ask
 }
 
 func (sc *scanner) hide(from, to int) {
@@ -130,7 +131,7 @@ func (sc *scanner) scan() {
 		case c == '@' && i >= sc.urlDone:
 			sc.userInfo(i)
 		case c == '\n' && !strings.HasSuffix(strings.TrimSuffix(s[:i], "\r"), `\`):
-			sc.flag = ""
+			sc.flag, sc.prompts = "", false
 		}
 		i++
 	}

@@ -64,7 +64,7 @@ func listed(list, w string) bool {
 const states = " null nil none undefined true false yes no on off empty blank unset set missing required optional" +
 	" invalid valid expired revoked unknown wrong incorrect bad ok error timeout denied refused rejected failed" +
 	" forbidden unauthorized absent present hidden masked redacted filtered removed omitted unchanged enabled disabled" +
-	" string str int bool bearer basic token include omit same-origin n/a todo tbd not" +
+	" string str int bool bearer basic token include omit same-origin n/a todo tbd not fails password pass secret" +
 	" inconnu inconnue vide manquant manquante invalide requis obligatoire aucun expiré refusé oublié masqué "
 
 var (
@@ -75,14 +75,15 @@ var (
 		`|(?:~|\.{0,2})(?:/[a-z_.-]+\d?)+/?|/(?:home|Users|run|etc|var|tmp|work)/.*` +
 		`|(?i:must|is required|is invalid|is too|can't be|cannot be|this field|doit) .*)$`)
 	jargon = lazy(`(?i)^(?:(?:oauth|sha|md|base|utf|aes|rsa?|hs|es|ps|ed|x|pkcs|argon|pbkdf|rfc|iso|tls|http|ipv|v|auth|s|ec|k)` +
-		`[-.]?\d[\d.]{0,4}(?:id|s)?(?:-?[a-z]{3,})?|\d{1,4}[a-z]{1,2}|\d+-[a-z-]+|\d{4}-\d\d-\d\d[\dTZ:.+-]*|[a-z]+://.*|/[a-z0-9]+/.*|\w+\(.*\)?)$`)
+		`[-.]?\d[\d.]{0,4}(?:id|s|sum|url|mb4)?(?:-[a-z-]{3,})?|\d{1,4}[a-z]{1,2}|\d+-[a-z-]+|\d{4}-\d\d-\d\d[\dTZ:.+-]*|[a-z]+://.*|(?-i:/[a-z0-9/._{}-]+(?:\?.*)?)|[a-z_.]+\([a-z_.]*)$`)
 	uuid = lazy(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 )
 
 // placeholder reports whether v stands for a secret or describes one.
 func placeholder(v string) bool {
 	v = window(strings.TrimSpace(v))
-	return v == "" || listed(states, v) || reference().MatchString(v)
+	// Some people keep a placeholder's brackets around the real thing.
+	return v == "" || listed(states, v) || reference().MatchString(v) && (strings.IndexByte("<[{", v[0]) < 0 || !random(strings.Trim(v, "<>[]{}")))
 }
 
 // shape returns the classes in v, and how often it changes class in a way
@@ -214,6 +215,7 @@ func (sc *scanner) value(at int, secret func(v string, quoted bool) bool) bool {
 	return true
 }
 
-func anyValue(v string, _ bool) bool    { return !placeholder(v) }
-func secretValue(v string, _ bool) bool { return secretLike(v) }
-func randomValue(v string, _ bool) bool { return random(v) }
+func anyValue(v string, _ bool) bool         { return !placeholder(v) }
+func secretValue(v string, _ bool) bool      { return secretLike(v) }
+func randomValue(v string, _ bool) bool      { return random(v) }
+func quotedValue(v string, quoted bool) bool { return quoted && !placeholder(v) }

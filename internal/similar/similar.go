@@ -9,110 +9,122 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Text is an analysed summary. The zero value is that of an empty one.
 type Text struct {
-	folded  string
-	terms   []term // each once, in order of appearance
-	sorted  []term // the same, by key
-	negated int    // how many times the text says that something does not happen
-	denied  []string
-	works   bool // it says that something does work
-	fails   bool // it says that something fails
+	folded   string
+	terms    []term   // in order of appearance
+	sorted   []term   // each once, by key
+	optional []string // words of the optional role
+	denied   []string // the keys that follow "not"
+	unable   []string // the keys that follow "cannot" or "fails to"
+	inverted int      // how many inverters it has
+	fails    bool     // it says that something fails
+	works    []string // the links of the parts that say something works
 }
 
 // A term is a word that helps to say which problem a text is about.
 type term struct {
-	key   string // its stem, or all of it if exact
-	word  string // as written, folded
-	exact bool
+	token
+	key   string // what is compared: a plain token's stem, or all of another
+	link  string // the sense of the link that governs it, if any
 	place int    // its index in Text.terms
-	link  string // the direction that leads to it: "from" in "from the cache"
+	agent bool   // it follows "by"
 }
 
 // Analyse reads a summary.
 func Analyse(summary string) Text {
-	t := Text{folded: strings.Join(strings.Fields(Fold(summary)), " ")}
 	x, tokens := words(), tokenise(summary)
-	t.terms = make([]term, 0, len(tokens))
-	var direction string
-	var denying, french bool
-	for i := 0; i < len(tokens); i++ {
-		tok := tokens[i]
-		e := entry{exact, tok.text}
-		if !tok.exact {
-			w := tok.text
-			if i+1 < len(tokens) {
-				if joined, ok := x.compounds[[2]string{w, tokens[i+1].text}]; ok {
-					w = joined
-					i++
-				}
-			}
-			e = x.lookup(w)
+	r := reader{Text: Text{folded: strings.Join(strings.Fields(Fold(summary)), " "), terms: make([]term, 0, len(tokens))}}
+	for len(tokens) > 0 {
+		e, n := x.read(tokens)
+		if n > 1 {
+			tokens[0].text += " " + tokens[1].text
 		}
-		switch e.role {
-		case negation:
-			if !french || e.term == "sans" { // "ne … pas" is one negation
-				t.negated++
-				denying = true
-			}
-			french = e.term == "ne" || e.term == "n"
-		case link:
-			direction = e.term
-		case symptom:
-			switch {
-			case e.term == success && denying: // "does not work"
-				t.negated--
-				t.fails = true
-			case e.term == success:
-				t.works = true
-			case e.term == failure && denying:
-				t.denied = append(t.denied, failure)
-			case e.term == failure:
-				t.fails = true
-			}
-			denying = denying && e.term == ""
-		case content, exact:
-			if denying {
-				t.denied = append(t.denied, e.term)
-			}
-			t.terms = append(t.terms, term{e.term, tok.text, e.role == exact, len(t.terms), direction})
-			direction, denying = "", false
-		}
+		r.read(tokens[0], e)
+		tokens = tokens[n:]
 	}
-	t.sorted = slices.Clone(t.terms)
-	slices.SortStableFunc(t.sorted, func(a, b term) int { return cmp.Compare(a.key, b.key) })
-	t.sorted = slices.CompactFunc(t.sorted, sameKey)
-	return t
+	r.settle("")
+	r.sorted = slices.Clone(r.terms)
+	slices.SortStableFunc(r.sorted, func(a, b term) int { return cmp.Compare(a.key, b.key) })
+	r.sorted = slices.CompactFunc(r.sorted, sameKey)
+	return r.Text
+}
+
+// A reader builds a Text from left to right.
+type reader struct {
+	Text
+	link     string
+	pending  role // a negation or inability that awaits its word
+	previous role
+	agent    bool // "by" awaits its word
+	french   bool // the last negation was "ne"
+}
+
+func (r *reader) read(tok token, e entry) {
+	switch e.role {
+	case content:
+		r.settle(e.term)
+		r.terms = append(r.terms, term{tok, e.term, r.link, len(r.terms), r.agent})
+		r.agent = false
+	case optional:
+		r.optional = append(r.optional, e.term)
+	case inverter:
+		r.inverted++
+		r.agent = e.term == "by" || e.term == "par"
+	case link:
+		switch {
+		case e.term == "to" && (r.previous == failure || r.previous == inability):
+			r.pending = inability
+		case e.term == ",":
+			r.link = ""
+		default:
+			r.link = e.term
+		}
+	case negation:
+		closes := r.french && (tok.text == "pas" || tok.text == "jamais" || tok.text == "rien") // "ne … pas" is one negation
+		if r.french = tok.text == "ne" || tok.text == "n"; !closes {
+			r.pending = negation
+		}
+	case inability:
+		r.pending, r.fails = inability, true
+	case outcome:
+		r.settle(e.term)
+	case failure:
+		r.fails = r.fails || r.pending != negation
+		r.settle(e.term)
+	case success:
+		if r.pending == content {
+			r.works = append(r.works, r.link)
+		} else {
+			r.fails = true
+		}
+		r.pending = content
+	}
+	r.previous = e.role
+}
+
+// settle applies a pending negation to key.
+func (r *reader) settle(key string) {
+	switch r.pending {
+	case negation:
+		r.denied = append(r.denied, key)
+	case inability:
+		r.unable = append(r.unable, key)
+	}
+	r.pending = content
 }
 
 func sameKey(a, b term) bool { return a.key == b.key }
 
-// Rewords reports whether a and b state the same problem. It is symmetric,
-// and false when in doubt.
-func (a Text) Rewords(b Text) bool {
-	if a.folded == b.folded {
-		return true
+func (a Text) find(key string) (term, bool) {
+	i, ok := slices.BinarySearchFunc(a.sorted, key, func(t term, key string) int { return cmp.Compare(t.key, key) })
+	if !ok {
+		return term{}, false
 	}
-	return len(a.sorted) > 0 && slices.EqualFunc(a.sorted, b.sorted, sameKey) && a.sameSense(b) && !a.swaps(b)
+	return a.sorted[i], true
 }
-
-func (a Text) sameSense(b Text) bool {
-	if a.works != b.works {
-		return false
-	}
-	if a.negated > b.negated {
-		a, b = b, a
-	}
-	if a.negated == b.negated {
-		return slices.Equal(a.denied, b.denied)
-	}
-	return a.negated == 0 && b.negated == 1 && a.fails && !b.fails
-}
-
-func (a Text) swaps(b Text) bool { return false }
 
 // Score rates the likeness of a and b from 0 to 1: the share of their terms that
 // they have in common, with paths, numbers and identifiers counting double.
@@ -121,14 +133,14 @@ func (a Text) Score(b Text) float64 {
 		return 1
 	}
 	var shared, total float64
-	for _, pair := range [][2][]term{{a.sorted, b.sorted}, {b.sorted, a.sorted}} {
-		for _, t := range pair[0] {
+	for _, pair := range [][2]Text{{a, b}, {b, a}} {
+		for _, t := range pair[0].sorted {
 			weight := 1.0
-			if t.exact {
+			if t.specific() {
 				weight = 2
 			}
 			total += weight
-			if _, ok := slices.BinarySearchFunc(pair[1], t.key, func(u term, key string) int { return cmp.Compare(u.key, key) }); ok {
+			if _, ok := pair[1].find(t.key); ok {
 				shared += weight
 			}
 		}
@@ -136,26 +148,33 @@ func (a Text) Score(b Text) float64 {
 	return shared / max(total, 1)
 }
 
-// Keywords returns up to n of the most telling words, folded but not stemmed.
+func (t term) specific() bool { return t.class != plain && t.class != method && t.class != foreign }
+
+// Keywords returns up to n of the most telling words, folded but not stemmed:
+// the parts of paths, numbers and identifiers, then the longest of the rest.
 // They hold only letters, marks and digits.
 func (a Text) Keywords(n int) []string {
-	terms := slices.Clone(a.sorted)
 	rank := func(t term) int {
-		if t.exact && !isMethod(strings.ToUpper(t.word)) {
-			return 100 + len(t.word)
+		if t.specific() {
+			return len(a.folded) + len(t.text)
 		}
-		return len(t.word)
+		return len(t.text)
 	}
+	terms := slices.Clone(a.sorted)
 	slices.SortFunc(terms, func(x, y term) int { return cmp.Or(rank(y)-rank(x), x.place-y.place) })
 	var out []string
-	for _, t := range terms {
-		for w := range strings.FieldsFuncSeq(t.word, func(r rune) bool { return !inWord(r) }) {
+	add := func(text string) {
+		for w := range strings.FieldsFuncSeq(text, func(r rune) bool { return !inWord(r) }) {
 			if len(out) < n && !slices.Contains(out, w) {
 				out = append(out, w)
 			}
 		}
 	}
+	for _, t := range terms {
+		add(t.text)
+	}
+	if out == nil { // "it does not work" has to be found too
+		add(a.folded)
+	}
 	return out
 }
-
-func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) }

@@ -9,38 +9,48 @@ import (
 type role uint8
 
 const (
-	content  role = iota
-	filler        // says nothing about which problem it is
-	negation      // turns the sense around
-	link          // a direction, such as "from"; it matters only when two things trade places
-	symptom       // says only that something happens or goes wrong
-	exact         // a path, number, code, method or identifier
+	content   role = iota
+	filler         // says nothing about which problem it is
+	optional       // may be left out, but not replaced by another of its kind
+	inverter       // turns word order around: "rejected by Stripe", "export of invoices"
+	link           // opens a part of the sentence: "from …", "after …"
+	negation       // "not"
+	inability      // "cannot"
+	outcome        // "returns"
+	failure        // "fails"
+	success        // "works"
 )
 
 // The lists are folded. English comes first, then French.
 const (
 	fillers = `a an the this that these those it its is are was were be been being am has have had having do does did doing
-		will would can could should shall may might of in on at by for with as and or but so then than there here
-		i we our my us you your they their them me s ve re ll d m still again now just always also even very really simply
-		currently consistently constantly repeatedly anymore more longer yet already please help need needs somehow
-		when while whenever once after during upon if because since due following which what who why how where
-		every each all any some keep keeps kept keeping get gets got gotten getting seem seems seemed appear appears
-		try tries tried trying attempt attempts attempting happen happens happening occur occurs occurring
-		issue problem bug http status code up
-		le la les l un une des du de ce cet cette ces c il elle ils elles nous je j mon ma mes notre nos leur leurs sa ses se
-		est sont etait etaient ete etre ont avait avoir au aux en dans sur par pour avec et ou mais donc que qu qui y
-		quand lorsque lorsqu lors pendant apres fois si car encore toujours plus deja aussi tres chaque tous toutes tout toute
-		peut peuvent probleme souci statut systematiquement actuellement moment suite`
-	negations = `not no never cannot cant dont doesnt isnt wont didnt unable without none nothing neither
-		ne n pas jamais aucun aucune sans rien impossible`
-	links    = `to from into vers depuis`
-	symptoms = `fail failure error broken break broke work succeed return respond response answer reply give gave throw threw thrown
-		yield produce cause result call request endpoint come came back
-		echoue echouent echec erreur marche fonctionne renvoie renvoient renvoye retourne repond reponse donne appel requete`
-	// failures are the symptoms that say a thing does not work.
-	failures = `fail failure error broken break broke echoue echouent echec erreur`
-	// successes say that it does.
+		will would can could should shall may might in on at with as and or so then there here
+		i we our my you your they their them me s ve re ll d m still again now just always also even very really simply
+		currently consistently constantly repeatedly anymore yet already please help need needs somehow too far way
+		which what who why how where every each all any keep keeps kept keeping get gets got gotten getting seem seems seemed
+		try tries tried trying attempting happen happens happening occur occurs occurring suddenly unexpectedly
+		le la les l un une ce cet cette ces c il elle ils elles nous je j mon ma mes notre nos leur leurs son sa ses se
+		est sont etait etaient ete etre ont avait avoir au aux en dans sur avec et ou donc que qu qui y
+		fois encore toujours plus deja aussi tres trop chaque tous toutes tout toute peut peuvent
+		systematiquement actuellement desormais`
+	optionals = `issue problem bug http status code call calling request endpoint response result
+		probleme souci statut appel requete reponse` //nolint:misspell // French
+	inverters   = `by of for de du des par pour`
+	negations   = `not no never dont doesnt isnt wont didnt none nothing neither ne n pas jamais aucun aucune rien`
+	inabilities = `cannot cant unable impossible`
+	outcomes    = `return respond answer give gave throw threw thrown yield produce come came
+		renvoie renvoient renvoye retourne repond donne`
+	failures  = `fail failure error broken break broke echoue echouent echec erreur`
 	successes = `work succeed marche fonctionne`
+	// links has one sense a line, named by its first word.
+	links = `to into vers
+		from depuis
+		after once following since apres suite
+		during while pendant
+		when whenever if upon because due quand lorsque lorsqu lors si car
+		but mais
+		instead than lieu
+		,`
 	// synonyms has one meaning a line. It includes irregular forms.
 	synonyms = `reject refuse deny denied decline rejete rejet rejette refus
 		delete remove deletion removal
@@ -75,12 +85,18 @@ const (
 		receive arrive
 		rafraichi rafraichissement renouvele renouvellement
 		envoi envoie envoyer envoye
-		supprime suppression
-		connecte connexion`
+		supprime supprimer suppression
+		connecte connexion
+		lent lente lenteur
+		perdu perd perdent
+		bloque fige`
 	// compounds are written as one word or two.
 	compounds = `time out:timeout,times out:timeout,timed out:timeout,timing out:timeout,log in:login,logging in:login,
 		sign in:login,signing in:login,log out:logout,logging out:logout,sign out:logout,sign up:signup,signing up:signup,
-		e mail:email,web hook:webhook,back up:backup,set up:setup,check out:checkout,scale up:upscale,scaling up:upscale`
+		e mail:email,e mails:email,web hook:webhook,back up:backup,set up:setup,check out:checkout,start up:startup,
+		show up:show,shows up:show,showing up:show,can not:cannot,could not:cannot,not able:cannot,
+		every time:when,each time:when,no longer:not,stopped working:fails,stops working:fails,rather than:instead,comes back:returns,come back:returns,
+		peut pas:cannot,arrive pas:cannot`
 )
 
 type entry struct {
@@ -88,32 +104,36 @@ type entry struct {
 	term string
 }
 
-// lexicon has fillers, negations and links as written, and the rest by stem.
+// A lexicon has the small words as they are written, and the rest by stem.
 type lexicon struct {
 	written, stems map[string]entry
 	compounds      map[[2]string]string
 }
 
-// Terms that stand for every way to say that a thing fails, or works.
-const failure, success = "fail", "work"
-
 var words = sync.OnceValue(func() lexicon {
 	x := lexicon{map[string]entry{}, map[string]entry{}, map[[2]string]string{}}
-	for r, list := range map[role]string{filler: fillers, negation: negations, link: links} {
+	for r, list := range map[role]string{filler: fillers, optional: optionals, inverter: inverters, negation: negations, inability: inabilities} {
 		for w := range strings.FieldsSeq(list) {
 			x.written[w] = entry{r, w}
+			if r == optional && w != "http" {
+				x.written[w+"s"] = entry{r, w}
+			}
 		}
 	}
-	add := func(list string, e entry) {
+	for line := range strings.Lines(links) {
+		for w := range strings.FieldsSeq(line) {
+			x.written[w] = entry{link, strings.Fields(line)[0]}
+		}
+	}
+	for r, list := range map[role]string{outcome: outcomes, failure: failures, success: successes} {
 		for w := range strings.FieldsSeq(list) {
-			x.stems[stem(w)] = e
+			x.stems[stem(w)] = entry{r, stem(list[:strings.IndexByte(list, ' ')])}
 		}
 	}
-	add(symptoms, entry{role: symptom})
-	add(failures, entry{symptom, failure})
-	add(successes, entry{symptom, success})
 	for line := range strings.Lines(synonyms) {
-		add(line, entry{content, stem(strings.Fields(line)[0])})
+		for w := range strings.FieldsSeq(line) {
+			x.stems[stem(w)] = entry{content, stem(strings.Fields(line)[0])}
+		}
 	}
 	for c := range strings.SplitSeq(compounds, ",") {
 		pair, joined, _ := strings.Cut(strings.TrimSpace(c), ":")
@@ -123,15 +143,25 @@ var words = sync.OnceValue(func() lexicon {
 	return x
 })
 
-func (x lexicon) lookup(w string) entry {
+// read returns the meaning of the first of tokens, and how many tokens it took.
+func (x lexicon) read(tokens []token) (entry, int) {
+	w, n := tokens[0].text, 1
+	if tokens[0].class != plain {
+		return entry{content, w}, n
+	}
+	if len(tokens) > 1 {
+		if joined, ok := x.compounds[[2]string{w, tokens[1].text}]; ok {
+			w, n = joined, 2
+		}
+	}
 	if e, ok := x.written[w]; ok {
-		return e
+		return e, n
 	}
 	w = stem(w)
 	if e, ok := x.stems[w]; ok {
-		return e
+		return e, n
 	}
-	return entry{content, w}
+	return entry{content, w}, n
 }
 
 // stem removes English and French endings of number, gender and tense. It needs
@@ -145,7 +175,7 @@ func stem(w string) string {
 		}
 		return ok
 	}
-	if !strings.HasSuffix(w, "ss") && !strings.HasSuffix(w, "us") {
+	if w != "https" && !strings.HasSuffix(w, "ss") && !strings.HasSuffix(w, "us") {
 		cut("s", 3)
 	}
 	_ = cut("ing", 3) || cut("ed", 3) || cut("aient", 3) || cut("ait", 4) || cut("ee", 3) || cut("e", 3)

@@ -1,0 +1,231 @@
+package mask
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+)
+
+// In these texts ⟦…⟧ is what must become ***. Within it, {a20} is 20 random letters
+// and digits, {A20} capitals, {h20} hex, {b20} base64 and {w20} small letters.
+var leaks = []string{
+	"we sent ⟦cxa_{h64}⟧, ⟦CXO_{a32}⟧ and ⟦knd_{a32}⟧.",
+	"Authorization: Bearer ⟦{a40}⟧\r\nAccept: */*",
+	"PROXY-AUTHORIZATION: NTLM ⟦{b40}==⟧ is refused",
+	"authorization: ⟦{a32}⟧ has no scheme",
+	`Authorization: Digest ⟦username="bob", response="{h32}"⟧ fails`,
+	"Authorization: AWS4-HMAC-SHA256 ⟦Credential={A20}/x, SignedHeaders=host;date, Signature={h64}⟧ fails",
+	`{"Authorization": "Token ⟦{h40}⟧", "page": 2}`,
+	`{"Authorization":["Bearer ⟦{a30}⟧"]}`,
+	"map[Authorization:[Bearer ⟦{a30}⟧]]",
+	"we pass bearer ⟦{a30}⟧ or Basic ⟦{b28}⟧ each time",
+	"curl -H 'X-Api-Key: ⟦{w12}⟧' -H \"X-Auth-Token:⟦{h32}⟧\" localhost",
+	"Cookie: sid=⟦{a24}⟧; csrf=⟦{h16}⟧ is dropped",
+	"Set-Cookie: sid=⟦{a24}⟧; Path=/; Max-Age=60; HttpOnly",
+	"curl -b 'sid=⟦{a24}⟧' localhost",
+	"redis://:⟦{a16}⟧@cache:6379/0 and amqp://bob:⟦p@Q{a8}/x#y⟧@mq/vhost",
+	"smtp://bob@example.test:⟦{w10}⟧@mail.example.test",
+	"git clone https://⟦{h40}⟧@example.test/a.git",
+	`"postgres:\/\/app:⟦{a12}⟧@db\/shop"`,
+	"app:⟦{w10}⟧@tcp(db:3306)/shop",
+	"/v1/items?page=2&access_token=⟦{a30}⟧&sort=asc#top",
+	"/map?key=⟦{a39}⟧&z=3 /cb?code=⟦{a30}⟧&state=x",
+	"/o?X-Amz-Expires=60&X-Amz-Signature=⟦{h64}⟧ and ?sv=2024&sig=⟦{a30}%2B{a9}%3D⟧",
+	"next=%2Fa%3Fapi_key%3D⟦{a30}⟧ fails",
+	`{"password":"⟦{w5} {w5} \"{w5}⟧","user":"bob"}`,
+	`"{\"clientSecret\": \"⟦{a20}⟧\", \"n\": 1}"`,
+	`"line one\npassword=⟦{w9}⟧\nline three\n⟦ghp_{a36}⟧"`,
+	`{'api_key': '⟦{a20}⟧'} and :secret => "⟦{w8}⟧"`,
+	`{"password": "⟦{a20}⟧`,
+	`{"name":"DB_PASSWORD","value":"⟦{w12}⟧"}`,
+	"- name: API_TOKEN\n  value: ⟦{a20}⟧\n",
+	"db:\r\n  password: ⟦{w10}⟧\r\n  port: 5432",
+	"db:\n  passphrase: ⟦{w5} {w6} {w4}⟧\n  port: 5432",
+	"secret: |\n  ⟦{b40}⟧\nnext: 1",
+	"<password>⟦{w10}⟧</password>",
+	"export AWS_SECRET_ACCESS_KEY=⟦{b40}⟧ PGPASSWORD='⟦{w4} {w4}⟧' DB_PASS=⟦{w8}⟧ MAPS_KEY=⟦{a30}⟧ make",
+	"DB_PASSWORD=⟦{a5}&;{a5}!⟧ is set",
+	"Server=db;User Id=sa;Pwd=⟦{a12}⟧;Initial Catalog=shop",
+	"AccountName=a;AccountKey=⟦{b86}==⟧;EndpointSuffix=example.test",
+	"curl -u bob:⟦{w9}⟧ localhost; curl --user='bob:⟦{w4} {w4}⟧' x; curl -su ⟦{a32}⟧: y",
+	"tool --password ⟦{w9}⟧ --api-key=⟦{a20}⟧ --token \"⟦{a20}⟧\" --verbose",
+	"mysql -uroot -p⟦{a12}⟧ shop",
+	"sshpass -p ⟦{w9}⟧ ssh -p 2222 host",
+	"docker login -u bob -p ⟦{a12}⟧ && redis-cli -a ⟦{a12}⟧ ping",
+	"-----BEGIN RSA PRIVATE" + " KEY-----\r\n⟦{b64}\r\n{b64}\r\n{b6}⟧\r\n-----END RSA PRIVATE KEY----- is refused",
+	`"-----BEGIN PRIVATE` + ` KEY-----\n⟦{b64}\n{b20}⟧\n-----END PRIVATE KEY-----\n"`,
+	"-----BEGIN OPENSSH PRIVATE" + " KEY-----\n⟦{b70}\n{b30}⟧ and so on",
+	"the output ends: ⟦{b30}\n{b64}⟧\n-----END PRIVATE KEY-----",
+	"the claim in (⟦eyJ{a30}.eyJ{a200}.{a43}⟧) is wrong",
+	"⟦github_pat_{a22}_{a59}⟧ ⟦glpat-{a20}⟧ ⟦ASIA{A16}⟧ ⟦xoxb-123-456-{a24}⟧ ⟦sk_live_{a24}⟧ ⟦whsec_{a32}⟧",
+	"⟦sk-{a48}⟧, ⟦sk-ant-api03-{a90}⟧, ⟦AIza{a35}⟧, ⟦npm_{a36}⟧, ⟦pypi-{a80}⟧, ⟦SG.{a22}.{a43}⟧, ⟦hf_{a34}⟧.",
+	"https://hooks.slack.com/services/⟦T{A8}/B{A8}/{a24}⟧ answers 404",
+	"\x1b[31m⟦ghp_{a36}⟧\x1b[0m 密钥⟦ghp_{a36}⟧无效",
+	"The password is ⟦{w6}2x9⟧, and it fails",
+	"the password for the staging user is ⟦{w6}42⟧.",
+	"my API key is ⟦{h8}-{h4}-{h4}-{h4}-{h12}⟧ and token ⟦{a32}⟧ too",
+	"mot de passe\u00a0: ⟦Xk29{a6}⟧ refusé ; la clé API est « ⟦{a24}⟧ »",
+	`h.set("X-Api-Key", "⟦{a32}⟧"); get(url, auth=("bob", "⟦{w9}⟧")); user[password]=⟦{w9}⟧&x=1`,
+	"CREATE USER bob IDENTIFIED BY '⟦{w9}⟧';",
+	"Authorization: Bearer\n  ⟦{a40}⟧",
+	"**Password:** ⟦{a10}7⟧ does not work",
+}
+
+var talk = []string{
+	"The access token has expired and the password reset link is never sent",
+	"password: required, token: null, secret=false, api_key=",
+	"Error refreshing token: connection reset by peer",
+	"Password: reset emails bounce",
+	"Authorization: header is missing",
+	"Authorization: Bearer ${TOKEN} or Bearer {{token}} or Bearer YOUR_API_KEY or Bearer ***",
+	"API_KEY=$API_KEY password=<your password> token=%TOKEN% secret=${{ secrets.X }} key=sk-xxxxxxxxxxxxxxxxxxxxxxxx",
+	"postgres://app:$PGPASSWORD@db/shop and postgres://app:<password>@db/shop",
+	"http://localhost:8080/users/bob@example.test git@example.test:a/b.git mailto:bob2@example.test",
+	"the password is hashed with argon2id, the token is base64-encoded and the secret is 32bytes",
+	"the token is RS256 and the token for order 12345678 is late",
+	"max_tokens=4096 page_token=Zm9vYmFyMTIzNDU2Nzg5 token_type=Bearer password_min_length=12",
+	"primary key 0d1e2f3a4b5c6d7e8f901234 and cache_key=0d1e2f3a4b5c6d7e8f901234",
+	"token 7c9e6679-7425-40de-944b-e07fc1f90ae7 at commit 2fd4e1c67a2d28fced849ee1bb76e7391b93eb12",
+	"npm_config_registry_timeout_value and sk-learn-pipeline-for-the-models in ASIA",
+	"docker run -u 1000:1000 -p 8080:80 image@sha256:abc; the --password flag is ignored",
+	"mysql -u root -p shop, or curl -u user:password",
+	"login fails when run with ssh -p 2222 and mkdir -p logs",
+	"PWD=/home/bob/app, exit code=137, tests pass: 12, bypass=always",
+	`{"password": "must be at least 8 characters", "token": ""}`,
+	"the file starts with -----BEGIN PRIVATE" + " KEY----- but does not load",
+	"le mot de passe est refusé ; jeton : expiré",
+	"Basic authentication and cookie handling are broken; Bearer tokens too",
+}
+
+// fill generates the secrets of a template, and returns its text before and after masking.
+func fill(rng *rand.Rand, template string) (in, want string) {
+	const small, capitals = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	alphabets := map[byte]string{'w': small, 'A': capitals + "234567", 'h': "0123456789abcdef",
+		'a': small + capitals + "0123456789", 'b': small + capitals + "0123456789+/"}
+	in = regexp.MustCompile(`\{[wAhab]\d+\}`).ReplaceAllStringFunc(template, func(m string) string {
+		n, _ := strconv.Atoi(m[2 : len(m)-1])
+		out := make([]byte, n)
+		for i := range out {
+			out[i] = alphabets[m[1]][rng.IntN(len(alphabets[m[1]]))]
+		}
+		return string(out)
+	})
+	return strings.NewReplacer("⟦", "", "⟧", "").Replace(in), regexp.MustCompile(`(?s)⟦.*?⟧`).ReplaceAllString(template, hidden)
+}
+
+func TestSecretsGoAndTheirSurroundingsStay(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, template := range leaks {
+		for range 100 {
+			in, want := fill(rng, template)
+			if got := Text(in); got != want {
+				t.Errorf("Text(%q)\n got %q\nwant %q", in, got, want)
+				break
+			}
+		}
+	}
+}
+
+func TestOrdinaryTalkStays(t *testing.T) {
+	for _, s := range talk {
+		if got := Text(s); got != s {
+			t.Errorf("Text(%q)\n got %q", s, got)
+		}
+	}
+}
+
+func TestCleanTextIsNotCopied(t *testing.T) {
+	for _, s := range []string{"h12", "7c9e6679-7425-40de-944b-e07fc1f90ae7", talk[0]} {
+		if n := testing.AllocsPerRun(10, func() { Field("summary", s) }); n != 0 {
+			t.Errorf("%v allocations for %q", n, s)
+		}
+	}
+}
+
+func TestFieldGoesByName(t *testing.T) {
+	for _, name := range []string{"password", "API_KEY", "clientSecret", "Authorization", "x-auth-token", "Cookie", "mot de passe"} {
+		if got := Field(name, "two words"); got != hidden {
+			t.Errorf("Field(%q) = %q", name, got)
+		}
+		if got := Field(name, "$VALUE"); got != "$VALUE" {
+			t.Errorf("Field(%q) masked a placeholder", name)
+		}
+	}
+	value, _ := fill(rand.New(rand.NewPCG(1, 2)), "{a30}")
+	for _, name := range []string{"cursor", "query", "handoff_id", "approval_id", "page_token", "code", ""} {
+		if got := Field(name, value+" pwd="+value); got != value+" pwd=***" {
+			t.Errorf("Field(%q) = %q", name, got)
+		}
+	}
+}
+
+func TestMaskerHidesKnownStrings(t *testing.T) {
+	m := New("short", "")
+	var wg sync.WaitGroup
+	for i := range 8 {
+		wg.Go(func() {
+			own := "plain words " + strconv.Itoa(i)
+			m.Add(own + "\n")
+			if got := m.Field("notes", "a short x"+own+"y"); got != "a short x***y" {
+				t.Errorf("got %q", got)
+			}
+		})
+	}
+	wg.Wait()
+	if got := m.Text("plain words 3"); got != hidden {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSecretsGoInAnyCompany(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rng := rand.New(rand.NewPCG(1, 2))
+		in, want := fill(rng, rapid.SampledFrom(leaks).Draw(t, "leak"))
+		before := strings.Join(rapid.SliceOfN(rapid.SampledFrom(talk), 0, 3).Draw(t, "talk"), "\n") + "\n\n"
+		if got := Text(before + in); got != before+want {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func FuzzText(f *testing.F) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, template := range append(leaks, talk...) {
+		in, _ := fill(rng, template)
+		f.Add(in)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		once := Text(s)
+		if Text(once) != once || utf8.ValidString(s) && !utf8.ValidString(once) {
+			t.Fatalf("%q gives %q, then %q", s, once, Text(once))
+		}
+		if once := Field(s, s); Field(s, once) != once {
+			t.Fatalf("Field is not idempotent on %q", s)
+		}
+	})
+}
+
+func BenchmarkText(b *testing.B) {
+	texts := [][2]string{
+		{"ref", "h12"},
+		{"uuid", "7c9e6679-7425-40de-944b-e07fc1f90ae7"},
+		{"prose500", strings.Repeat("The nightly export of invoices stops after 30 seconds, and GET /orders then answers 502 to everyone. ", 5)},
+		{"talk", talk[0]},
+	}
+	for _, unit := range []string{"a", "key=", "token ", "password: ", "sk-", "eyJ-", "a:b@", "://@", `pwd="`, "-u ", "cookie:a=", "END PRIVATE KEY", "BEGIN PRIVATE KEY ", "authorization:a b=", "pwd=“"} {
+		texts = append(texts, [2]string{"1MiB " + unit, strings.Repeat(unit, 1<<20/len(unit))})
+	}
+	for _, text := range texts {
+		b.Run(text[0], func(b *testing.B) {
+			for b.Loop() {
+				Text(text[1])
+			}
+		})
+	}
+}
