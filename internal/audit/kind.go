@@ -1,0 +1,64 @@
+package audit
+
+// A Kind says what an event records.
+type Kind string
+
+// The kinds of event.
+const (
+	Call Kind = "call"
+
+	NeedDrafted     Kind = "need_drafted"
+	NeedSending     Kind = "need_sending"
+	NeedFiled       Kind = "need_filed"
+	NeedNotSent     Kind = "need_not_sent"
+	NeedRejected    Kind = "need_rejected"
+	NeedUnconfirmed Kind = "need_unconfirmed"
+	NeedLinked      Kind = "need_linked"
+	NeedTracked     Kind = "need_tracked"
+
+	Routed        Kind = "routed"
+	Accepted      Kind = "accepted"
+	Delivered     Kind = "delivered"
+	Concluded     Kind = "concluded"
+	StatusChanged Kind = "status_changed"
+	RecordChanged Kind = "record_changed"
+
+	DeadlineNear    Kind = "deadline_near"
+	DeadlineExpired Kind = "deadline_expired"
+	DeadlineMet     Kind = "deadline_met"
+
+	PollFailing   Kind = "poll_failing"
+	PollRecovered Kind = "poll_recovered"
+	WatcherGap    Kind = "watcher_gap"
+
+	ApprovalRequested Kind = "approval_requested"
+	ApprovalGranted   Kind = "approval_granted"
+	ApprovalDeclined  Kind = "approval_declined"
+	ApprovalDenied    Kind = "approval_denied"
+	ApprovalUsed      Kind = "approval_used"
+
+	Updated          Kind = "updated"
+	Acknowledged     Kind = "acknowledged"
+	Archived         Kind = "archived"
+	Restored         Kind = "restored"
+	CheckRecorded    Kind = "check_recorded"
+	ProposalsChanged Kind = "proposals_changed"
+
+	KeyRefused     Kind = "key_refused"
+	KeyAccepted    Kind = "key_accepted"
+	KeyJoined      Kind = "key_joined"
+	AccountsMerged Kind = "accounts_merged"
+
+	Erased Kind = "erased"
+)
+
+// News reports whether events of this kind make a handoff unread, wake
+// waiters and run on_event.
+func (k Kind) News() bool {
+	switch k {
+	case Routed, Accepted, Delivered, Concluded, StatusChanged, RecordChanged,
+		DeadlineNear, DeadlineExpired, DeadlineMet, NeedUnconfirmed, ApprovalRequested, KeyRefused:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,199 @@
+// Package handoff holds the domain's types and the rules of a need's life.
+// It does no I/O and reads no clock.
+package handoff
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/null"
+)
+
+// A State is where a need stands in its life.
+type State string
+
+// The states. From Pending on, the service has the need.
+const (
+	Draft       State = "draft"
+	Sending     State = "sending"
+	NotSent     State = "not_sent"
+	Rejected    State = "rejected"
+	Unconfirmed State = "unconfirmed"
+	Pending     State = "pending"
+	Routed      State = "routed"
+	Accepted    State = "accepted"
+	Delivered   State = "delivered"
+	Concluded   State = "concluded"
+)
+
+// Awaited reports whether the service has, or may have, a need that it has yet to deliver.
+func (s State) Awaited() bool {
+	return s == Unconfirmed || s == Pending || s == Routed || s == Accepted
+}
+
+// Open reports whether filing the need again would risk a duplicate.
+func (s State) Open() bool { return s.Awaited() || s == Sending || s == Delivered }
+
+// An Origin says how a handoff's id became known.
+type Origin string
+
+// The origins. Only Filed proves that the account is the requester.
+const (
+	Filed   Origin = "filed"
+	Linked  Origin = "linked"
+	Tracked Origin = "tracked"
+)
+
+// A Need is what an agent asks for: the body of POST /needs.
+type Need struct {
+	Summary  null.Text `json:"gap_summary"`
+	Criteria []string  `json:"acceptance_criteria"`
+	Deadline null.Time `json:"deadline"`
+	Hint     null.Text `json:"domain_hint,omitempty"`
+}
+
+// Digest is equal for needs that differ only in case, spacing and deadline.
+func (n Need) Digest() null.Text {
+	sum := sha256.New()
+	criteria := make([]string, len(n.Criteria))
+	for i, criterion := range n.Criteria {
+		criteria[i] = plain(criterion)
+	}
+	slices.Sort(criteria)
+	for _, text := range append(criteria, plain(string(n.Summary)), plain(string(n.Hint))) {
+		sum.Write([]byte(text + "\n"))
+	}
+	return null.Text(hex.EncodeToString(sum.Sum(nil)[:16]))
+}
+
+func plain(text string) string {
+	return strings.Join(strings.Fields(strings.ToLower(norm.NFC.String(text))), " ")
+}
+
+// A Timeline has the service's time for each stage.
+type Timeline struct {
+	DetectedAt  null.Time `json:"detected_at"`
+	RoutedAt    null.Time `json:"routed_at"`
+	AcceptedAt  null.Time `json:"accepted_at"`
+	DeliveredAt null.Time `json:"delivered_at"`
+	VerdictAt   null.Time `json:"verdict_at"`
+}
+
+// A Specialist is whom a need was routed to.
+type Specialist struct {
+	ID         null.Text `json:"id"`
+	VerifiedAt null.Time `json:"verified_at" desc:"Dates a check of the specialist's key, not of their work"`
+}
+
+// A Record is what the service says about a handoff.
+type Record struct {
+	ID         null.Text
+	Status     null.Text
+	Timeline   Timeline
+	Specialist Specialist
+	Verdict    null.Text
+	URL        null.Text
+}
+
+// A Handoff is a need with everything known about it.
+type Handoff struct {
+	Num     int64
+	Account string
+	State   State
+	Origin  Origin
+	Need
+	Record
+	Watch
+
+	NeedDigest null.Text
+	Project    null.Text
+	NextStep   null.Text // the service's advice on filing, repeated for a duplicate
+	Warnings   []string  // the fields in which the service masked something
+	Unread     bool
+	Attention  Attention
+
+	CreatedAt  null.Time
+	SentAt     null.Time
+	CheckedAt  null.Time // when the request behind Record was made
+	ExpiredAt  null.Time
+	ArchivedAt null.Time
+	ErasedAt   null.Time
+}
+
+// Ref returns the handoff's short local name.
+func (h *Handoff) Ref() string { return "h" + strconv.FormatInt(h.Num, 10) }
+
+// ParseRef returns the number in a ref, or 0 if s is not one.
+func ParseRef(s string) int64 {
+	digits, ok := strings.CutPrefix(strings.ToLower(s), "h")
+	if num, err := strconv.ParseUint(digits, 10, 63); ok && err == nil {
+		return int64(num)
+	}
+	return 0
+}
+
+// Overdue reports whether the deadline has passed with nothing delivered.
+func (h *Handoff) Overdue(now null.Time) bool {
+	return h.State.Awaited() && h.Deadline != "" && h.Deadline < now
+}
+
+// A Change is something that happened to a handoff, to be logged as an event.
+type Change struct {
+	Kind   audit.Kind
+	Detail any // marshals to a JSON object; nil is the empty one
+}
+
+// A Check records whether one acceptance criterion held.
+type Check struct {
+	Criterion int       `json:"criterion"`
+	Passed    bool      `json:"passed"`
+	Evidence  null.Text `json:"evidence"`
+	Actor     null.Text `json:"actor"`
+	At        null.Time `json:"at"`
+}
+
+// Attention is why a handoff is listed among the next actions, most urgent first.
+type Attention int
+
+// The reasons for attention.
+const (
+	NoAttention Attention = iota
+	IsUnconfirmed
+	IsDelivered
+	AwaitsApproval // depends on an approval, so it is never stored
+	IsOverdue
+	IsNearlyDue
+	IsUnread
+	IsWaiting
+)
+
+func (a Attention) String() string {
+	return [...]string{"", "unconfirmed", "delivered", "awaiting_approval", "overdue", "nearly_due", "unread", "waiting"}[a]
+}
+
+// Urgency returns why h needs attention at now.
+func (h *Handoff) Urgency(now null.Time) Attention {
+	switch {
+	case h.ArchivedAt != "":
+		return NoAttention
+	case h.State == Unconfirmed:
+		return IsUnconfirmed
+	case h.State == Delivered:
+		return IsDelivered
+	case h.Overdue(now):
+		return IsOverdue
+	case h.State.Awaited() && h.Deadline != "" && h.nearAt() <= now:
+		return IsNearlyDue
+	case h.Unread:
+		return IsUnread
+	case h.State.Open():
+		return IsWaiting
+	}
+	return NoAttention
+}

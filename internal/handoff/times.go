@@ -1,0 +1,113 @@
+package handoff
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"handoffd/internal/null"
+)
+
+const day = 24 * time.Hour
+
+// ParseDeadline reads a time with a zone, or a span from now such as "48h".
+// The result lies in the future and at most 30 days ahead, as the service demands.
+func ParseDeadline(s string, now null.Time) (null.Time, error) {
+	deadline, ok := ParseTime(s)
+	if span, isSpan := ParseSpan(s); isSpan {
+		deadline, ok = now.Add(span), true
+	}
+	_, lacksZone := ParseTime(s + "Z")
+	_, _, isDate := parseDate(s)
+	switch {
+	case !ok && (lacksZone || isDate):
+		return "", errors.New("needs a time of day and a zone, as in 2027-01-04T08:00:00Z, or can be a span such as 48h")
+	case !ok:
+		return "", errors.New("must be ISO 8601 with a zone, as in 2027-01-04T08:00:00Z, or a span such as 48h or 7d")
+	case deadline <= now:
+		return "", errors.New("must be in the future; it is now " + string(now))
+	case deadline > now.Add(30*day):
+		return "", errors.New("must be at most 30 days ahead; it is now " + string(now))
+	}
+	return deadline, nil
+}
+
+// ParsePeriod reads one end of a time filter: a time with a zone, a UTC day or
+// month, or a span before now. It returns the first and last instant meant.
+func ParsePeriod(s string, now null.Time) (first, last null.Time, err error) {
+	if t, ok := ParseTime(s); ok {
+		return t, t, nil
+	}
+	if first, last, ok := parseDate(s); ok {
+		return first, last, nil
+	}
+	if span, ok := ParseSpan(strings.TrimSuffix(strings.ToLower(s), "ago")); ok {
+		return now.Add(-span), now.Add(-span), nil
+	}
+	return "", "", errors.New("must be a day (2027-01-04), a month (2027-01), a time with a zone (2027-01-04T08:00:00Z) or a span before now (7d)")
+}
+
+func parseDate(s string) (first, last null.Time, ok bool) {
+	s = strings.NewReplacer("/", "-", ".", "-").Replace(strings.TrimSpace(s))
+	if t, err := time.Parse("2006-1-2", s); err == nil {
+		return null.At(t), null.At(t.Add(day - time.Millisecond)), true
+	}
+	t, err := time.Parse("2006-1", s)
+	return null.At(t), null.At(t.AddDate(0, 1, 0).Add(-time.Millisecond)), err == nil
+}
+
+// ParseTime reads the spellings of ISO 8601 that have a zone.
+func ParseTime(s string) (null.Time, bool) {
+	if t, err := time.Parse(time.RFC3339, s); err == nil {
+		return inRange(t)
+	}
+	date, clock, _ := strings.Cut(strings.Replace(strings.ToUpper(strings.TrimSpace(s)), " ", "T", 1), "T")
+	clock = strings.NewReplacer(" ", "", "UTC+", "+", "UTC-", "-", "GMT+", "+", "GMT-", "-", "UTC", "Z", "GMT", "Z").Replace(clock)
+	s = strings.ReplaceAll(date, "/", "-") + "T" + clock
+	for _, layout := range []string{"2006-1-2T15:04:05", "2006-1-2T15:04", "20060102T150405"} {
+		for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
+			if t, err := time.Parse(layout+zone, s); err == nil {
+				return inRange(t)
+			}
+		}
+	}
+	return "", false
+}
+
+// inRange refuses the years that would break the fixed width.
+func inRange(t time.Time) (null.Time, bool) {
+	if year := t.UTC().Year(); year < 1 || year > 9999 {
+		return "", false
+	}
+	return null.At(t), true
+}
+
+var spanPart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(\d{1,9}(?:\.\d+)?)\s*(ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)`)
+})
+
+// ParseSpan reads a length of time such as "90s", "1h30m", "7d" or "in 2 days".
+func ParseSpan(s string) (time.Duration, bool) {
+	s = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "in "), "+")
+	if s == "" || strings.Contains(s, "-") {
+		return 0, false
+	}
+	units := map[byte]time.Duration{'w': 7 * day, 'd': day, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
+	var total float64
+	for s != "" {
+		part := spanPart().FindStringSubmatch(s)
+		if part == nil {
+			return 0, false
+		}
+		unit := units[part[2][0]]
+		if part[2] == "ms" {
+			unit = time.Millisecond
+		}
+		n, _ := strconv.ParseFloat(part[1], 64)
+		total, s = total+n*float64(unit), s[len(part[0]):]
+	}
+	return time.Duration(min(total, float64(100*365*day))), true
+}

@@ -1,0 +1,243 @@
+package handoff
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/null"
+)
+
+const (
+	// LongestPause bounds every wait between polls, Retry-After included.
+	LongestPause = 24 * time.Hour
+
+	slowPace    = time.Hour          // for handoffs that are unlikely to change
+	slowAfter   = 24 * time.Hour     // how long an overdue handoff keeps its full pace
+	recordWait  = 7 * 24 * time.Hour // how long a concluded one is polled for its record_url
+	maxBackoff  = 15 * time.Minute
+	gapPeriods  = 5
+	pollHeadway = 3 * time.Second // how long a deadline waits for the poll before it
+)
+
+// A Schedule says when open handoffs are polled.
+type Schedule interface{ Next(time.Time) time.Time }
+
+// Watch is the watcher's bookkeeping for one handoff.
+type Watch struct {
+	PollAt      null.Time // the next poll; absent if there is none
+	OnSchedule  bool      // PollAt is the schedule's, not a backoff, the slow pace or an alarm's
+	LeaseUntil  null.Time // a watcher has claimed the poll until then
+	HoldUntil   null.Time // the service's Retry-After
+	AlarmAt     null.Time // when the clock alone changes something
+	Armed       bool      // the alarm is due and has asked for a poll
+	Failures    int       // polls that failed in a row
+	Denied      bool      // the last answer was 401, 403 or 404, so the Record may not be served
+	Announced   int       // a bit for each event that comes only once
+	ConcludedAt null.Time // when we saw the conclusion
+}
+
+// A bit's position is stored in the database: only ever append.
+var onceOnly = []audit.Kind{
+	audit.Routed, audit.Accepted, audit.Delivered, audit.Concluded, audit.DeadlineNear, audit.DeadlineExpired,
+}
+
+func (w *Watch) announced(kind audit.Kind) bool {
+	return w.Announced&(1<<slices.Index(onceOnly, kind)) != 0
+}
+
+// announce reports whether kind is new, and notes that it no longer is.
+func (w *Watch) announce(kind audit.Kind) bool {
+	isNew := !w.announced(kind)
+	w.Announced |= 1 << slices.Index(onceOnly, kind)
+	return isNew
+}
+
+// Held reports whether the service has asked not to be polled yet.
+func (w *Watch) Held(now null.Time) bool {
+	return now < w.HoldUntil && now.Within(LongestPause+time.Second, w.HoldUntil)
+}
+
+// A Failure is the detail of an event about a request that went wrong.
+type Failure struct {
+	Code       string        `json:"code"`
+	Message    string        `json:"message"`
+	HTTPStatus int           `json:"http_status,omitempty"`
+	RetryAfter time.Duration `json:"-"`
+}
+
+type gap struct {
+	From null.Time `json:"from"`
+	To   null.Time `json:"to"`
+}
+
+type deadlineDetail struct {
+	Deadline    null.Time `json:"deadline"`
+	DeliveredAt null.Time `json:"delivered_at,omitempty"`
+}
+
+// Polled applies the reply to a request made at asked.
+func (h *Handoff) Polled(r Record, asked, now null.Time, s Schedule) []Change {
+	h.LeaseUntil = ""
+	if h.outdates(asked, now) {
+		return nil
+	}
+	changes := h.gap(now, s)
+	if h.Failures > 0 {
+		changes = append(changes, Change{Kind: audit.PollRecovered})
+	}
+	if r != h.Record {
+		changes = append(changes, h.observe(r)...)
+	}
+	h.CheckedAt, h.Failures, h.Denied, h.HoldUntil = asked, 0, false, ""
+	changes = append(changes, h.judgeDeadline(asked, now)...)
+	h.Plan(now, s)
+	return changes
+}
+
+// PollFailed applies the failure of a request made at asked. A 401 is the
+// key's failure, not the handoff's, which stays due for another key.
+func (h *Handoff) PollFailed(f Failure, asked, now null.Time, s Schedule) []Change {
+	h.LeaseUntil = ""
+	if h.outdates(asked, now) {
+		return nil
+	}
+	h.Denied = h.Denied || f.HTTPStatus == 401 || f.HTTPStatus == 403 || f.HTTPStatus == 404
+	changes := h.judgeDeadline(asked, now)
+	if f.HTTPStatus == 401 {
+		h.setAlarm()
+		return changes
+	}
+	changes = append(h.gap(now, s), changes...)
+	if h.Failures++; h.Failures == 1 {
+		changes = append(changes, Change{audit.PollFailing, f})
+	}
+	if f.RetryAfter > 0 {
+		h.HoldUntil = now.Add(min(f.RetryAfter, LongestPause))
+	}
+	h.Plan(now, s)
+	return changes
+}
+
+// outdates reports whether a request later than asked has been applied.
+func (h *Handoff) outdates(asked, now null.Time) bool {
+	return asked < h.CheckedAt && h.CheckedAt <= now
+}
+
+func (h *Handoff) gap(now null.Time, s Schedule) []Change {
+	if h.PollAt == "" || now <= h.PollAt || !h.State.Open() {
+		return nil
+	}
+	limit := h.PollAt.Time()
+	for range gapPeriods - 1 { // the first period ended at PollAt
+		limit = s.Next(limit)
+	}
+	if now < null.At(limit) {
+		return nil
+	}
+	from := cmp.Or(h.CheckedAt, h.SentAt)
+	if h.Failures > 0 || !h.OnSchedule { // waiting until PollAt was intended
+		from = h.PollAt
+	}
+	return []Change{{audit.WatcherGap, gap{from, now}}}
+}
+
+// Ring handles a due alarm. Before it declares anything about a deadline it
+// asks for a poll, if one can be made, and gives that a moment.
+func (h *Handoff) Ring(now null.Time, canPoll bool) []Change {
+	if h.State == Sending {
+		return h.Unsent(Unconfirmed, Failure{Code: "outcome_unknown", Message: "the process that was sending it never recorded an outcome"})
+	}
+	if canPoll && h.PollAt != "" && !h.Armed && !h.Held(now) {
+		h.PollAt, h.OnSchedule = min(h.PollAt, now), false
+		h.AlarmAt, h.Armed = now.Add(pollHeadway), true
+		return nil
+	}
+	changes := h.judgeDeadline(now, now)
+	h.Armed = false
+	h.setAlarm()
+	return changes
+}
+
+// Unsent ends a POST that brought no id, in state NotSent, Rejected or Unconfirmed.
+func (h *Handoff) Unsent(state State, f Failure) []Change {
+	if h.State == state || h.ID != "" {
+		return nil
+	}
+	h.State = state
+	h.setAlarm()
+	return []Change{{audit.Kind("need_" + state), f}}
+}
+
+// judgeDeadline compares the deadline with what was known at asOf.
+func (h *Handoff) judgeDeadline(asOf, now null.Time) []Change {
+	if h.Deadline == "" || h.ArchivedAt != "" {
+		return nil
+	}
+	delivered := h.DeliveryTime()
+	detail := deadlineDetail{h.Deadline, delivered}
+	switch {
+	case h.ExpiredAt != "" && delivered != "" && delivered <= h.Deadline:
+		h.ExpiredAt = ""
+		return []Change{{audit.DeadlineMet, detail}}
+	case h.Deadline < delivered || h.Overdue(asOf):
+		if h.announce(audit.DeadlineExpired) {
+			h.ExpiredAt = now
+			return []Change{{audit.DeadlineExpired, detail}}
+		}
+	case h.State.Awaited() && h.nearAt() <= asOf && !h.announced(audit.DeadlineExpired) && h.announce(audit.DeadlineNear):
+		return []Change{{audit.DeadlineNear, detail}}
+	}
+	return nil
+}
+
+// nearAt is when a tenth of the time given is left.
+func (h *Handoff) nearAt() null.Time { return h.Deadline.Add(-h.Deadline.Sub(h.SentAt) / 10) }
+
+func (h *Handoff) setAlarm() {
+	var next null.Time
+	switch {
+	case h.State == Sending:
+		return // the sender set it
+	case h.ArchivedAt != "" || h.Deadline == "" || !h.State.Awaited() || h.announced(audit.DeadlineExpired):
+	case h.announced(audit.DeadlineNear):
+		next = h.Deadline.Add(time.Millisecond)
+	default:
+		next = h.nearAt()
+	}
+	// A poll that began before the alarm was due settles nothing. The alarm then stays
+	// armed, or a slow service could put the deadline off for ever.
+	if h.Armed = h.Armed && next != "" && next <= h.AlarmAt.Add(-pollHeadway); !h.Armed {
+		h.AlarmAt = next
+	}
+}
+
+// Plan sets the next poll and the next alarm.
+func (h *Handoff) Plan(now null.Time, s Schedule) {
+	h.setAlarm()
+	if h.State == Concluded {
+		h.ConcludedAt = cmp.Or(h.ConcludedAt, now)
+	}
+	h.PollAt, h.OnSchedule = "", false
+	if h.ID == "" || h.ArchivedAt != "" || h.State == Concluded && (h.URL != "" || now.Sub(h.ConcludedAt) > recordWait) {
+		return
+	}
+	next := null.At(s.Next(now.Time()))
+	h.PollAt = next
+	if h.State == Concluded || h.Overdue(now) && now.Sub(h.Deadline) > slowAfter {
+		h.PollAt = max(next, now.Add(slowPace))
+	}
+	if h.Failures > 0 {
+		period := s.Next(next.Time()).Sub(next.Time())
+		backoff := min(min(period, maxBackoff)<<min(h.Failures, 4), maxBackoff)
+		h.PollAt = max(h.PollAt, now.Add(backoff/2+rand.N(backoff/2+1)))
+	}
+	if h.Held(now) {
+		h.PollAt = max(h.PollAt, h.HoldUntil)
+	} else if h.Armed {
+		h.PollAt = now
+	}
+	h.OnSchedule = h.PollAt == next && h.State != Concluded
+}

@@ -1,0 +1,125 @@
+// Package jsontext edits JSON as text, so that the order of members and the
+// digits of numbers survive. Except for Deeper, its functions expect valid JSON.
+package jsontext
+
+import (
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
+)
+
+// CutMark ends a text that was shortened.
+const CutMark = "…[cut]"
+
+// Marshal encodes v compactly, leaving <, > and & readable.
+func Marshal(v any) ([]byte, error) { return json.Append(nil, v, json.SortMapKeys) }
+
+// Quote appends s to dst as a JSON string.
+func Quote(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }
+
+// Cut returns s, shortened to n code points and marked if it was longer.
+func Cut(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for i := range s {
+		if n--; n < 0 {
+			return s[:i] + CutMark
+		}
+	}
+	return s
+}
+
+// Deeper reports whether doc nests more than limit levels.
+func Deeper(doc []byte, limit int) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(doc); i++ {
+		switch c := doc[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '{' || c == '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return false
+}
+
+// An Edit returns the text to put in place of text, which is the value of the
+// member called name or an element of it. For a member's own name, name is "".
+type Edit func(name, text string) string
+
+// Rewrite appends v to dst with every name, string and number passed through edit.
+func Rewrite(dst []byte, name string, v gjson.Result, edit Edit) []byte {
+	return rewriter{edit, math.MaxInt}.value(dst, name, v, 0)
+}
+
+// Shorten returns doc with its longest strings, and then its longest lists, cut
+// until size reports at most limit. A list directly in doc keeps all its items, so
+// that a page stays a page. Shorten returns nil if nothing fits.
+func Shorten(doc []byte, limit int, size func([]byte) int) []byte {
+	if len(doc) <= limit || size(doc) <= limit {
+		return doc
+	}
+	const shortest, fewest = 48, 20 // ids stay whole, and so do a need's criteria
+	root := gjson.ParseBytes(doc)
+	for n := limit; n > shortest; {
+		n = max(shortest, n*2/3)
+		cut := func(_, s string) string { return Cut(s, n) }
+		if doc = (rewriter{cut, max(fewest, n/4)}).value(nil, "", root, 0); size(doc) <= limit {
+			return doc
+		}
+		root = gjson.ParseBytes(doc) // the next round need not read what this one dropped
+	}
+	return nil
+}
+
+type rewriter struct {
+	edit  Edit
+	items int // the most kept of a nested list
+}
+
+func (r rewriter) value(dst []byte, name string, v gjson.Result, depth int) []byte {
+	switch v.Type {
+	case gjson.String:
+		return Quote(dst, r.edit(name, strings.ToValidUTF8(v.Str, string(utf8.RuneError))))
+	case gjson.Number:
+		if edited := r.edit(name, v.Raw); edited != v.Raw {
+			return Quote(dst, edited)
+		}
+	case gjson.JSON:
+		return r.members(dst, name, v, depth)
+	}
+	return append(dst, v.Raw...)
+}
+
+func (r rewriter) members(dst []byte, name string, v gjson.Result, depth int) []byte {
+	brackets, n := "[]", 0
+	if v.IsObject() {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	for key, value := range v.ForEach {
+		if n++; v.IsArray() && depth > 1 && n > r.items || v.IsObject() && n/2 > r.items {
+			break
+		}
+		if n > 1 {
+			dst = append(dst, ',')
+		}
+		if v.IsObject() {
+			name = key.Str
+			dst = append(r.value(dst, "", key, depth), ':')
+		}
+		dst = r.value(dst, name, value, depth+1)
+	}
+	return append(dst, brackets[1])
+}
