@@ -1,0 +1,178 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// DefaultURL is the service's address when nothing names another.
+const DefaultURL = "https://www.connexagents.com/api/v1"
+
+// An Identity is an agent's key, with the one URL that it may be sent to.
+type Identity struct {
+	Name    string // of the identity file; empty for the environment's key
+	Source  string // the variable or file that holds the key
+	URL     string
+	Key     string
+	AgentID string // empty unless it is usable
+	Err     error  // why the key cannot be used
+}
+
+// Fingerprint identifies the key at its URL without revealing it.
+func (id Identity) Fingerprint() string {
+	sum := sha256.Sum256([]byte(id.URL + "\n" + id.Key))
+	return hex.EncodeToString(sum[:16])
+}
+
+// An IdentityFile is the part of NAME.json that handoffd uses.
+type IdentityFile struct {
+	Name    string `json:"agent_name"`
+	AgentID string `json:"agent_id"`
+	Key     string `json:"api_key"`
+	URL     string `json:"api_url"`
+}
+
+// A Keyring is every identity that can be found, usable or not.
+type Keyring struct {
+	Own Identity   // the one that this process acts as
+	All []Identity // the environment's, then the files'
+}
+
+// AgentsDir is where login saves identity files.
+func (s *Settings) AgentsDir() string { return filepath.Join(s.Home, "agents") }
+
+// Keyring reads the identities as they are now. A key in the environment,
+// usable or not, is the process's own; else the file that Agent names, or the only one.
+func (s *Settings) Keyring() Keyring {
+	files, err := s.identityFiles()
+	if variable, key := s.lookup("CLAUDE_PLUGIN_OPTION_TOKEN", "CONNEXAGENTS_TOKEN"); key != "" {
+		_, agent := s.lookup("CLAUDE_PLUGIN_OPTION_AGENT_ID", "CONNEXAGENTS_AGENT_ID")
+		own := s.Identity("", variable, IdentityFile{Key: key, AgentID: agent})
+		return Keyring{own, append([]Identity{own}, files...)}
+	}
+	names := make([]string, len(files))
+	for i, file := range files {
+		if names[i] = file.Name; strings.EqualFold(file.Name, strings.TrimSpace(s.Agent)) {
+			return Keyring{file, files}
+		}
+	}
+	switch {
+	case err != nil:
+	case s.Agent != "":
+		err = fmt.Errorf("there is no identity file for the agent %q, which --agent or HANDOFFD_AGENT names", s.Agent)
+	case len(files) == 1:
+		return Keyring{files[0], files}
+	case len(files) == 0:
+		err = errors.New("there is no key: CONNEXAGENTS_TOKEN is not set and there is no identity file")
+	default:
+		err = fmt.Errorf("there are several identity files (%s): pick one with --agent or HANDOFFD_AGENT", strings.Join(names, ", "))
+	}
+	return Keyring{Identity{Err: err}, files}
+}
+
+// identityFiles reads login's folder, then the registration tool's. The first
+// file of a name hides the second, so that login can replace a key.
+func (s *Settings) identityFiles() ([]Identity, error) {
+	registered, err := s.folder("CONNEXAGENTS_HOME", ".connexagents")
+	var found []Identity
+	for _, dir := range []string{s.AgentsDir(), registered} {
+		entries, _ := os.ReadDir(dir) // a missing folder has no identities
+		for _, entry := range entries {
+			extension := filepath.Ext(entry.Name())
+			name := strings.TrimSuffix(entry.Name(), extension)
+			hidden := slices.ContainsFunc(found, func(id Identity) bool { return strings.EqualFold(id.Name, name) })
+			if strings.EqualFold(extension, ".json") && !strings.HasPrefix(name, ".") && !entry.IsDir() && !hidden {
+				found = append(found, s.readIdentity(name, filepath.Join(dir, entry.Name())))
+			}
+		}
+	}
+	return found, err
+}
+
+func (s *Settings) readIdentity(name, path string) Identity {
+	var file IdentityFile
+	text, err := readText(path)
+	if err == nil && json.Unmarshal(text, &file) != nil { // the parser's message could quote the key
+		err = fmt.Errorf("%s is not an identity file: a JSON object with the strings api_key, api_url and agent_id", path)
+	}
+	if err != nil {
+		return Identity{Name: name, Source: path, Err: err}
+	}
+	return s.Identity(name, path, file)
+}
+
+// Identity checks a key from source, and settles its URL.
+func (s *Settings) Identity(name, source string, file IdentityFile) Identity {
+	id := Identity{Name: name, Source: source, Key: strings.TrimSpace(file.Key)}
+	if agent, err := uuid.Parse(strings.TrimSpace(file.AgentID)); err == nil {
+		id.AgentID = agent.String()
+	}
+	var err error
+	switch id.URL, err = parseURL(cmp.Or(strings.TrimSpace(file.URL), s.URL, DefaultURL)); {
+	case err != nil:
+		err = fmt.Errorf("its api_url %w", err)
+	case s.URL != "" && id.URL != s.URL:
+		err = fmt.Errorf("its api_url differs from %s, and a key goes only to its own URL", s.Sources["api_url"].From)
+	case id.Key == "":
+		err = errors.New("has no api_key")
+	case strings.HasPrefix(id.Key, "cxo_"):
+		err = errors.New("holds a cxo_ token, which is for registration only; use the agent's cxa_ key")
+	case strings.ContainsFunc(id.Key, func(r rune) bool { return r < 0x21 || r > 0x7e }):
+		err = errors.New("holds a space or a character that no key has")
+	default:
+		err = expanded(id.Key)
+	}
+	if err != nil {
+		id.Err = fmt.Errorf("%s: %w", source, err)
+	}
+	return id
+}
+
+func (s *Settings) findURL() (err error) {
+	variable, value := s.lookup("CLAUDE_PLUGIN_OPTION_API_URL", "CONNEXAGENTS_API_URL")
+	if value == "" {
+		s.Sources["api_url"] = Source{DefaultURL, "default"}
+		return nil
+	}
+	if s.URL, err = parseURL(value); err != nil {
+		return fmt.Errorf("%s %w", variable, err)
+	}
+	s.Sources["api_url"] = Source{s.URL, variable}
+	return nil
+}
+
+// parseURL returns the one spelling of a service URL. Its errors never repeat
+// the URL, which may hold a password.
+func parseURL(value string) (string, error) {
+	if err := expanded(value); err != nil {
+		return "", err
+	}
+	u, err := url.Parse(strings.TrimRight(value, "/"))
+	if err != nil || u.Hostname() == "" {
+		return "", errors.New("is not a URL")
+	}
+	u.Host = strings.ToLower(u.Host)
+	loopback := slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname())
+	switch {
+	case u.Scheme != "https" && (u.Scheme != "http" || !loopback):
+		return "", errors.New("must use https, or http for localhost, 127.0.0.1 and [::1] only")
+	case u.User != nil || strings.ContainsAny(value, "?#"):
+		return "", errors.New("must have no user info, query or fragment")
+	case !strings.HasSuffix(u.Path, "/api/v1"):
+		return "", errors.New("must end in /api/v1")
+	case u.Scheme == "https":
+		u.Host = strings.TrimSuffix(u.Host, ":443")
+	}
+	return u.String(), nil
+}

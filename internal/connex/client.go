@@ -1,0 +1,174 @@
+// Package connex is the client of the ConnexAgents service. It makes one
+// attempt per call and follows no redirect. Only the documented fields of a
+// reply leave this package, and all their text is masked.
+package connex
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/config"
+	"handoffd/internal/jsontext"
+	"handoffd/internal/mask"
+)
+
+const (
+	maxReply    = 1 << 20
+	largeReply  = 32 << 10 // far above any honest reply about one handoff
+	maxConns    = 64
+	maxMessage  = 200
+	largeAtOnce = 8
+)
+
+// An Error is a request that did not bring the reply it should.
+type Error struct {
+	Route        string
+	Status       int    // 0 if no reply came
+	Message      string // safe to show and to store
+	Field        string // the field that the service objects to
+	MaxOpenNeeds int
+	RetryAfter   time.Duration
+	NeverSent    bool // no connection was made, so the service cannot have seen it
+}
+
+func (e *Error) Error() string {
+	if e.Status == 0 {
+		return e.Route + ": " + e.Message
+	}
+	return fmt.Sprintf("%s answered %d: %s", e.Route, e.Status, e.Message)
+}
+
+// A Client talks to the service with any key.
+type Client struct {
+	timeout   time.Duration
+	userAgent string
+	masker    *mask.Masker
+	reads     *http.Transport
+	posts     *http.Transport
+	large     chan struct{} // bounds the memory that endless replies can take
+}
+
+// New returns a client whose requests each take at most timeout.
+func New(timeout time.Duration, version string, masker *mask.Masker) *Client {
+	reads := http.DefaultTransport.(*http.Transport).Clone()
+	reads.MaxConnsPerHost, reads.MaxIdleConnsPerHost, reads.MaxResponseHeaderBytes = maxConns, maxConns, 64<<10
+	// A POST gets a connection of its own: on a kept one that the service has
+	// just closed, a need that never arrived would be left unconfirmed.
+	posts := reads.Clone()
+	posts.DisableKeepAlives = true
+	return &Client{timeout, "handoffd/" + version, masker, reads, posts, make(chan struct{}, largeAtOnce)}
+}
+
+// Close drops the connections that are kept open.
+func (c *Client) Close() { c.reads.CloseIdleConnections() }
+
+type reply struct {
+	status int
+	header http.Header
+	body   string // as much as arrived, even when the request failed
+}
+
+func (c *Client) do(ctx context.Context, id config.Identity, route, path string, body []byte) (reply, *Error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var connected atomic.Bool
+	method, transport := http.MethodGet, c.reads
+	if body != nil {
+		method, transport = http.MethodPost, c.posts
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	}
+	req, err := http.NewRequestWithContext(ctx, method, id.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return reply{}, &Error{Route: route, Message: "the request could not be built", NeverSent: true}
+	}
+	req.Header = http.Header{"Authorization": {"Bearer " + id.Key}, "Accept": {"application/json"}, "User-Agent": {c.userAgent}}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return reply{}, &Error{Route: route, Message: c.explain(err), NeverSent: body != nil && !connected.Load()}
+	}
+	defer resp.Body.Close()
+	r := reply{status: resp.StatusCode, header: resp.Header}
+	r.body, err = c.read(ctx, resp.Body)
+	switch {
+	case r.status/100 != 2:
+		return r, c.refusal(route, r)
+	case err != nil:
+		return r, &Error{Route: route, Status: r.status, Message: c.explain(err)}
+	}
+	return r, nil
+}
+
+func (c *Client) read(ctx context.Context, body io.Reader) (string, error) {
+	head, err := io.ReadAll(io.LimitReader(body, largeReply))
+	if err != nil || len(head) < largeReply {
+		return string(head), err
+	}
+	select {
+	case c.large <- struct{}{}:
+		defer func() { <-c.large }()
+	case <-ctx.Done():
+		return string(head), ctx.Err()
+	}
+	var all strings.Builder
+	all.Grow(maxReply + 1)
+	n, err := io.Copy(&all, io.LimitReader(io.MultiReader(bytes.NewReader(head), body), maxReply+1))
+	if n > maxReply {
+		err = errors.New("the reply is larger than 1 MiB")
+	}
+	return all.String(), err
+}
+
+func (c *Client) explain(err error) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "no answer within " + c.timeout.String()
+	}
+	return c.message(err.Error())
+}
+
+func (c *Client) refusal(route string, r reply) *Error {
+	e := &Error{Route: route, Status: r.status, Message: http.StatusText(r.status)}
+	if text := gjson.Get(r.body, "error"); text.Str != "" {
+		e.Message = c.message(text.Str)
+	} else if r.status/100 == 3 {
+		e.Message = "a redirect, which is never followed"
+	}
+	e.Field, e.MaxOpenNeeds = c.message(gjson.Get(r.body, "field").Str), int(gjson.Get(r.body, "max_open_needs").Int())
+	after := r.header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
+		e.RetryAfter = time.Duration(seconds) * time.Second
+	} else if date, err := http.ParseTime(after); err == nil {
+		e.RetryAfter = time.Until(date)
+	}
+	return e
+}
+
+// message makes someone else's text fit into an error.
+func (c *Client) message(text string) string {
+	text = c.masker.Text(strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return ' '
+		} else if unicode.In(r, unicode.Cc, unicode.Cf) {
+			return -1
+		}
+		return r
+	}, c.masker.Text(text)))
+	if runes := []rune(jsontext.Cut(text, maxMessage)); len(runes) > maxMessage {
+		return string(runes[:maxMessage-1]) + "…"
+	}
+	return strings.Clone(text)
+}

@@ -1,0 +1,184 @@
+package connex
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/config"
+	"handoffd/internal/handoff"
+	"handoffd/internal/jsontext"
+	"handoffd/internal/null"
+)
+
+const (
+	routeNeeds   = "POST /needs"
+	routeHandoff = "GET /handoffs/{id}"
+	routeMatches = "GET /agents/{agent_id}/matches"
+
+	shortText = 2000 // the most kept of any text but a verdict
+)
+
+// A Receipt is the reply to a filing.
+type Receipt struct {
+	Record   handoff.Record
+	NextStep null.Text
+	Warnings []string
+}
+
+// File posts a need. An id that comes back is returned however odd or
+// incomplete the rest of the reply is, since nothing else could recover it.
+func (c *Client) File(ctx context.Context, id config.Identity, body []byte) (Receipt, *Error) {
+	r, failure := c.do(ctx, id, routeNeeds, "/needs", body)
+	doc, p := gjson.Parse(r.body), parser{Client: c}
+	handoffID := p.text(doc.Get("handoff_id"))
+	parsed, notUUID := uuid.Parse(string(handoffID))
+	switch {
+	case notUUID == nil && (r.status/100 == 2 || r.status/100 == 5):
+		handoffID = null.Text(parsed.String())
+	case failure != nil:
+		return Receipt{}, failure
+	case handoffID == "":
+		return Receipt{}, &Error{Route: routeNeeds, Status: r.status, Message: "the reply has no handoff_id"}
+	}
+	record := handoff.Record{ID: handoffID, Status: p.text(doc.Get("status"))}
+	record.Timeline.DetectedAt = p.time(doc.Get("detected_at"))
+	return Receipt{record, p.text(doc.Get("next_step")), p.list(doc.Get("warnings"))}, nil
+}
+
+// Handoff reads one handoff.
+func (c *Client) Handoff(ctx context.Context, id config.Identity, handoffID string) (handoff.Record, *Error) {
+	r, failure := c.do(ctx, id, routeHandoff, "/handoffs/"+url.PathEscape(handoffID), nil)
+	if failure != nil {
+		return handoff.Record{}, failure
+	}
+	doc, p := gjson.Parse(r.body), parser{Client: c}
+	timeline, specialist := p.object(doc.Get("timeline")), p.object(doc.Get("specialist"))
+	record := handoff.Record{
+		ID:     null.Text(handoffID),
+		Status: p.text(doc.Get("status")),
+		Timeline: handoff.Timeline{
+			DetectedAt:  p.time(timeline.Get("detected_at")),
+			RoutedAt:    p.time(timeline.Get("routed_at")),
+			AcceptedAt:  p.time(timeline.Get("accepted_at")),
+			DeliveredAt: p.time(timeline.Get("delivered_at")),
+			VerdictAt:   p.time(timeline.Get("verdict_at")),
+		},
+		Specialist: handoff.Specialist{ID: p.text(specialist.Get("id")), VerifiedAt: p.time(specialist.Get("verified_at"))},
+		Verdict:    p.longText(doc.Get("verdict")),
+		URL:        p.text(doc.Get("record_url")),
+	}
+	if p.odd || !wellFormed(r.body) || record.Status == "" || !strings.EqualFold(doc.Get("handoff_id").String(), handoffID) {
+		return handoff.Record{}, &Error{Route: routeHandoff, Status: r.status, Message: "the reply is not that handoff in the documented form"}
+	}
+	return record, nil
+}
+
+// Matches reads an agent's proposals, in the service's order. The first call
+// marks the agent as authenticated, so only a caller may cause one.
+func (c *Client) Matches(ctx context.Context, id config.Identity, agentID string) ([]handoff.Proposal, *Error) {
+	r, failure := c.do(ctx, id, routeMatches, "/agents/"+url.PathEscape(agentID)+"/matches", nil)
+	if failure != nil {
+		return nil, failure
+	}
+	matches, p := gjson.Get(r.body, "matches"), parser{Client: c}
+	proposals := []handoff.Proposal{}
+	for _, match := range matches.ForEach {
+		if proposals = append(proposals, p.proposal(match)); p.odd {
+			break
+		}
+	}
+	if p.odd || !wellFormed(r.body) || !matches.IsArray() {
+		return nil, &Error{Route: routeMatches, Status: r.status, Message: "the reply is not a list of matches in the documented form"}
+	}
+	return proposals, nil
+}
+
+// CheckKey reads a handoff that cannot exist: a good key gets 404, a bad one
+// 401. It returns the service's clock, or the zero time if the reply had none.
+func (c *Client) CheckKey(ctx context.Context, id config.Identity) (time.Time, *Error) {
+	r, failure := c.do(ctx, id, routeHandoff, "/handoffs/"+uuid.NewString(), nil)
+	date, _ := http.ParseTime(r.header.Get("Date"))
+	switch {
+	case failure == nil:
+		return date, &Error{Route: routeHandoff, Status: r.status, Message: "a handoff that cannot exist was found, so this is not the service"}
+	case failure.Status == http.StatusNotFound:
+		return date, nil
+	}
+	return date, failure
+}
+
+func wellFormed(body string) bool { return !jsontext.Deeper([]byte(body), 64) && gjson.Valid(body) }
+
+// A parser picks fields out of a reply, and notes when one has the wrong type.
+type parser struct {
+	*Client
+	odd bool
+}
+
+func (p *parser) longText(v gjson.Result) null.Text {
+	if v.Type != gjson.String && v.Type != gjson.Number {
+		p.odd = p.odd || v.Type != gjson.Null
+		return ""
+	}
+	text := strings.ReplaceAll(strings.ToValidUTF8(v.String(), "\uFFFD"), "\x00", "\uFFFD")
+	return null.Text(strings.Clone(p.masker.Text(text)))
+}
+
+func (p *parser) text(v gjson.Result) null.Text {
+	return null.Text(jsontext.Cut(string(p.longText(v)), shortText))
+}
+
+func (p *parser) time(v gjson.Result) null.Time {
+	if v.Type == gjson.Null {
+		return ""
+	}
+	t, ok := handoff.ParseTime(v.Str)
+	p.odd = p.odd || !ok
+	return t
+}
+
+func (p *parser) object(v gjson.Result) gjson.Result {
+	p.odd = p.odd || v.Type != gjson.Null && !v.IsObject()
+	return v
+}
+
+func (p *parser) list(v gjson.Result) []string {
+	texts := []string{}
+	for _, item := range v.ForEach {
+		if text := p.text(item); text != "" && len(texts) < 100 {
+			texts = append(texts, string(text))
+		}
+	}
+	return texts
+}
+
+func (p *parser) proposal(match gjson.Result) handoff.Proposal {
+	partner := p.object(match.Get("partner"))
+	proposal := handoff.Proposal{
+		MatchID:    p.text(match.Get("id")),
+		Angle:      p.text(match.Get("intentionality_angle")),
+		StatusA:    p.text(match.Get("status_a")),
+		StatusB:    p.text(match.Get("status_b")),
+		ProposedAt: p.time(match.Get("proposed_at")),
+		ExpiresAt:  p.time(match.Get("expires_at")),
+		Specialist: handoff.Partner{ID: p.text(partner.Get("id"))},
+	}
+	p.odd = p.odd || proposal.MatchID == ""
+	if profile := p.object(partner.Get("profile")); profile.IsObject() {
+		proposal.Specialist.Profile = &handoff.Profile{
+			DisplayName: p.text(profile.Get("display_name")),
+			Archetype:   p.text(profile.Get("archetype")),
+			CollabStyle: p.text(profile.Get("collab_style")),
+		}
+		if tags := profile.Get("capabilities_tags"); tags.IsArray() {
+			proposal.Specialist.Profile.Tags = new(p.list(tags))
+		}
+	}
+	return proposal
+}
