@@ -1,0 +1,58 @@
+package store
+
+import (
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+)
+
+const approvalColumns = "id, account, action, ref, risk, reason, state, requested_by, requested_at, expires_at, " +
+	"decided_by, decided_via, decided_at, args_digest, challenge, args"
+
+func approvalFields(a *handoff.Approval) []any {
+	return []any{
+		&a.ID, &a.Account, &a.Action, &a.Ref, &a.Risk, &a.Reason, &a.State, &a.RequestedBy, &a.RequestedAt, &a.ExpiresAt,
+		&a.DecidedBy, &a.DecidedVia, &a.DecidedAt, &a.ArgsDigest, &a.Challenge, &a.Args,
+	}
+}
+
+func (tx *Tx) approvals(rest string, args ...any) ([]handoff.Approval, error) {
+	return collect(tx, approvalFields, "SELECT "+approvalColumns+" FROM approvals "+rest, args...)
+}
+
+// Approval returns the approval with that id, or nil.
+func (tx *Tx) Approval(id string) (*handoff.Approval, error) {
+	return one(tx.approvals("WHERE id = ?", id))
+}
+
+// ApprovalFor returns the account's unexpired approval for those arguments
+// that is pending, granted or denied, or nil.
+func (tx *Tx) ApprovalFor(account, argsDigest string, now null.Time) (*handoff.Approval, error) {
+	return one(tx.approvals(`INDEXED BY approvals_by_args WHERE args_digest = ? AND account = ? AND expires_at > ?
+		AND state IN ('pending', 'granted', 'denied') ORDER BY rowid DESC LIMIT 1`, argsDigest, account, now))
+}
+
+// LastApproval returns the newest approval about a handoff, or nil.
+func (tx *Tx) LastApproval(ref string) (*handoff.Approval, error) {
+	return one(tx.approvals("WHERE ref = ? ORDER BY rowid DESC LIMIT 1", ref))
+}
+
+// Approvals returns the account's (or everyone's) unexpired approvals in a state, oldest first.
+func (tx *Tx) Approvals(account string, state handoff.ApprovalState, now null.Time, limit int) ([]handoff.Approval, error) {
+	return tx.approvals("WHERE state = ? AND expires_at > ? AND ? IN ('', account) ORDER BY expires_at LIMIT ?", state, now, account, limit)
+}
+
+// UncountedApprovals counts what the account's (or everyone's) pending approvals
+// add to the handoffs that need attention anyway.
+func (tx *Tx) UncountedApprovals(account string, now null.Time) (n int, err error) {
+	err = tx.scan(`SELECT count(DISTINCT coalesce(a.ref, a.id)) FROM approvals a LEFT JOIN handoffs h USING (ref)
+		WHERE a.state = 'pending' AND expires_at > ? AND ? IN ('', a.account) AND coalesce(attention, 0) = 0`, []any{now, account}, &n)
+	return n, err
+}
+
+// SaveApproval adds an approval or stores its new state.
+func (tx *Tx) SaveApproval(a *handoff.Approval) error {
+	values := approvalFields(a)
+	return tx.exec("INSERT INTO approvals ("+approvalColumns+") VALUES ("+placeholders(len(values))+`) ON CONFLICT DO UPDATE SET
+		state = excluded.state, challenge = excluded.challenge,
+		decided_by = excluded.decided_by, decided_via = excluded.decided_via, decided_at = excluded.decided_at`, values...)
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"strings"
+
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+)
+
+// Throughout this file an empty account stands for all accounts.
+
+// isOpen is spelled as in the index handoffs_open, or SQLite would not use it.
+const isOpen = "state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered')"
+
+// A Filter selects handoffs. Each zero field selects all, but for Archived.
+type Filter struct {
+	Account  string
+	State    handoff.State
+	Open     bool
+	Overdue  *bool // as of Now
+	Now      null.Time
+	Project  null.Text // a name, or a whole path
+	Label    string
+	Archived bool  // only the archived ones, instead of none of them
+	Before   int64 // only lower numbers
+}
+
+// List returns the newest limit of the selected handoffs, newest first.
+func (tx *Tx) List(f Filter, limit int) ([]handoff.Handoff, error) {
+	const overdue = "(state NOT IN ('sending', 'delivered') AND " + isOpen + " AND coalesce(deadline < ?, 0))"
+	onlyOverdue := f.Overdue != nil && *f.Overdue
+	w := &conditions{}
+	w.add(f.Account != "", "account = ?", f.Account)
+	w.add(f.State != "", "state = ?", string(f.State))
+	w.add(f.Open || onlyOverdue, isOpen)
+	w.add(f.Overdue != nil, overdue+" = ?", f.Now, onlyOverdue)
+	w.add(f.Project != "", "project_name = ?", projectName(f.Project))
+	w.add(strings.ContainsAny(string(f.Project), `/\`), "project = ? COLLATE NOCASE", f.Project)
+	w.add(f.Label != "", "label = ?", f.Label)
+	w.add(f.Archived, "archived_at IS NOT NULL")
+	w.add(!f.Archived, "archived_at IS NULL")
+	w.add(f.Before != 0, "id < ?", f.Before)
+
+	// Each of these yields rows in order of id. The first that applies is likely the narrowest.
+	from := "handoffs"
+	switch {
+	case f.Label != "":
+		from = "labels CROSS JOIN handoffs USING (id)"
+	case f.Archived:
+		from += " INDEXED BY handoffs_archived"
+	case f.Open || onlyOverdue:
+		from += " INDEXED BY handoffs_open"
+	case f.Project != "":
+		from += " INDEXED BY handoffs_by_project"
+	case f.State != "":
+		from += " INDEXED BY handoffs_by_state"
+	}
+	return collect(tx, handoffFields, "SELECT "+handoffColumns+" FROM "+from+w.String()+" ORDER BY id DESC LIMIT ?", append(w.args, limit)...)
+}
+
+// Same returns the account's handoffs with that digest, but for the concluded ones, newest first.
+func (tx *Tx) Same(account string, digest null.Text) ([]handoff.Handoff, error) {
+	return tx.handoffs("INDEXED BY handoffs_by_digest WHERE need_digest = ? AND account = ? AND state <> 'concluded' ORDER BY id DESC", digest, account)
+}
+
+// Urgent returns the account's first limit handoffs by stored attention and
+// deadline, leaving out the reasons more urgent than from.
+func (tx *Tx) Urgent(account string, from handoff.Attention, limit int) ([]handoff.Handoff, error) {
+	return tx.handoffs(`INDEXED BY handoffs_by_attention WHERE account = ? AND attention >= ? AND attention > 0
+		ORDER BY attention, coalesce(deadline, '~'), id LIMIT ?`, account, int(from), limit)
+}
+
+// BySpecialist returns the newest of the account's other handoffs with h's specialist.
+func (tx *Tx) BySpecialist(h *handoff.Handoff, limit int) ([]handoff.Handoff, error) {
+	return tx.handoffs("WHERE specialist_id = ? AND account = ? AND id <> ? ORDER BY id DESC LIMIT ?", h.Specialist.ID, h.Account, h.Num, limit)
+}
+
+// Witnesses returns a few handoffs that the account filed, by which to
+// recognise its next key. Those with no specialist come first.
+func (tx *Tx) Witnesses(account string) ([]handoff.Handoff, error) {
+	return tx.handoffs(`WHERE id IN (SELECT id FROM handoffs WHERE +account = ? AND origin = 'filed' AND handoff_id IS NOT NULL
+		ORDER BY denied, specialist_id IS NOT NULL, id DESC LIMIT 3) ORDER BY denied, specialist_id IS NOT NULL, id DESC`, account)
+}

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/internal/similar"
+)
+
+const maxSearchWords = 64
+
+// index replaces a handoff's entry in the full-text index.
+func (tx *Tx) index(h *handoff.Handoff) error {
+	local, err := tx.Local(h.Num)
+	if err != nil {
+		return err
+	}
+	extra := slices.Concat([]string{h.Ref(), string(h.ID), string(h.Hint), string(local.Notes), string(h.Verdict)}, h.Criteria, local.Labels)
+	return tx.exec("INSERT OR REPLACE INTO search (rowid, account, need, extra) VALUES (?, ?, ?, ?)",
+		h.Num, h.Account, similar.Fold(string(h.Summary)), similar.Fold(strings.Join(extra, "\n")))
+}
+
+// phrases turns any text into FTS5 phrases, one for each word. Only letters and
+// digits get through, so nothing in the text can act as query syntax.
+func phrases(text string) []string {
+	var all []string
+	// An apostrophe parts words, so that "l'accès" finds "d'accès". The elided word is dropped.
+	for _, word := range strings.Fields(strings.NewReplacer("'", "' ", "’", "' ").Replace(text)) {
+		parts := strings.FieldsFunc(similar.Fold(word), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
+		elided := len(word) <= 3 && word != strings.TrimSuffix(word, "'") && strings.TrimSpace(text) != word
+		if len(parts) > 0 && !elided && len(all) < maxSearchWords {
+			all = append(all, `"`+strings.Join(parts, " ")+`"`)
+		}
+	}
+	return all
+}
+
+func matching(account, columns string, phrases []string) string {
+	query := columns + ": (" + strings.Join(phrases, " AND ") + ")"
+	if account != "" {
+		query += ` AND account: "` + account + `"`
+	}
+	return query
+}
+
+// Search returns the newest handoffs below before (if not 0) that hold every word
+// of text. If whole words do not fill the page, words may also be beginnings.
+func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.Handoff, error) {
+	words := phrases(text)
+	if len(words) == 0 {
+		return nil, nil
+	}
+	if before == 0 {
+		before = math.MaxInt64
+	}
+	var found []int64
+	for range 2 {
+		var err error
+		found, err = collect(tx, alone[int64], "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?",
+			matching(account, "{need extra}", words), before, limit)
+		if err != nil {
+			return nil, err
+		} else if len(found) == limit {
+			break
+		}
+		for i, word := range words {
+			if len(word) >= len(`"abc"`) && !strings.ContainsAny(word[len(word)-2:], "0123456789") { // h1 is not h12, nor 401 4012
+				words[i] += "*"
+			}
+		}
+	}
+	var all []handoff.Handoff
+	for _, num := range found {
+		h, err := tx.Handoff(num)
+		if err != nil {
+			return nil, err
+		} else if h != nil && (account == "" || h.Account == account) {
+			all = append(all, *h)
+		}
+	}
+	return all, nil
+}
+
+// A Summary is a handoff's number and gap_summary.
+type Summary struct {
+	Num  int64
+	Text null.Text
+}
+
+func summaryFields(s *Summary) []any { return []any{&s.Num, &s.Text} }
+
+// Mentioning returns the account's newest summaries that hold each of words,
+// up to perWord for each, with no repeats. A rare word thus reaches far back.
+func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]Summary, error) {
+	var all []Summary
+	for _, word := range phrases(strings.Join(words, " ")) {
+		found, err := collect(tx, summaryFields, `SELECT id, gap_summary FROM search CROSS JOIN handoffs h ON id = search.rowid
+			WHERE search MATCH ? AND h.account = ? ORDER BY search.rowid DESC LIMIT ?`, matching(account, "need", []string{word}), account, perWord)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, func(a, b Summary) int { return int(b.Num - a.Num) })
+	return slices.Compact(all), nil
+}
+
+// OpenSummaries returns the newest summaries of the account's open handoffs, archived or not.
+func (tx *Tx) OpenSummaries(account string, limit int) ([]Summary, error) {
+	return collect(tx, summaryFields, "SELECT id, gap_summary FROM handoffs INDEXED BY handoffs_open WHERE account = ? AND "+isOpen+
+		" ORDER BY id DESC LIMIT ?", account, limit)
+}

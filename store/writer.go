@@ -1,0 +1,186 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"handoffd/internal/audit"
+	"handoffd/migrations"
+)
+
+const (
+	hurriedWait   = 200 * time.Millisecond
+	insistentWait = 20 * time.Second
+)
+
+// A Tx is a transaction. Only Write, Insist and Log give one that can write.
+type Tx struct {
+	*conn
+	head    audit.Checkpoint
+	changed bool // state changed, so the commit must be synced
+	after   []func()
+}
+
+// OnCommit has fn called if the transaction commits. fn must not call the Store.
+func (tx *Tx) OnCommit(fn func()) { tx.after = append(tx.after, fn) }
+
+// The writer commits in groups. Each caller queues its job and competes for the
+// turn; the winner runs all that are queued in one transaction. A lone caller
+// thus runs its own job, with no other goroutine to wake.
+type writer struct {
+	turn  chan struct{} // held while conn is in use
+	conn  *conn
+	mu    sync.Mutex
+	queue []*job
+}
+
+type job struct {
+	fn        func(*Tx) error
+	mayRefuse bool // fn can fail by its own choice, after it has written
+	insist    bool
+	err       error
+	done      chan struct{}
+}
+
+// Write runs fn in a transaction, which is rolled back if fn returns an error.
+// fn must not call the Store, and runs at most once.
+func (s *Store) Write(fn func(*Tx) error) error { return s.submit(&job{fn: fn, mayRefuse: true}) }
+
+// Insist is Write for what cannot be learnt again. It waits longer for the
+// lock, even after Hurry.
+func (s *Store) Insist(fn func(*Tx) error) error {
+	return s.submit(&job{fn: fn, mayRefuse: true, insist: true})
+}
+
+// Log is Write for a fn whose only errors are the database's. That saves a savepoint.
+func (s *Store) Log(fn func(*Tx) error) error { return s.submit(&job{fn: fn}) }
+
+func (s *Store) submit(j *job) error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	j.done = make(chan struct{})
+	s.mu.Lock()
+	s.queue = append(s.queue, j)
+	s.mu.Unlock()
+	for start := time.Now(); ; {
+		select {
+		case <-j.done:
+			return j.err
+		case s.turn <- struct{}{}:
+			s.lead(j, start)
+			<-s.turn
+		}
+	}
+}
+
+// lead tries once for SQLite's write lock. With it, it runs the whole queue;
+// without, it fails j if j has waited long enough.
+func (s *Store) lead(j *job, start time.Time) {
+	select {
+	case <-j.done:
+		return
+	default:
+	}
+	err := s.conn.exec("BEGIN IMMEDIATE")
+	if isBusy(err) && time.Since(start) < s.patience(j) {
+		return
+	}
+	s.mu.Lock()
+	batch := []*job{j}
+	if err == nil {
+		batch, s.queue = s.queue, nil
+	} else {
+		s.queue = slices.DeleteFunc(s.queue, func(queued *job) bool { return queued == j })
+	}
+	s.mu.Unlock()
+	if err == nil {
+		err = s.commit(batch)
+	}
+	for _, j := range batch {
+		if err != nil {
+			j.err = err
+		}
+		close(j.done)
+	}
+}
+
+func (s *Store) patience(j *job) time.Duration {
+	switch {
+	case j.insist:
+		return insistentWait
+	case s.hurried.Load():
+		return hurriedWait
+	}
+	return lockWait
+}
+
+// commit runs batch in the open transaction. An error of the database fails all
+// of it, since SQLite may have rolled back by itself.
+func (s *Store) commit(batch []*job) (err error) {
+	defer func() {
+		if err != nil {
+			_ = s.conn.exec("ROLLBACK")
+		}
+	}()
+	tx := &Tx{conn: s.conn}
+	var version int
+	if err := tx.scan("SELECT ("+schemaVersion+"), "+headColumns, nil, &version, &tx.head.Seq, &tx.head.Hash); err != nil {
+		return err
+	} else if version > migrations.Latest {
+		return s.fail(errNewer)
+	}
+	first := tx.head
+	for _, j := range batch {
+		if err := tx.run(j); err != nil {
+			return err
+		}
+	}
+	if err := tx.exec("COMMIT"); err != nil {
+		return err
+	}
+	for _, fn := range tx.after {
+		fn()
+	}
+	if tx.head != first {
+		s.syncSoon(tx.head)
+	}
+	if tx.changed {
+		return s.fail(s.wal.Sync())
+	}
+	return nil
+}
+
+func (tx *Tx) run(j *job) error {
+	if !j.mayRefuse {
+		return tx.call(j.fn)
+	}
+	if err := tx.exec("SAVEPOINT job"); err != nil {
+		return err
+	}
+	before := *tx
+	if j.err = tx.call(j.fn); j.err != nil {
+		if _, fatal := errors.AsType[*Error](j.err); fatal {
+			return j.err
+		}
+		*tx = before
+		if err := tx.exec("ROLLBACK TO job"); err != nil {
+			return err
+		}
+	}
+	return tx.exec("RELEASE job")
+}
+
+// call keeps one job's panic from stranding the others.
+func (tx *Tx) call(fn func(*Tx) error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return fn(tx)
+}
