@@ -1,0 +1,172 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+const (
+	// PollsAtOnce bounds one watcher's requests for one account.
+	PollsAtOnce = 32
+	// leaseSlack is how long past its time-out a claim lasts, in case its process dies.
+	leaseSlack = 6 * time.Second
+)
+
+// A lane is one account's share of a watcher's requests.
+type lane struct {
+	*Watcher
+	slots   chan struct{}
+	refused atomic.Bool // the key got a 401 during this drain
+
+	polled, failed atomic.Int64
+	lastFailure    atomic.Pointer[string]
+}
+
+func (w *Watcher) lane(account string) *lane {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.lanes[account] == nil {
+		w.lanes[account] = &lane{Watcher: w, slots: make(chan struct{}, PollsAtOnce)}
+	}
+	return w.lanes[account]
+}
+
+// drain claims and starts polls until none is due. It claims only what it can
+// start at once, and does not wait for the last replies, so a handoff that hangs
+// holds up no other.
+func (l *lane) drain(ctx context.Context, cred credential, due func() null.Time) error {
+	l.refused.Store(false)
+	most := PollsAtOnce
+	if cred.refused() {
+		most = 1 // enough to learn whether the key works again
+	}
+	for {
+		free, err := l.takeSlots(ctx, most)
+		var claims []store.Claim
+		if err == nil && !l.refused.Load() {
+			err = l.store.Log(func(tx *store.Tx) (err error) {
+				now := l.now()
+				claims, err = tx.Claim(cred.Account, due(), now, now.Add(l.settings.Timeout+leaseSlack), free)
+				return err
+			})
+		}
+		if err != nil {
+			claims = nil
+		}
+		for range free - len(claims) {
+			<-l.slots
+		}
+		for _, claim := range claims {
+			l.jobs.Go(func() { l.poll(ctx, cred, claim) })
+		}
+		if err != nil || len(claims) < free || cred.refused() {
+			return err
+		}
+	}
+}
+
+// takeSlots waits for one free slot, and takes up to most.
+func (l *lane) takeSlots(ctx context.Context, most int) (int, error) {
+	select {
+	case l.slots <- struct{}{}:
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	for n := 1; ; n++ {
+		if n == most || len(l.slots) == cap(l.slots) { // only drain adds to it
+			return n, ctx.Err()
+		}
+		l.slots <- struct{}{}
+	}
+}
+
+func (l *lane) poll(ctx context.Context, cred credential, claim store.Claim) {
+	c := l.newCall(ctx)
+	p, cancelled := c.ask(ctx, cred, claim.ID)
+	if l.polled.Add(1); p.failure != nil {
+		l.failed.Add(1)
+		l.lastFailure.Store(new(p.failure.Error()))
+		l.refused.CompareAndSwap(false, p.failure.Status == http.StatusUnauthorized)
+	}
+	<-l.slots
+	err := l.store.Write(func(tx *store.Tx) error {
+		if cancelled != nil {
+			return tx.Release(claim)
+		}
+		_, err := c.apply(tx, claim.Num, p)
+		return err
+	})
+	if err != nil && cancelled == nil {
+		l.failed.Add(1)
+		l.lastFailure.Store(new(err.Error()))
+		l.log.Warn("cannot store a poll; it will be made again", "error", err)
+	}
+}
+
+// A Pass is what PollAll did.
+type Pass struct {
+	Polled   int64    `json:"polled"`
+	Failed   int64    `json:"failed"`
+	Problems []string `json:"problems"`
+}
+
+// PollAll makes one pass over all open handoffs, whatever the schedule, and
+// does all else that is due. It is for a process that does not call Tick.
+func (w *Watcher) PollAll(ctx context.Context) (Pass, *Error) {
+	pass := Pass{Problems: []string{}}
+	err := w.startHook()
+	creds, unusable := w.newCall(ctx).allCredentials()
+	if err != nil || len(creds) == 0 {
+		return pass, w.asError(cmp.Or(err, unusable))
+	} else if unusable != nil {
+		w.log.Warn("not polling", "reason", unusable)
+	}
+	start := w.now()
+	for _, cred := range creds {
+		if w.lanes[cred.Account] != nil {
+			continue
+		}
+		if err := w.store.Write(func(tx *store.Tx) error { return tx.PollAll(cred.Account, start) }); err != nil {
+			w.Wait()
+			return pass, w.asError(err)
+		}
+		l := w.lane(cred.Account)
+		w.jobs.Go(func() {
+			if err := l.drain(ctx, cred, func() null.Time { return start }); err != nil {
+				l.lastFailure.Store(new(err.Error()))
+			}
+		})
+	}
+	w.Wait()
+	for account, l := range w.lanes {
+		pass.Polled, pass.Failed = pass.Polled+l.polled.Load(), pass.Failed+l.failed.Load()
+		if failure := l.lastFailure.Load(); failure != nil {
+			pass.Problems = append(pass.Problems, "account "+account+": "+*failure)
+		}
+	}
+	return pass, w.asError(cmp.Or(ctx.Err(), w.finishPass(ctx)))
+}
+
+// finishPass does, and waits for, what Tick would start besides polls.
+func (w *Watcher) finishPass(ctx context.Context) error {
+	s, err := w.survey()
+	for _, ch := range s.charges {
+		for more := ch.work.Alarms; more && err == nil; {
+			err = w.store.Write(func(tx *store.Tx) (err error) { more, err = w.ring(ctx, tx, ch.account, false); return err })
+		}
+		for _, a := range ch.approved {
+			w.job(ctx, "carry out "+a.ID, func() error { return w.carryOutApproved(ctx, ch.cred, &a) })
+		}
+	}
+	w.Wait()
+	for _, c := range w.consumers {
+		err = cmp.Or(err, w.deliver(ctx, c))
+	}
+	return err
+}

@@ -1,0 +1,3 @@
+package action
+
+func fleetCapabilities() []*Capability { return nil }

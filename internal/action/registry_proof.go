@@ -1,0 +1,3 @@
+package action
+
+func proofCapabilities() []*Capability { return nil }

@@ -1,0 +1,3 @@
+package action
+
+func setupCapabilities() []*Capability { return nil }

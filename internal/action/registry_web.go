@@ -1,0 +1,3 @@
+package action
+
+func webCapabilities() []*Capability { return nil }

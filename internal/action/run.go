@@ -1,0 +1,238 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"handoffd/internal/handoff"
+	"handoffd/internal/jsontext"
+	"handoffd/internal/mask"
+)
+
+const (
+	// resultBudget is the most characters in a result, unless the caller asks for more.
+	resultBudget = 20_000
+	nameLength   = 64
+)
+
+// A Via is the interface through which a call came.
+type Via string
+
+// The interfaces.
+const (
+	ViaMCP     Via = "mcp"
+	ViaCLI     Via = "cli"
+	ViaWeb     Via = "web"
+	ViaWatcher Via = "watcher"
+)
+
+// A Caller is who an adapter says is calling.
+type Caller struct {
+	Actor   string // self-declared
+	Via     Via
+	Person  bool   // at a terminal, or signed in to the web page
+	Project string // where the caller works, if that means something
+}
+
+// A Request is one call of a capability.
+type Request struct {
+	Caller
+	Name string // of a capability in the registry; for Refuse, whatever was asked for
+	Args []byte // JSON, as it came
+	// Local answers from stored state only, as resources do.
+	Local bool
+
+	// An adapter that can put a Question to a person sets Ask if it can wait for
+	// the answer, or else CanRelay, and then brings the Answer in its next call.
+	Ask      func(context.Context, *Question) bool
+	CanRelay bool
+	Answer   *Answer
+
+	// Progress, if set, is told now and then how far a long call has got.
+	Progress func(done, total int64)
+	// Stream receives the output of the capabilities whose output has no bound.
+	Stream io.Writer
+}
+
+// A Result is what a call returned.
+type Result struct {
+	Value  any // the capability's output type, whole
+	budget int
+}
+
+// JSON encodes the result. Its longest texts are cut if it would flood a model's context.
+func (r Result) JSON() ([]byte, error) {
+	text, err := jsontext.Marshal(r.Value)
+	if err != nil || r.budget == 0 {
+		return text, err
+	}
+	if short := jsontext.Shorten(text, r.budget, utf8.RuneCount); short != nil {
+		return short, nil
+	}
+	return text, nil
+}
+
+// A call is the state of one Request on its way through Run.
+type call struct {
+	*Engine
+	Request
+	ctx        context.Context
+	capability *Capability
+	args       arguments
+	start      time.Time
+	budget     int // 0 for none
+
+	own   credential // the caller's key, unless the caller is a person
+	scope string     // the account that the caller may see; empty for all
+
+	// What the call's events say:
+	account  string
+	ref      string
+	erased   bool // no text may be stored for ref
+	risk     handoff.Risk
+	reason   string // why the risk was raised
+	approval *handoff.Approval
+	cleared  bool // the gate has been passed, and approval, if any, used up
+	logged   bool
+}
+
+func (e *Engine) newCall(ctx context.Context, req Request) *call {
+	e.keyring() // the masker must know our keys before it sees any text
+	req.Actor = label(e.masker, req.Actor, nameLength)
+	return &call{Engine: e, Request: req, ctx: ctx, start: time.Now(), budget: resultBudget}
+}
+
+// label makes a short text from outside, such as a self-declared name, fit to store.
+func label(masker *mask.Masker, name string, length int) string {
+	name = strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return utf8.RuneError
+		}
+		return r
+	}, masker.Text(strings.TrimSpace(name)))
+	return jsontext.Cut(name, length)
+}
+
+// Run takes a request through the one path, and answers only once its call
+// event is committed. The one answer that goes unlogged is StorageUnavailable.
+func (e *Engine) Run(ctx context.Context, req Request) (Result, *Error) {
+	return e.newCall(ctx, req).answer()
+}
+
+// Do is Run for callers in Go: in is marshalled, and the result comes typed.
+func Do[Out any](ctx context.Context, e *Engine, req Request, in any) (out Out, err error) {
+	if req.Args, err = jsontext.Marshal(in); err != nil {
+		return out, err
+	}
+	result, failure := e.Run(ctx, req)
+	if failure != nil {
+		return out, failure
+	}
+	return result.Value.(Out), nil
+}
+
+// Refuse logs a call that an adapter could not turn into a Request that runs.
+// It returns the error to answer: the one given, unless that could not be logged.
+func (e *Engine) Refuse(ctx context.Context, req Request, refusal *Error) *Error {
+	c := e.newCall(ctx, req)
+	c.args = decode(nil, req.Args, e.masker)
+	_ = c.identify() // without a key, the event has no account
+	refusal.Message = label(e.masker, refusal.Message, 200)
+	return c.finish(refusal)
+}
+
+func (c *call) answer() (Result, *Error) {
+	out, err := c.execute()
+	if failure := c.finish(c.asError(err)); failure != nil {
+		return Result{}, failure
+	}
+	return Result{out, c.budget}, nil
+}
+
+func (c *call) execute() (out any, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	c.capability = Lookup(c.Name)
+	c.args = decode(c.capability, c.Args, c.masker)
+	unidentified := c.identify() // early, so that a refusal too is logged under its account
+	decision := c.Decide(c.Caller, c.capability)
+	c.risk = decision.Risk
+	if err := cmp.Or(c.validate(), decision.refusal(), unidentified, c.ctx.Err()); err != nil {
+		return nil, err
+	}
+	if out, err = c.attempt(); !errors.Is(err, errGated) {
+		return out, err
+	}
+	if err := c.confirm(); err != nil {
+		return nil, err
+	}
+	c.args.value = decode(c.capability, []byte(c.approval.Args), c.masker).value
+	if err := c.validate(); err != nil { // the approved deadline may have passed
+		return nil, err
+	}
+	if out, err = c.attempt(); errors.Is(err, errGated) {
+		return nil, fail(ConfirmationRequired, "Call again.", "the risk rose after the approval was given")
+	}
+	return out, err
+}
+
+func (c *call) validate() error {
+	problems := c.args.problems
+	if in, ok := c.args.value.(checker); ok {
+		problems = append(problems, in.check(c)...)
+	}
+	if len(problems) > 0 {
+		return invalid(problems...)
+	}
+	return nil
+}
+
+// attempt runs the capability. One that changes things meets the gate inside
+// its own transaction (see write), so that a person is asked only about a change
+// that would work. Any other meets it first.
+func (c *call) attempt() (any, error) {
+	if !c.capability.Effects.Changes && c.risk.Gated() {
+		if err := c.write(nothing); err != nil {
+			return nil, err
+		}
+	}
+	return c.capability.run(c, c.args.value)
+}
+
+// page settles a list's length. A longer page gets room in proportion.
+func (c *call) page(limit, byDefault int) int {
+	c.budget = resultBudget * max(limit, byDefault) / byDefault
+	return cmp.Or(limit, byDefault)
+}
+
+// spend takes one request to the service from the rate limit.
+func (c *call) spend() error {
+	if c.limiter.AllowN(c.clock(), 1) {
+		return nil
+	}
+	e := fail(RateLimited, "Wait, then call again. To follow a handoff, use wait_for_handoff rather than a loop.",
+		"this process has used up its rate_limit of %d requests a minute; nothing was sent", c.settings.RateLimit)
+	e.RetryAfter = 1 + 59/c.settings.RateLimit
+	return e
+}
+
+// pause waits for d, or until the call is cancelled.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

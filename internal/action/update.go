@@ -1,0 +1,165 @@
+package action
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+// UpdateInput is the input of update_handoff.
+type UpdateInput struct {
+	Target
+	Notes        *string   `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Replaces the notes"`
+	Labels       *[]string `json:"labels,omitempty" is:"lower" range:"0,20" each:"40" desc:"Replaces the labels"`
+	Acknowledged *bool     `json:"acknowledged,omitempty" desc:"True marks its news as read"`
+	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID that an unconfirmed need turned out to have"`
+}
+
+func (in *UpdateInput) check(c *call) []Problem {
+	problems := append(in.Target.check(c), checkID("link_handoff_id", &in.Link)...)
+	if in.Link != "" && uuid.Validate(in.Link) != nil {
+		problems = append(problems, Problem{"link_handoff_id", "must be the service's UUID"})
+	}
+	if in.Labels != nil {
+		*in.Labels = append([]string{}, slices.Compact(slices.Sorted(slices.Values(*in.Labels)))...)
+	}
+	return problems
+}
+
+// Updated is the result of update_handoff and archive_handoff.
+type Updated struct {
+	Listed
+	Changed []string `json:"changed" desc:"What this call changed; empty if all was so already"`
+	Note    string   `json:"note,omitempty"`
+}
+
+type updateDetail struct {
+	Fields []string `json:"fields"`
+}
+
+func updateHandoff() *Capability {
+	effects := changesLocally("Another update undoes all but a link. Earlier notes stay in the log.")
+	effects.Network, effects.Replaces = true, true
+	return define(Capability{
+		Name: "update_handoff", Title: "Update a handoff's local data", Command: "update", Tool: true,
+		Purpose: "Set a handoff's notes or labels, acknowledge its news, or link an unconfirmed need to its id. Local and idempotent.",
+		Risk:    handoff.Medium, Scope: OwnAccount, Effects: effects,
+		Errors: []Code{NotFound, RateLimited, ServiceRejected, UnexpectedResponse},
+	}, update)
+}
+
+func update(c *call, in *UpdateInput) (out Updated, err error) {
+	link, err := c.checkLink(in)
+	if err != nil {
+		return out, err
+	}
+	err = c.commit(func(tx *store.Tx) error {
+		h, err := c.find(tx, in.ID)
+		if err != nil {
+			return err
+		}
+		out.Changed = []string{}
+		if link != nil && h.ID != link.record.ID {
+			if err := c.link(tx, h, *link); err != nil {
+				return err
+			}
+			out.Changed = append(out.Changed, "link_handoff_id")
+		}
+		labels, fields, err := c.setLocal(tx, h, in)
+		if out.Changed = append(out.Changed, fields...); err != nil {
+			return err
+		}
+		if in.Acknowledged != nil && *in.Acknowledged == h.Unread {
+			out.Changed, err = append(out.Changed, "acknowledged"), c.edit(tx, h, func(null.Time) []handoff.Change {
+				if h.Unread = !h.Unread; h.Unread {
+					return changed(audit.Updated, updateDetail{[]string{"acknowledged"}})
+				}
+				return changed(audit.Acknowledged, nil)
+			})
+		}
+		out.Listed = Listed{c.brief(h), labels}
+		return err
+	})
+	return out, err
+}
+
+func (c *call) setLocal(tx *store.Tx, h *handoff.Handoff, in *UpdateInput) (labels, fields []string, err error) {
+	local, err := tx.Local(h.Num)
+	if in.Notes != nil && *in.Notes != string(local.Notes) {
+		local.Notes, fields = null.Text(*in.Notes), append(fields, "notes")
+	}
+	if in.Labels != nil && !slices.Equal(*in.Labels, local.Labels) {
+		local.Labels, fields = *in.Labels, append(fields, "labels")
+	}
+	switch {
+	case err != nil || fields == nil:
+		return local.Labels, nil, err
+	case h.ErasedAt != "":
+		return nil, nil, invalid(Problem{fields[0], "cannot be stored: " + h.Ref() + " was erased"})
+	}
+	if err := tx.SetLocal(h, local); err != nil {
+		return nil, nil, err
+	}
+	return local.Labels, fields, c.emit(tx, audit.Updated, updateDetail{fields})
+}
+
+// checkLink asks the service about the id to be linked. It returns nil if there is nothing to link.
+func (c *call) checkLink(in *UpdateInput) (*poll, error) {
+	if in.Link == "" {
+		return nil, nil
+	}
+	var h *handoff.Handoff
+	err := c.store.Peek(func(tx *store.Tx) (err error) {
+		if h, err = c.find(tx, in.ID); err != nil || string(h.ID) == in.Link {
+			return err
+		}
+		return linkable(tx, h, in.Link)
+	})
+	if err != nil || string(h.ID) == in.Link {
+		return nil, err
+	}
+	cred, err := c.credentialFor(h.Account)
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.askAny([]credential{cred}, in.Link)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.failure != nil:
+		return nil, serviceError(p.failure).about(h)
+	case cred.AgentID != "" && string(p.record.Specialist.ID) == cred.AgentID:
+		return nil, invalid(Problem{"link_handoff_id", "is a need that this agent is the specialist for, not one that it filed"})
+	}
+	return &p, nil
+}
+
+func linkable(tx *store.Tx, h *handoff.Handoff, id string) error {
+	if h.State != handoff.Unconfirmed && h.State != handoff.Sending {
+		return invalid(Problem{"link_handoff_id", "is for an unconfirmed need, and " + h.Ref() + " is " + string(h.State)})
+	}
+	other, err := tx.Find(h.Account, id)
+	if err == nil && other != nil && other.Origin != handoff.Tracked {
+		return invalid(Problem{"link_handoff_id", "is already the id of " + other.Ref()})
+	}
+	return err
+}
+
+func (c *call) link(tx *store.Tx, h *handoff.Handoff, p poll) error {
+	if err := linkable(tx, h, string(p.record.ID)); err != nil {
+		return err
+	}
+	err := c.edit(tx, h, func(now null.Time) []handoff.Change {
+		h.Origin = handoff.Linked
+		return c.adopt(h, audit.NeedLinked, p, now)
+	})
+	if err != nil {
+		return err
+	}
+	return c.archiveCopies(tx, h.Account)
+}

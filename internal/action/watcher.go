@@ -1,0 +1,282 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"handoffd/internal/config"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+const (
+	presenceEvery = 15 * time.Second // how often a watcher says that it is alive
+	presenceLife  = 40 * time.Second // and for how long that is believed
+	jobRetry      = 10 * time.Second
+	alarmsPerTick = 200 // so that the polls they ask for can keep up
+)
+
+// WatchOptions say what a Watcher looks after.
+type WatchOptions struct {
+	All     bool                              // every key that can be found, not only the process's own
+	Daemon  bool                              // it is meant to outlive any host
+	Desktop func(context.Context, News) error // shows news to a person; may be nil
+}
+
+// A Watcher does the work that falls due with time. Tick only reads unless
+// something is due, and leaves whatever is slow to background jobs, of which no
+// account's can hold up another's.
+type Watcher struct {
+	*Engine
+	WatchOptions
+	consumers []*consumer
+
+	// Only Tick touches these.
+	present   []store.Watcher
+	presentAt null.Time
+	unusable  map[string]string
+
+	jobs  sync.WaitGroup
+	mu    sync.Mutex
+	busy  map[string]null.Time // by job: empty while it runs, else when it last failed
+	lanes map[string]*lane     // by account
+}
+
+// Watcher returns a watcher, which does nothing until Tick is called. Make it before any call runs.
+func (e *Engine) Watcher(o WatchOptions) *Watcher {
+	e.watching.Store(true)
+	e.narrate = o.Daemon
+	w := &Watcher{Engine: e, WatchOptions: o, busy: map[string]null.Time{}, lanes: map[string]*lane{}, unusable: map[string]string{}}
+	w.consumers = w.newConsumers()
+	return w
+}
+
+func (w *Watcher) newCall(ctx context.Context) *call {
+	return &call{Engine: w.Engine, ctx: ctx, Request: Request{Caller: Caller{Actor: "handoffd", Via: ViaWatcher}}}
+}
+
+// A charge is an account in a watcher's care, and what is due for it.
+type charge struct {
+	account  string
+	cred     credential // its Account is empty if there is no key to poll with now
+	work     store.Work
+	approved []handoff.Approval
+}
+
+// A survey is what one look at the database showed.
+type survey struct {
+	now, next null.Time
+	charges   []charge
+	strangers []config.Identity // keys with no account yet
+}
+
+// Tick starts whatever is due.
+func (w *Watcher) Tick(ctx context.Context) error {
+	if err := cmp.Or(w.startHook(), w.saveUnsaved()); err != nil {
+		return err
+	}
+	s, err := w.survey()
+	if err != nil {
+		return err
+	}
+	for _, id := range s.strangers {
+		w.job(ctx, "recognise the key in "+id.Source, func() error { _, err := w.newCall(ctx).credential(id); return err })
+	}
+	for _, ch := range s.charges {
+		if err := w.tend(ctx, ch); err != nil {
+			return err
+		}
+	}
+	for _, c := range w.consumers {
+		if c.due {
+			w.job(ctx, c.name, func() error { return w.deliver(ctx, c) })
+		}
+	}
+	return w.showPresence(s)
+}
+
+func (w *Watcher) tend(ctx context.Context, ch charge) error {
+	canPoll := ch.cred.Account != ""
+	if ch.work.Alarms || ch.work.Pace {
+		if err := w.store.Write(func(tx *store.Tx) error {
+			if err := tx.SetPace(ch.account, w.nextPoll()); err != nil {
+				return err
+			}
+			_, err := w.ring(ctx, tx, ch.account, true)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	if canPoll && (ch.work.Polls || ch.work.Alarms) {
+		w.job(ctx, "poll account "+ch.account, func() error { return w.lane(ch.account).drain(ctx, ch.cred, w.now) })
+	}
+	for _, a := range ch.approved {
+		w.job(ctx, "carry out "+a.ID, func() error { return w.carryOutApproved(ctx, ch.cred, &a) })
+	}
+	return nil
+}
+
+func (w *Watcher) carryOutApproved(ctx context.Context, cred credential, a *handoff.Approval) error {
+	if _, failure := w.carryOut(ctx, w.newCall(ctx).Caller, cred, a); failure != nil {
+		return failure
+	}
+	return nil
+}
+
+func (w *Watcher) nextPoll() null.Time { return null.At(w.settings.Schedule.Next(w.clock())) }
+
+// ring handles a batch of the account's due alarms, and reports whether there may be more.
+func (w *Watcher) ring(ctx context.Context, tx *store.Tx, account string, pollFirst bool) (more bool, err error) {
+	c := w.newCall(ctx)
+	due, err := tx.Alarms(account, w.now(), alarmsPerTick)
+	for i := range due {
+		if h := &due[i]; err == nil {
+			err = c.edit(tx, h, func(now null.Time) []handoff.Change { return h.Ring(now, pollFirst) })
+		}
+	}
+	return len(due) == alarmsPerTick, err
+}
+
+// identities reads the keys again, so that a login or a new identity file takes effect.
+func (w *Watcher) identities() []config.Identity {
+	ring := w.readKeyring()
+	ids := ring.All
+	if !w.All || len(ids) == 0 {
+		ids = []config.Identity{ring.Own}
+	}
+	return slices.DeleteFunc(slices.Clone(ids), func(id config.Identity) bool {
+		if id.Err != nil && w.unusable[id.Source] != id.Err.Error() {
+			w.unusable[id.Source] = id.Err.Error()
+			w.log.Warn("not watching", "reason", id.Err)
+		}
+		return id.Err != nil
+	})
+}
+
+func (w *Watcher) survey() (s survey, err error) {
+	ids := w.identities()
+	s.now, s.next = w.now(), w.nextPoll()
+	err = w.store.Peek(func(tx *store.Tx) error {
+		if s.charges, s.strangers, err = w.charges(tx, ids, s.now); err != nil {
+			return err
+		}
+		approved, err := tx.Approvals("", handoff.Granted, s.now, maxPage)
+		if err != nil {
+			return err
+		}
+		for i := range s.charges {
+			ch := &s.charges[i]
+			if ch.work, err = tx.Work(ch.account, s.now, s.next); err != nil {
+				return err
+			}
+			for _, a := range approved {
+				if a.Account == ch.cred.Account && !ch.cred.refused() && w.mayCarryOut(&a) {
+					ch.approved = append(ch.approved, a)
+				}
+			}
+		}
+		return w.surveyNews(tx)
+	})
+	return s, err
+}
+
+// mayCarryOut leaves a fresh approval to the process in which it was given, which can tell the person the result.
+func (w *Watcher) mayCarryOut(a *handoff.Approval) bool {
+	c := Lookup(a.Action)
+	return c != nil && c.Effects.Changes && w.Decide(Caller{Via: ViaWatcher}, c).Access != Never && !a.DecidedAt.Within(time.Second/2, w.now())
+}
+
+// charges pairs each account with its best key. With All, the accounts without
+// one are included too: their deadlines still pass.
+func (w *Watcher) charges(tx *store.Tx, ids []config.Identity, now null.Time) (charges []charge, strangers []config.Identity, err error) {
+	at := func(account string) *charge {
+		i := slices.IndexFunc(charges, func(ch charge) bool { return ch.account == account })
+		if i < 0 {
+			i, charges = len(charges), append(charges, charge{account: account})
+		}
+		return &charges[i]
+	}
+	for _, id := range ids {
+		key, err := tx.Key(id.Fingerprint())
+		if err != nil {
+			return nil, nil, err
+		} else if key.Account == "" {
+			strangers = append(strangers, id)
+			continue
+		}
+		paused := now.Within(keyPause+time.Second, key.PausedUntil)
+		if ch := at(key.Account); !paused && (ch.cred.Account == "" || ch.cred.refused()) {
+			ch.cred = credential{id, key}
+		}
+	}
+	if !w.All {
+		return charges, strangers, nil
+	}
+	accounts, err := tx.Accounts("")
+	for _, a := range accounts {
+		at(a.ID)
+	}
+	return charges, strangers, err
+}
+
+// job runs fn in the background, unless it is running or has just failed.
+func (w *Watcher) job(ctx context.Context, name string, fn func() error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	failedAt, known := w.busy[name]
+	if known && (failedAt == "" || failedAt.Within(jobRetry, w.now())) {
+		return
+	}
+	w.busy[name] = ""
+	w.jobs.Go(func() {
+		err := fn()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if delete(w.busy, name); err == nil || ctx.Err() != nil {
+			return
+		}
+		if _, storage := errors.AsType[*store.Error](err); !storage { // which can be tried again at once
+			w.busy[name] = w.now()
+		}
+		if !known {
+			w.log.Warn("cannot "+name, "error", err)
+		}
+	})
+}
+
+func (w *Watcher) showPresence(s survey) error {
+	var present []store.Watcher
+	for _, ch := range s.charges {
+		if ch.cred.Account != "" {
+			present = append(present, store.Watcher{Account: ch.account, Daemon: w.Daemon})
+		}
+	}
+	if slices.Equal(present, w.present) && (present == nil || w.presentAt.Within(presenceEvery, s.now)) {
+		return nil
+	}
+	err := w.store.Write(func(tx *store.Tx) error { return tx.SetWatchers(w.session, present, s.now, s.now.Add(-presenceLife)) })
+	if err == nil {
+		if w.Daemon && !slices.Equal(present, w.present) {
+			w.log.Info("watching", "accounts", len(present))
+		}
+		w.present, w.presentAt = present, s.now
+	}
+	return err
+}
+
+// Wait returns when the jobs that Tick has started are done.
+func (w *Watcher) Wait() { w.jobs.Wait() }
+
+// Stop waits for the jobs, whose context should have ended, and withdraws the watcher.
+func (w *Watcher) Stop() {
+	w.Wait()
+	if w.present != nil {
+		_ = w.store.Write(func(tx *store.Tx) error { return tx.SetWatchers(w.session, nil, "", "") }) // or else it lapses
+	}
+}

@@ -1,0 +1,5 @@
+package hook
+
+import "os/exec"
+
+func killAsGroup(*exec.Cmd) {}
