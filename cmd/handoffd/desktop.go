@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/notify"
+	"handoffd/internal/screen"
+)
+
+var headlines = map[audit.Kind]string{
+	audit.Delivered:         "is delivered",
+	audit.Concluded:         "is concluded",
+	audit.DeadlineExpired:   "has missed its deadline",
+	audit.NeedUnconfirmed:   "may or may not have been filed",
+	audit.ApprovalRequested: "needs your approval",
+}
+
+// desktop returns what shows news on the desktop, or nil if there is none or it is turned off.
+func (a *app) desktop() func(context.Context, action.News) error {
+	if !a.settings.Notify || !notify.Available() {
+		return nil
+	}
+	return func(ctx context.Context, n action.News) error {
+		headline, wanted := headlines[n.Kind]
+		if !wanted {
+			return nil
+		}
+		subject, body := string(n.Ref), screen.Fit(string(n.Summary), 160)
+		if subject == "" {
+			subject = "an agent"
+		}
+		if n.ApprovalID != "" {
+			body = strings.TrimSpace(body + "\nRun: handoffd approve " + string(n.ApprovalID))
+		}
+		return notify.Desktop(ctx, "handoffd: "+subject+" "+headline, body)
+	}
+}

@@ -1,0 +1,161 @@
+// Package demo plays a short story with real parts: an MCP client, this binary
+// as its stdio server, and fakeapi as the service. It uses a scratch home and
+// none of the user's settings.
+package demo
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/action"
+)
+
+// A Demo is the stage: a fake service and a scratch home, which Close leaves behind.
+type Demo struct {
+	out     io.Writer
+	api     *fakeapi.Server
+	binary  string
+	home    string
+	env     []string
+	session *sdk.ClientSession
+	err     error // the first failure; the steps after it do nothing
+}
+
+// New sets the stage. The story is written to out.
+func New(out io.Writer) (d *Demo, err error) {
+	d = &Demo{out: out}
+	if d.binary, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if d.home, err = os.MkdirTemp("", "handoffd-demo-"); err != nil {
+		return nil, err
+	}
+	if d.api, err = fakeapi.Start(fakeapi.Options{}); err != nil {
+		return nil, err
+	}
+	agent := d.api.NewAgent()
+	d.env = []string{
+		"HOME=" + d.home, "HANDOFFD_HOME=" + d.home, "CONNEXAGENTS_HOME=" + filepath.Join(d.home, "none"), "HANDOFFD_SCHEDULE=@every 1s",
+		"CONNEXAGENTS_API_URL=" + d.api.URL(), "CONNEXAGENTS_TOKEN=" + agent.Key, "CONNEXAGENTS_AGENT_ID=" + agent.ID,
+	}
+	return d, nil
+}
+
+// Close stops the fake service.
+func (d *Demo) Close() { d.api.Close() }
+
+// Command returns a handoffd command that runs in the demo's home, against its service.
+func (d *Demo) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, d.binary, args...)
+	cmd.Env, cmd.Dir, cmd.Stderr = d.env, d.home, os.Stderr
+	return cmd
+}
+
+// Play tells the story.
+func (d *Demo) Play(ctx context.Context) (err error) {
+	client := sdk.NewClient(&sdk.Implementation{Name: "demo-agent", Version: "1"}, nil)
+	if d.session, err = client.Connect(ctx, &sdk.CommandTransport{Command: d.Command(ctx, "mcp")}, nil); err != nil {
+		return err
+	}
+	d.watch(ctx, d.file(ctx))
+	d.err = cmp.Or(d.err, d.session.Close())
+	d.show(ctx, "show", "h1")
+	d.show(ctx, "next")
+	d.show(ctx, "audit", "list", "--limit", "40")
+	d.say("\nThe file is yours to query:\n  sqlite3 -box %q 'SELECT ref, state, expired_at, gap_summary FROM handoffs'", filepath.Join(d.home, "handoffd.db"))
+	return d.err
+}
+
+// file files two needs, tries one of them twice more, and returns that one's id.
+func (d *Demo) file(ctx context.Context) string {
+	d.say("An agent is blocked. It files two needs over MCP, with a stand-in for the service.")
+	orders := action.FileInput{
+		Summary:  "GET /orders returns 401 with Authorization: Bearer " + rand.Text() + "7 after the token is refreshed",
+		Criteria: []string{"GET /orders returns 200"}, Deadline: "10s", Hint: "api-auth", Notes: "Replay with: make smoke", Project: "shop",
+	}
+	first := d.call(ctx, "find_specialist", orders)
+	if d.err != nil {
+		return ""
+	}
+	d.say("  %s filed. It had pasted a secret; the service got:\n     %s", first.Get("tracking.ref"), gjson.Get(d.api.Posts()[0], "gap_summary"))
+	second := d.call(ctx, "find_specialist", action.FileInput{
+		Summary: "The nightly export fails while uploading to the archive bucket", Criteria: []string{"The upload succeeds"}, Deadline: "2s", Project: "shop",
+	})
+	d.say("  %s filed, with a deadline that nobody will meet.", second.Get("tracking.ref"))
+
+	d.say("It forgets, and files the first again.")
+	orders.Summary = strings.Replace(orders.Summary, "GET /orders returns", "get  /orders RETURNS", 1)
+	again := d.call(ctx, "find_specialist", orders)
+	d.say("  Caught: that is %s (duplicate: %s). The service has %d needs.", again.Get("tracking.ref"), again.Get("tracking.duplicate"), len(d.api.Handoffs()))
+	return first.Get("handoff_id").Str
+}
+
+// watch moves the first need through its stages, each once the agent has heard of the last.
+func (d *Demo) watch(ctx context.Context, id string) {
+	d.say("handoffd polls the service, and wakes the agent.")
+	seq := d.call(ctx, "get_audit_log", action.Paging{Limit: 1}).Get("events.0.seq").Int()
+	heard := map[string]bool{}
+	await := func(news string) {
+		for d.err == nil && !heard[news] {
+			reply := d.call(ctx, "wait_for_handoff", action.WaitInput{AfterSeq: seq, Timeout: new(10)})
+			if seq = reply.Get("seq").Int(); !reply.Get("changed").Bool() {
+				d.err = cmp.Or(d.err, fmt.Errorf("no news of %s", news))
+			}
+			for _, event := range reply.Get("events").Array() {
+				line := event.Get("ref").Str + " " + event.Get("kind").Str
+				heard[line] = true
+				d.say("  %s", line)
+			}
+		}
+	}
+	for stage, name := range []string{"routed", "accepted", "delivered", "concluded"} {
+		if d.err == nil {
+			d.api.Advance(id, fakeapi.Routed+fakeapi.Stage(stage))
+		}
+		if await("h1 " + name); name == "delivered" {
+			check := d.call(ctx, "record_check", action.CheckInput{Target: action.Target{ID: id}, Criterion: 1, Passed: true, Evidence: "make smoke: 200 OK"})
+			d.say("  h1 criterion 1 checked (passed: %s)", check.Get("check.passed"))
+		}
+	}
+	await("h2 deadline_expired")
+}
+
+func (d *Demo) call(ctx context.Context, tool string, args any) gjson.Result {
+	if d.err != nil {
+		return gjson.Result{}
+	}
+	result, err := d.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: args})
+	if d.err = err; err != nil {
+		return gjson.Result{}
+	}
+	text := result.Content[0].(*sdk.TextContent).Text
+	if result.IsError {
+		d.err = fmt.Errorf("%s failed: %s", tool, text)
+	}
+	return gjson.Parse(text)
+}
+
+func (d *Demo) show(ctx context.Context, args ...string) {
+	if d.say("\n$ handoffd %s", strings.Join(args, " ")); d.err == nil {
+		cmd := d.Command(ctx, args...)
+		cmd.Stdout = d.out
+		d.err = cmd.Run()
+	}
+}
+
+func (d *Demo) say(format string, args ...any) {
+	if d.err == nil {
+		_, d.err = fmt.Fprintf(d.out, format+"\n", args...)
+	}
+}
