@@ -195,7 +195,7 @@ func (f *filler) calls(h *handoff.Handoff, at time.Time, until int) {
 		if f.seq >= busy {
 			subject = &handoff.Handoff{Num: 1, Account: f.Accounts[0]}
 		}
-		f.event(subject, at, audit.Call, pick(f, "get_handoff_status", "get_handoff_status", "get_handoff"),
+		f.event(subject, at, audit.Call, pick[null.Text](f, "get_handoff_status", "get_handoff_status", "get_handoff"),
 			map[string]map[string]string{"args": {"handoff_id": subject.Ref()}})
 	}
 }
