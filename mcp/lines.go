@@ -40,6 +40,7 @@ type frame struct {
 	id      string // as JSON, exactly as it came; "null" if there is none
 	method  string
 	params  []byte
+	cost    int64          // see budget
 	problem *jsonrpc.Error // why there is no message
 }
 
@@ -93,6 +94,22 @@ func parse(line, tail []byte) frame {
 	if request.ID, _ = jsonrpc.MakeID(id.Value()); params.Exists() { // the id's type is checked above
 		request.Params = json.RawMessage(params.Raw)
 	}
-	f.message, f.params = request, request.Params
+	f.message, f.params, f.cost = request, request.Params, int64(max(len(line), weigh(f.method, params)))
 	return f
+}
+
+// weigh returns the share of the budget that a request's result calls for. Pages
+// can be large, and gain nothing from running many at once.
+func weigh(method string, params gjson.Result) int {
+	if method == "resources/read" {
+		return budget / 16
+	}
+	c := action.Lookup(params.Get("name").Str)
+	switch {
+	case c == nil || c.Input().Properties["limit"] == nil && c.Input().Properties["full"] == nil:
+		return minCost
+	case params.Get("arguments.limit").Int() > 20:
+		return budget / 3
+	}
+	return budget / 16
 }

@@ -147,8 +147,10 @@ func (s *server) refuse(f frame, problem *jsonrpc.Error) *jsonrpc.Error {
 		problem.Message = jsontext.Cut(s.engine.Mask(problem.Message), 200)
 		return problem
 	}
-	if problem.Message == context.Canceled.Error() {
-		refusal.Code = action.Cancelled
+	if problem.Code == codeBusy {
+		refusal.Code, refusal.Hint = action.RateLimited, "Wait for some to be answered, then call again."
+	} else if problem.Message == context.Canceled.Error() {
+		refusal.Code, refusal.Hint = action.Cancelled, "Call again if it is still wanted."
 	}
 	refusal = s.engine.Refuse(s.stopping, req, refusal)
 	return &jsonrpc.Error{Code: problem.Code, Message: refusal.Message, Data: refusal.JSON()}

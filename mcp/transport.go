@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,10 +16,15 @@ import (
 )
 
 // Unanswered requests share a budget, by their size but at least minCost each.
-// When it is spent, input is not read: a flood waits in the client's pipe.
+// When it is spent, input is not read, so a flood waits in the client's pipe.
+// If no call ends for a while, requests are refused instead: cancellations and
+// the end of input may be waiting behind them.
 const (
 	budget  = 4 << 20
 	minCost = budget / 256
+	stall   = time.Second
+
+	codeBusy = -32000
 )
 
 // A transport is newline-delimited JSON-RPC in front of the SDK. It survives
@@ -38,6 +44,7 @@ type transport struct {
 	inFlight *semaphore.Weighted
 	mu       sync.Mutex
 	pending  map[jsonrpc.ID]frame
+	moved    time.Time // when a request was last admitted or answered
 	writing  sync.Mutex
 }
 
@@ -50,8 +57,6 @@ func newTransport(in io.Reader, out io.Writer, refuse func(frame, *jsonrpc.Error
 	t.closed, t.close = context.WithCancel(context.Background())
 	return t
 }
-
-func (f frame) cost() int64 { return int64(max(len(f.params), minCost)) }
 
 func (t *transport) Connect(context.Context) (sdk.Connection, error) { return t, nil }
 func (t *transport) SessionID() string                               { return "" }
@@ -67,7 +72,9 @@ func (t *transport) Read(context.Context) (jsonrpc.Message, error) {
 			continue
 		}
 		f := parse(line, tail)
-		if f.problem == nil {
+		if f.ignored() {
+			continue
+		} else if f.problem == nil {
 			f.problem = t.admit(&f)
 		}
 		if f.problem == nil {
@@ -84,18 +91,37 @@ func (t *transport) admit(f *frame) *jsonrpc.Error {
 	if !ok || !request.IsCall() {
 		return nil
 	}
-	if t.inFlight.Acquire(t.ended, f.cost()) != nil {
-		return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "the server is shutting down"}
+	if !t.reserve(f.cost) {
+		return &jsonrpc.Error{Code: codeBusy, Message: "too many calls are in flight"}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if _, taken := t.pending[request.ID]; taken {
-		t.inFlight.Release(f.cost())
+		t.inFlight.Release(f.cost)
 		f.id = "null" // or it would pass for the first one's answer
 		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "a request with this id is still running"}
 	}
-	t.pending[request.ID] = *f
+	t.pending[request.ID], t.moved = *f, time.Now()
 	return nil
+}
+
+func (t *transport) reserve(cost int64) bool {
+	for reserved := t.inFlight.TryAcquire(cost); !reserved; {
+		t.mu.Lock()
+		left := stall - time.Since(t.moved)
+		t.mu.Unlock()
+		if left <= 0 || t.ended.Err() != nil {
+			return false
+		}
+		wait(t.ended, left, func(ctx context.Context) { reserved = t.inFlight.Acquire(ctx, cost) == nil })
+	}
+	return true
+}
+
+// ignored reports whether f is a notification that we have no use for. The SDK would queue those without bound.
+func (f frame) ignored() bool {
+	request, ok := f.message.(*jsonrpc.Request)
+	return ok && !request.IsCall() && (f.cost > minCost || f.method != "notifications/initialized" && f.method != "notifications/cancelled")
 }
 
 // A logged error comes from a capability, so its call is on record already.
@@ -115,11 +141,12 @@ func (t *transport) Write(_ context.Context, message jsonrpc.Message) error {
 	t.mu.Lock()
 	f, known := t.pending[response.ID]
 	delete(t.pending, response.ID)
+	t.moved = time.Now()
 	t.mu.Unlock()
 	if !known {
 		return nil
 	}
-	defer t.inFlight.Release(f.cost())
+	defer t.inFlight.Release(f.cost)
 	var failure *jsonrpc.Error
 	if l, ok := errors.AsType[logged](response.Error); ok {
 		failure = l.reply

@@ -56,16 +56,20 @@ func (e *Error) Hint() string {
 	switch code := primaryCode(e); {
 	case errors.Is(e, errNewer):
 		return "Upgrade handoffd and restart this process."
+	case errors.Is(e, errMoved):
+		return "Put it back, or restart this process to use what is there now."
 	case code == sqlite3.SQLITE_BUSY:
 		return "Another program holds the write lock, such as a sqlite3 shell in a transaction. End that and try again."
 	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
-		return "The file is damaged, and is kept as it is. Move it aside and restore a backup, or try sqlite3's .recover on a copy."
+		return "The file is damaged, and is kept as it is. Stop every handoffd process, then move it aside and restore a backup, or try sqlite3's .recover on a copy."
 	}
 	return "Check that the disk has room and that the file and its folder are writable, then try again."
 }
 
 var (
-	errNewer  = errors.New("a newer handoffd has migrated this file; upgrade to use it")
+	errNewer = errors.New("a newer handoffd has migrated this file; upgrade to use it")
+	// The store does not reopen: calls under way would apply their refs to another file.
+	errMoved  = errors.New("the file was moved, replaced or removed while this process had it open")
 	errClosed = errors.New("the process is shutting down")
 )
 
@@ -87,7 +91,8 @@ type Store struct {
 	opened  atomic.Bool
 	closed  bool
 	db      *sql.DB
-	idle    chan *conn // readers; nil stands for one not yet connected
+	file    fs.FileInfo // as it was opened
+	idle    chan *conn  // readers; nil stands for one not yet connected
 
 	writer
 	syncer
@@ -170,6 +175,9 @@ func (s *Store) connect() (err error) {
 	// The writer polls for the lock at a steady rate. SQLite's own wait backs
 	// off, which lets busier processes starve it.
 	if err := s.conn.exec("PRAGMA busy_timeout = 1"); err != nil {
+		return err
+	}
+	if s.file, err = os.Stat(s.path); err != nil {
 		return err
 	}
 	s.wal, err = os.OpenFile(s.path+"-wal", os.O_RDWR, 0)

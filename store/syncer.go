@@ -68,7 +68,7 @@ func (s *Store) flush(last bool) error {
 	if head == s.saved {
 		return nil
 	}
-	if err := s.wal.Sync(); err != nil || pause > 0 && !last {
+	if err := syncData(s.wal); err != nil || pause > 0 && !last {
 		return err
 	}
 	s.saved, s.savedAt = head, time.Now()

@@ -19,26 +19,45 @@ const claimable = `FROM handoffs INDEXED BY handoffs_by_poll WHERE account = ?1 
 type Work struct {
 	Polls  bool
 	Alarms bool
-	Pace   bool // see SetPace
+	Pace   bool // something lies beyond the horizon
 }
 
-// Work reports what is due at now, with next the schedule's next time. It only
-// reads, so an idle watcher never takes the write lock.
-func (tx *Tx) Work(account string, now, next null.Time) (w Work, err error) {
-	err = tx.scan(`SELECT EXISTS (SELECT 1 `+claimable+`),
-		EXISTS (SELECT 1 FROM handoffs WHERE account = ?1 AND alarm_at <= ?2),
-		EXISTS (SELECT 1 FROM handoffs WHERE account = ?1 AND on_schedule = 1 AND poll_at > ?5) OR
-		EXISTS (SELECT 1 FROM handoffs WHERE account = ?1 AND on_schedule = 0 AND poll_at > ?6)`,
-		[]any{account, now, now, now.Add(handoff.LongestPause), next, next.Add(handoff.LongestPause)}, &w.Polls, &w.Alarms, &w.Pace)
+// A Horizon is the furthest ahead that this watcher would put things. What lies
+// beyond it was left by a slower schedule, or by a clock since set back.
+type Horizon struct {
+	Now      null.Time
+	NextPoll null.Time // on the schedule
+	GiveUp   null.Time // on a need that is being sent now
+}
+
+const (
+	pollsTooLate = `SELECT id FROM handoffs WHERE account = ?1 AND on_schedule = 1 AND poll_at > ?2 UNION ALL
+		SELECT id FROM handoffs WHERE account = ?1 AND on_schedule = 0 AND poll_at > ?3 AND (hold_until IS NULL OR poll_at > ?4)`
+	sentInFuture = `SELECT id FROM handoffs INDEXED BY handoffs_by_state
+		WHERE state = 'sending' AND archived_at IS NULL AND account = ?1 AND sent_at > ?5 AND alarm_at > ?6`
+)
+
+func (h Horizon) args(account string) []any {
+	return []any{account, h.NextPoll, h.NextPoll.Add(handoff.SlowPace), h.NextPoll.Add(handoff.LongestPause), h.Now, h.GiveUp}
+}
+
+// Work reports what is due. It only reads, so an idle watcher never takes the write lock.
+func (tx *Tx) Work(account string, h Horizon) (w Work, err error) {
+	err = tx.scan("SELECT EXISTS (SELECT 1 "+claimable+"), EXISTS (SELECT 1 FROM handoffs WHERE account = ?1 AND alarm_at <= ?2)",
+		[]any{account, h.Now, h.Now, h.Now.Add(handoff.SlowPace)}, &w.Polls, &w.Alarms)
+	if err != nil {
+		return w, err
+	}
+	err = tx.scan("SELECT EXISTS ("+pollsTooLate+" UNION ALL "+sentInFuture+")", h.args(account), &w.Pace)
 	return w, err
 }
 
-// SetPace brings forward to next the polls that a slower schedule, or a clock
-// since set back, has left further off than this watcher would put them.
-func (tx *Tx) SetPace(account string, next null.Time) error {
-	return tx.exec(`UPDATE handoffs SET poll_at = ?2 WHERE id IN (
-		SELECT id FROM handoffs WHERE account = ?1 AND on_schedule = 1 AND poll_at > ?2 UNION ALL
-		SELECT id FROM handoffs WHERE account = ?1 AND on_schedule = 0 AND poll_at > ?3)`, account, next, next.Add(handoff.LongestPause))
+// SetPace brings back to the horizon what lies beyond it.
+func (tx *Tx) SetPace(account string, h Horizon) error {
+	if err := tx.exec("UPDATE handoffs SET poll_at = ?2 WHERE id IN ("+pollsTooLate+")", h.args(account)[:4]...); err != nil {
+		return err
+	}
+	return tx.exec("UPDATE handoffs SET alarm_at = ?6 WHERE id IN ("+sentInFuture+")", h.args(account)...)
 }
 
 // PollAll makes each of the account's watched open handoffs due, unless the service asked us to wait.

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -127,6 +128,9 @@ func (s *Store) commit(batch []*job) (err error) {
 			_ = s.conn.exec("ROLLBACK")
 		}
 	}()
+	if now, err := os.Stat(s.path); err != nil || !os.SameFile(now, s.file) {
+		return s.fail(errMoved)
+	}
 	tx := &Tx{conn: s.conn}
 	var version int
 	if err := tx.scan("SELECT ("+schemaVersion+"), "+headColumns, nil, &version, &tx.head.Seq, &tx.head.Hash); err != nil {
@@ -136,7 +140,7 @@ func (s *Store) commit(batch []*job) (err error) {
 	}
 	first := tx.head
 	for _, j := range batch {
-		if err := tx.run(j); err != nil {
+		if err := tx.run(j, len(batch) > 1); err != nil {
 			return err
 		}
 	}
@@ -150,13 +154,14 @@ func (s *Store) commit(batch []*job) (err error) {
 		s.syncSoon(tx.head)
 	}
 	if tx.changed {
-		return s.fail(s.wal.Sync())
+		return s.fail(syncData(s.wal))
 	}
 	return nil
 }
 
-func (tx *Tx) run(j *job) error {
-	if !j.mayRefuse {
+// run returns the error that fails the whole transaction. A job that shares it fails alone if it can.
+func (tx *Tx) run(j *job, shared bool) error {
+	if !shared || !j.mayRefuse {
 		return tx.call(j.fn)
 	}
 	if err := tx.exec("SAVEPOINT job"); err != nil {

@@ -47,6 +47,7 @@ type Engine struct {
 	limiter  *rate.Limiter
 
 	ring     atomic.Pointer[config.Keyring]
+	lastOwn  atomic.Pointer[credential]
 	hookSet  atomic.Bool // see startHook
 	watching atomic.Bool
 	waiters  atomic.Int32

@@ -34,16 +34,32 @@ func (c *call) identify() (err error) {
 	if err := c.startHook(); err != nil {
 		return err
 	}
-	k, id := c.capability, c.keyring().Own
+	k, id, last := c.capability, c.keyring().Own, c.lastOwn.Load()
 	switch {
 	case c.own.Account != "": // an approval is being carried out
 	case c.Person, c.Via != ViaMCP && k != nil && k.Risk == handoff.Forbidden:
 		return nil
+	case last != nil && last.Identity == id && k != nil && k.rechecksKey && !c.risk.Gated():
+		c.own = *last
 	default:
-		c.own, err = c.credential(id)
+		if c.own, err = c.credential(id); err == nil {
+			c.lastOwn.Store(new(c.own))
+		}
 	}
 	if c.scope, c.account = c.own.Account, c.own.Account; k == nil || k.Scope != OwnAccount {
 		return nil // the account was only wanted for the log
+	}
+	return err
+}
+
+// recheckKey reads the caller's key again: another process may have paused it, or merged its account.
+func (c *call) recheckKey(tx *store.Tx) error {
+	if c.Person {
+		return nil
+	}
+	key, err := tx.Key(c.own.Fingerprint())
+	if key.Account != "" {
+		c.own.Key, c.scope, c.account = key, key.Account, key.Account
 	}
 	return err
 }

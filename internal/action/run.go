@@ -165,9 +165,9 @@ func (c *call) execute() (out any, err error) {
 	}()
 	c.capability = Lookup(c.Name)
 	c.args = decode(c.capability, c.Args, c.masker)
-	unidentified := c.identify() // early, so that a refusal too is logged under its account
 	decision := c.Decide(c.Caller, c.capability)
 	c.risk = decision.Risk
+	unidentified := c.identify() // early, so that a refusal too is logged under its account
 	if err := cmp.Or(c.validate(), decision.refusal(), unidentified, c.ctx.Err()); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/google/uuid"
 
@@ -68,7 +69,7 @@ func getHandoffStatus() *Capability {
 		Name: "get_handoff_status", Title: "Get a handoff's status", Command: "status", Tool: true, Lenient: true,
 		Purpose: "A handoff's status, timeline, specialist and verdict. Local when fresh; marked stale when the service is down. " +
 			"An unknown UUID is asked of the service, then tracked.",
-		Risk: handoff.Low, Scope: OwnAccount, Effects: reads(true),
+		Risk: handoff.Low, Scope: OwnAccount, Effects: reads(true), rechecksKey: true,
 		Errors: []Code{NotFound, RateLimited, ServiceRejected, UnexpectedResponse},
 	}, status)
 }
@@ -98,22 +99,36 @@ func (s Status) stale(why string) Status {
 	return s
 }
 
+// errStale ends the attempt to answer from local state alone.
+var errStale = errors.New("not fresh")
+
+// status is the call that agents make most, so a fresh answer takes one
+// transaction in all: the key, the handoff and the event.
 func status(c *call, in *StatusInput) (out Status, err error) {
 	var h *handoff.Handoff
-	err = c.store.Peek(func(tx *store.Tx) error {
-		if h, err = tx.Find(c.scope, in.ID); err == nil && h != nil {
-			out, err = c.status(tx, h)
+	local := func(tx *store.Tx) error {
+		if err := c.recheckKey(tx); err != nil {
+			return err
+		}
+		if h, err = tx.Find(c.scope, in.ID); err != nil || h == nil {
+			return cmp.Or(err, errStale)
+		}
+		if out, err = c.status(tx, h); err == nil && h.ID != "" && (in.Refresh || !c.fresh(h, c.now()) || c.own.refused()) {
+			return errStale
 		}
 		return err
-	})
-	switch now := c.now(); {
-	case err != nil:
+	}
+	if in.Refresh {
+		err = c.store.Peek(local)
+	} else {
+		err = c.commit(local)
+	}
+	switch {
+	case !errors.Is(err, errStale):
 		return out, err
 	case h == nil:
 		return c.track(in.ID)
-	case h.ID == "", !in.Refresh && c.fresh(h, now) && !c.own.refused():
-		return out, nil
-	case h.Held(now) && !h.Denied && !c.own.refused():
+	case h.Held(c.now()) && !h.Denied && !c.own.refused():
 		return out.stale("the service asked not to be called before " + string(h.HoldUntil)), nil
 	}
 	cred, err := c.credentialFor(h.Account)

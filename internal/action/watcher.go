@@ -70,7 +70,7 @@ type charge struct {
 
 // A survey is what one look at the database showed.
 type survey struct {
-	now, next null.Time
+	now       null.Time
 	charges   []charge
 	strangers []config.Identity // keys with no account yet
 }
@@ -104,10 +104,10 @@ func (w *Watcher) tend(ctx context.Context, ch charge) error {
 	canPoll := ch.cred.Account != ""
 	if ch.work.Alarms || ch.work.Pace {
 		if err := w.store.Write(func(tx *store.Tx) error {
-			if err := tx.SetPace(ch.account, w.nextPoll()); err != nil {
+			if err := tx.SetPace(ch.account, w.horizon()); err != nil {
 				return err
 			}
-			_, err := w.ring(ctx, tx, ch.account, true)
+			_, err := w.ringAlarms(ctx, tx, ch.account, true)
 			return err
 		}); err != nil {
 			return err
@@ -129,10 +129,13 @@ func (w *Watcher) carryOutApproved(ctx context.Context, cred credential, a *hand
 	return nil
 }
 
-func (w *Watcher) nextPoll() null.Time { return null.At(w.settings.Schedule.Next(w.clock())) }
+func (w *Watcher) horizon() store.Horizon {
+	now := w.clock()
+	return store.Horizon{Now: null.At(now), NextPoll: null.At(w.settings.Schedule.Next(now)), GiveUp: null.At(now.Add(w.settings.Timeout + abandonedAfter))}
+}
 
-// ring handles a batch of the account's due alarms, and reports whether there may be more.
-func (w *Watcher) ring(ctx context.Context, tx *store.Tx, account string, pollFirst bool) (more bool, err error) {
+// ringAlarms handles a batch of the account's due alarms, and reports whether there may be more.
+func (w *Watcher) ringAlarms(ctx context.Context, tx *store.Tx, account string, pollFirst bool) (more bool, err error) {
 	c := w.newCall(ctx)
 	due, err := tx.Alarms(account, w.now(), alarmsPerTick)
 	for i := range due {
@@ -161,7 +164,8 @@ func (w *Watcher) identities() []config.Identity {
 
 func (w *Watcher) survey() (s survey, err error) {
 	ids := w.identities()
-	s.now, s.next = w.now(), w.nextPoll()
+	horizon := w.horizon()
+	s.now = horizon.Now
 	err = w.store.Peek(func(tx *store.Tx) error {
 		if s.charges, s.strangers, err = w.charges(tx, ids, s.now); err != nil {
 			return err
@@ -172,7 +176,7 @@ func (w *Watcher) survey() (s survey, err error) {
 		}
 		for i := range s.charges {
 			ch := &s.charges[i]
-			if ch.work, err = tx.Work(ch.account, s.now, s.next); err != nil {
+			if ch.work, err = tx.Work(ch.account, horizon); err != nil {
 				return err
 			}
 			for _, a := range approved {

@@ -13,8 +13,9 @@ import (
 const (
 	// LongestPause bounds every wait between polls, Retry-After included.
 	LongestPause = 24 * time.Hour
+	// SlowPace is for handoffs that are unlikely to change. Only Retry-After makes a wait longer.
+	SlowPace = time.Hour
 
-	slowPace    = time.Hour          // for handoffs that are unlikely to change
 	slowAfter   = 24 * time.Hour     // how long an overdue handoff keeps its full pace
 	recordWait  = 7 * 24 * time.Hour // how long a concluded one is polled for its record_url
 	maxBackoff  = 15 * time.Minute
@@ -216,6 +217,7 @@ func (h *Handoff) setAlarm() {
 
 // Plan sets the next poll and the next alarm.
 func (h *Handoff) Plan(now null.Time, s Schedule) {
+	h.Armed = h.Armed && h.AlarmAt <= now.Add(pollHeadway) // or the clock was set back
 	h.setAlarm()
 	if h.State == Concluded {
 		h.ConcludedAt = cmp.Or(h.ConcludedAt, now)
@@ -227,7 +229,7 @@ func (h *Handoff) Plan(now null.Time, s Schedule) {
 	next := null.At(s.Next(now.Time()))
 	h.PollAt = next
 	if h.State == Concluded || h.Overdue(now) && now.Sub(h.Deadline) > slowAfter {
-		h.PollAt = max(next, now.Add(slowPace))
+		h.PollAt = max(next, now.Add(SlowPace))
 	}
 	if h.Failures > 0 {
 		period := s.Next(next.Time()).Sub(next.Time())
