@@ -94,6 +94,14 @@ func (c *call) finish(failure *Error) *Error {
 
 func (c *call) logCall(tx *store.Tx, failure *Error) error {
 	detail := callDetail{c.args.json, c.args.masked}
+	// The handoff may have been erased since the call read it. A successful read has no text to keep out.
+	if c.ref != "" && (failure != nil || c.capability.Effects.Changes) {
+		h, err := tx.Handoff(handoff.ParseRef(c.ref))
+		if err != nil {
+			return err
+		}
+		c.erased = h != nil && h.ErasedAt != ""
+	}
 	if c.erased {
 		detail.Args = []byte(`{"handoff_id":"` + c.ref + `"}`)
 	}
