@@ -2,6 +2,7 @@
 // the same three tools, against a fake service on loopback.
 //
 //	go run ./cmd/bench [flags] [-- OTHER SERVER COMMAND...]
+//	go run ./cmd/bench -width
 //
 // Every measurement gets a new process, home and fake. The other server must
 // take the service's address from CONNEXAGENTS_API_URL.
@@ -28,6 +29,8 @@ type options struct {
 	other         []string
 	rounds, calls int
 	budget        time.Duration
+	width         bool
+	seed          uint64
 }
 
 func main() {
@@ -37,6 +40,8 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 3, "turns that each server gets at each row")
 	flag.IntVar(&o.calls, "calls", 5000, "most calls in a turn, after as many to warm up")
 	flag.DurationVar(&o.budget, "time", 4*time.Second, "longest turn, after as long to warm up")
+	flag.BoolVar(&o.width, "width", false, "instead, time every tool, resource, command and query at three sizes; -only then matches part of a name")
+	flag.Uint64Var(&o.seed, "seed", uint64(time.Now().Unix()), "of the data for -width (default: new data each run)")
 	flag.Parse()
 	o.other = flag.Args()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -52,10 +57,6 @@ func run(ctx context.Context, o options, table, progress io.Writer) error {
 	if o.rounds < 1 || o.calls < 1 || o.budget <= 0 {
 		return errors.New("-rounds, -calls and -time must be above zero")
 	}
-	picked, err := pick(o.only)
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "handoffd-bench-")
 	if err != nil {
 		return err
@@ -65,6 +66,13 @@ func run(ctx context.Context, o options, table, progress io.Writer) error {
 		if o.binary, err = rig.Build(dir, false); err != nil {
 			return err
 		}
+	}
+	if o.width {
+		return width(ctx, o, dir, table, progress)
+	}
+	picked, err := pick(o.only)
+	if err != nil {
+		return err
 	}
 	commands := [][]string{{o.binary, "mcp"}}
 	if len(o.other) > 0 {

@@ -188,11 +188,11 @@ func (f *filler) advance(h *handoff.Handoff, r handoff.Record, at time.Time, sta
 	return at
 }
 
-// calls adds reads until the log has that many events.
+// calls adds h1's share of reads, then reads of h until the log has that many events.
 func (f *filler) calls(h *handoff.Handoff, at time.Time, until int) {
-	for busy := until - f.Busy/f.Handoffs; f.seq < until; {
+	for i := 0; i < f.Busy/f.Handoffs || f.seq < until; i++ {
 		subject := h
-		if f.seq >= busy {
+		if i < f.Busy/f.Handoffs {
 			subject = &handoff.Handoff{Num: 1, Account: f.Accounts[0]}
 		}
 		f.event(subject, at, audit.Call, pick[null.Text](f, "get_handoff_status", "get_handoff_status", "get_handoff"),
