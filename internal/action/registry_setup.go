@@ -1,3 +1,3 @@
 package action
 
-func setupCapabilities() []*Capability { return nil }
+func setupCapabilities() []*Capability { return []*Capability{login(), doctor()} }

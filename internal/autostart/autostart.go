@@ -137,10 +137,6 @@ type Status struct {
 
 const running = "running"
 
-func (s Status) String() string {
-	return fmt.Sprintf("%s (%s)\n%s", s.State, s.File, s.Hint)
-}
-
 // Status asks the service manager about the daemon.
 func (s *Service) Status(ctx context.Context) (Status, error) {
 	if installed, err := s.installed(); !installed {

@@ -8,14 +8,18 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// readText returns a file as UTF-8, whichever byte order mark an editor gave it.
+// Decode returns text as UTF-8, whichever byte order mark an editor or a shell gave it.
+func Decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
 func readText(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
+	return Decode(data)
 }
 
 // userHome works without HOME, which some hosts do not pass on.

@@ -1,12 +1,14 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/natefinch/atomic"
 )
 
 // DefaultURL is the service's address when nothing names another.
@@ -51,6 +54,19 @@ type Keyring struct {
 
 // AgentsDir is where login saves identity files.
 func (s *Settings) AgentsDir() string { return filepath.Join(s.Home, "agents") }
+
+// Save writes id to its Source, atomically and for its owner only.
+func (id Identity) Save() error {
+	text, _ := json.MarshalIndent(IdentityFile{id.Name, id.AgentID, id.Key, id.URL}, "", "  ") // strings always marshal
+	if err := os.MkdirAll(filepath.Dir(id.Source), 0o700); err != nil {
+		return err
+	}
+	// WriteFile keeps the mode of a file that it replaces, and makes a new one 0600.
+	if err := os.Chmod(id.Source, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return atomic.WriteFile(id.Source, bytes.NewReader(append(text, '\n')))
+}
 
 // Keyring reads the identities as they are now. A key in the environment,
 // usable or not, is the process's own; else the file that Agent names, or the only one.

@@ -55,16 +55,29 @@ var scalars = map[string]struct {
 	"notify":     {"true", func(s *Settings, v string) (err error) { s.Notify, err = parseBool(v); return }},
 }
 
-// Load reads the settings. Its errors name the setting, and the line if it is in the file.
-func Load(getenv func(string) string, checkRisk RiskCheck) (*Settings, error) {
+// Defaults returns the settings that say where things are, and the default for each other one.
+func Defaults(getenv func(string) string) (*Settings, error) {
 	s := &Settings{Risk: map[string]handoff.Risk{}, Sources: map[string]Source{}, getenv: getenv}
-	if err := s.findHome(); err != nil {
+	if err := cmp.Or(s.findHome(), s.findURL()); err != nil {
 		return nil, err
 	}
 	for name, scalar := range scalars {
 		if err := s.set(name, scalar.byDefault, "default"); err != nil {
 			return nil, err
 		}
+	}
+	_, s.Agent = s.lookup("HANDOFFD_AGENT")
+	if err := expanded(s.Agent); err != nil {
+		return nil, fmt.Errorf("HANDOFFD_AGENT: %w", err)
+	}
+	return s, nil
+}
+
+// Load reads the settings. Its errors name the setting, and the line if it is in the file.
+func Load(getenv func(string) string, checkRisk RiskCheck) (*Settings, error) {
+	s, err := Defaults(getenv)
+	if err != nil {
+		return nil, err
 	}
 	if err := s.readFile(checkRisk); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.File(), err)
@@ -76,11 +89,7 @@ func Load(getenv func(string) string, checkRisk RiskCheck) (*Settings, error) {
 			}
 		}
 	}
-	_, s.Agent = s.lookup("HANDOFFD_AGENT")
-	if err := expanded(s.Agent); err != nil {
-		return nil, fmt.Errorf("HANDOFFD_AGENT: %w", err)
-	}
-	return s, s.findURL()
+	return s, nil
 }
 
 // File returns the path of config.toml.

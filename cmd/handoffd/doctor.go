@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"handoffd/internal/action"
+	"handoffd/internal/config"
+	"handoffd/internal/connex"
+	"handoffd/internal/screen"
+	"handoffd/store"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	c := action.Lookup("doctor")
+	return &cobra.Command{Use: c.Command, Short: c.Title, Long: c.Purpose, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		checkup, err := a.checkup(cmd.Context())
+		if err == nil {
+			err = printValue(a, checkup, showCheckup)
+		}
+		if err == nil && checkup.Failed() {
+			return exit{status: 1}
+		}
+		return err
+	}}
+}
+
+// checkup goes on with default settings if it must, as long as it is clear where the home and the service are.
+func (a *app) checkup(ctx context.Context) (action.Checkup, error) {
+	unloadable := a.open()
+	if unloadable != nil {
+		defaults, err := config.Defaults(os.Getenv)
+		if err != nil {
+			return action.BadSettings(a.masker.Text(err.Error())), nil
+		}
+		a.wire(defaults)
+	}
+	return a.engine.Doctor(ctx, a.request("doctor"), unloadable)
+}
+
+func (a *app) wire(settings *config.Settings) {
+	a.settings = settings
+	a.settings.Agent = cmp.Or(a.agent, a.settings.Agent)
+	a.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
+	a.engine = action.New(action.Options{
+		Settings: a.settings, Store: store.New(a.settings.Database()), Masker: a.masker, Log: a.log, ReadOnly: a.readOnly,
+		Client: connex.New(a.settings.Timeout, buildVersion(), a.masker),
+	})
+}
+
+func showCheckup(p *screen.Page, checkup action.Checkup) {
+	if len(checkup.Settings) > 0 {
+		p.Row("SETTING", "VALUE", "FROM")
+		for _, s := range checkup.Settings {
+			p.Row(s.Name, s.Value, s.From)
+		}
+		p.Line("")
+	}
+	for _, f := range checkup.Findings {
+		if p.Line("%s\t%s\t%s", f.Level, f.Check, f.Message); f.Fix != "" {
+			p.Line("\t\tFix: %s", f.Fix)
+		}
+	}
+}

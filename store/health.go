@@ -1,0 +1,9 @@
+package store
+
+// Damage reads the whole file and describes the first flaw in its structure, if there is one.
+func (tx *Tx) Damage() (flaw string, err error) {
+	if err = tx.scan("PRAGMA quick_check(1)", nil, &flaw); flaw == "ok" {
+		flaw = ""
+	}
+	return flaw, err
+}
