@@ -1,3 +1,3 @@
 package action
 
-func fleetCapabilities() []*Capability { return nil }
+func fleetCapabilities() []*Capability { return []*Capability{mirrorAudit()} }
