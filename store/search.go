@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -11,7 +12,10 @@ import (
 	"handoffd/internal/similar"
 )
 
-const maxSearchWords = 64
+const (
+	maxSearchWords = 64
+	commonWord     = 200 // handoffs
+)
 
 // index replaces a handoff's entry in the full-text index.
 func (tx *Tx) index(h *handoff.Handoff) error {
@@ -47,31 +51,32 @@ func matching(account, columns string, phrases []string) string {
 	return query
 }
 
+func (tx *Tx) matches(account string, words []string, before int64, limit int) ([]int64, error) {
+	return collect(tx, alone[int64], "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?",
+		matching(account, "{need extra}", words), cmp.Or(before, math.MaxInt64), limit)
+}
+
 // Search returns the newest handoffs below before (if not 0) that hold every word
-// of text. If whole words do not fill the page, words may also be beginnings.
+// of text. A word also matches the start of longer ones, unless it is short, ends
+// in a digit (h1 is not h12) or is common by itself, which would make that slow.
 func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.Handoff, error) {
 	words := phrases(text)
 	if len(words) == 0 {
 		return nil, nil
 	}
-	if before == 0 {
-		before = math.MaxInt64
-	}
-	var found []int64
-	for range 2 {
-		var err error
-		found, err = collect(tx, alone[int64], "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?",
-			matching(account, "{need extra}", words), before, limit)
-		if err != nil {
+	for i, word := range words {
+		if len(word) < len(`"abc"`) || unicode.IsDigit(rune(word[len(word)-2])) {
+			continue
+		}
+		if whole, err := tx.matches(account, words[i:i+1], 0, commonWord); err != nil {
 			return nil, err
-		} else if len(found) == limit {
-			break
+		} else if len(whole) < commonWord {
+			words[i] += "*"
 		}
-		for i, word := range words {
-			if len(word) >= len(`"abc"`) && !strings.ContainsAny(word[len(word)-2:], "0123456789") { // h1 is not h12, nor 401 4012
-				words[i] += "*"
-			}
-		}
+	}
+	found, err := tx.matches(account, words, before, limit)
+	if err != nil {
+		return nil, err
 	}
 	var all []handoff.Handoff
 	for _, num := range found {
