@@ -28,7 +28,7 @@ const day = 24 * time.Hour
 // A sim is one handoffd process, run inside the test with a clock that moves only on command.
 type sim struct {
 	*rig.Rig
-	t       *testing.T
+	t       testing.TB
 	clock   *atomic.Int64
 	store   *store.Store
 	engine  *action.Engine
@@ -37,7 +37,7 @@ type sim struct {
 	cancel  context.CancelFunc
 }
 
-func newSim(t *testing.T, settings ...string) *sim {
+func newSim(t testing.TB, settings ...string) *sim {
 	s := &sim{Rig: rig.New(t).With("HANDOFFD_TIMEOUT=40s").With(settings...), t: t, clock: new(atomic.Int64)}
 	s.API.SetMaxOpen(fakeapi.Unlimited)
 	s.clock.Store(time.Now().Unix() * 1000)

@@ -1,0 +1,284 @@
+package action_test
+
+import (
+	"cmp"
+	"crypto/rand"
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/rig"
+)
+
+// A modelNeed is what must be true of one need, whatever has happened to it.
+type modelNeed struct {
+	args     rig.Args
+	ref      string // set while it is open, and so must not be sent
+	id       string // set once handoffd has been told it
+	lostID   string // the service has it, but handoffd never heard
+	approval string
+}
+
+// A model drives two processes on one home. The second needs approval to file.
+type model struct {
+	*sim
+	gated  *sim
+	needs  []*modelNeed
+	secret string
+
+	posts    int
+	answered []string          // "tool|outcome" for each of the agent's calls
+	refs     map[string]string // by each id ever returned
+}
+
+// The flags -rapid.seed and -rapid.checks make it search further.
+func TestPromisesHoldInAnyOrderOfEvents(t *testing.T) {
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.nofailfile": "true"}
+	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
+	for name, value := range defaults {
+		_ = flag.Set(name, value)
+		defer flag.Set(name, flag.Lookup(name).DefValue) //nolint:errcheck // its own default is valid
+	}
+	rapid.Check(t, func(rt *rapid.T) {
+		m := &model{sim: newSim(t), secret: "cxa_" + rand.Text(), refs: map[string]string{}}
+		m.Config("[risk]\nfind_specialist = \"high\"\n")
+		m.gated = m.another()
+		m.Config("")
+		defer func() { m.stop(); m.gated.stop(); m.API.Close() }()
+		for n := range 3 {
+			need := rig.Need(n).With("deadline", "30m").With("notes", "the key was "+m.secret)
+			m.needs = append(m.needs, &modelNeed{args: need.With("gap_summary", fmt.Sprint(need["gap_summary"], " using ", m.secret))})
+		}
+		steps := map[string]func(*rapid.T){"": m.check, "poll": m.poll}
+		for name, step := range map[string]func(*rapid.T, *modelNeed){
+			"file": m.fileAnyhow, "crash": m.crash, "ask": m.ask, "approve": m.approve, "link": m.link,
+			"advance": m.advance, "read": m.read, "archive": m.archive, "erase": m.erase,
+		} {
+			steps[name] = func(rt *rapid.T) { step(rt, m.needs[rapid.IntRange(0, len(m.needs)-1).Draw(rt, "need")]) }
+		}
+		rt.Repeat(steps)
+		m.checkFile(rt)
+	})
+}
+
+// agent makes a call whose outcome must be one of those given.
+func (m *model) agent(t *rapid.T, s *sim, tool string, args rig.Args, outcomes ...string) gjson.Result {
+	res := s.call(tool, args)
+	outcome := cmp.Or(res.Get("error.code").Str, "ok")
+	m.answered = append(m.answered, tool+"|"+outcome)
+	if !strings.Contains(strings.Join(outcomes, " "), outcome) || strings.Contains(res.Raw, m.secret) {
+		t.Fatalf("%s: want %v and no secret, got %s", tool, outcomes, res)
+	}
+	return res
+}
+
+// learn notes the id that a result gives for n.
+func (m *model) learn(n *modelNeed, ref, id string) {
+	n.ref, n.id, n.lostID, m.refs[id] = ref, id, "", ref
+}
+
+func (m *model) newestID() string {
+	all := m.API.Handoffs()
+	return all[len(all)-1].ID
+}
+
+// repeat files an open need, which must never be sent.
+func (m *model) repeat(t *rapid.T, s *sim, n *modelNeed) {
+	outcomes := []string{"ok", "possible_duplicate"}
+	if n.id == "" {
+		outcomes = []string{"outcome_unknown"}
+	}
+	res := m.agent(t, s, "find_specialist", n.args, outcomes...)
+	if ref := cmp.Or(res.Get("tracking.ref").Str, res.Get("error.ref").Str); ref != n.ref {
+		t.Fatalf("the repeat names %s, want %s", ref, n.ref)
+	}
+}
+
+func (m *model) fileAnyhow(t *rapid.T, n *modelNeed) {
+	if n.ref != "" {
+		m.repeat(t, m.sim, n)
+		return
+	}
+	file := func(outcome string) gjson.Result { return m.agent(t, m.sim, "find_specialist", n.args, outcome) }
+	quoting := `{"error":"no good: ` + m.secret + `"}`
+	switch m.posts++; rapid.SampledFrom([]string{"filed", "filed", "filed", "rejected", "5xx", "cut", "down"}).Draw(t, "fate") {
+	case "filed":
+		m.learn(n, file("ok").Get("tracking.ref").Str, m.newestID())
+	case "rejected":
+		m.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, Status: 400, Body: quoting})
+		file("service_rejected")
+	case "5xx":
+		m.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, Status: 502, Body: quoting})
+		n.ref = file("outcome_unknown").Get("error.ref").Str
+	case "cut":
+		m.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
+		n.ref = file("outcome_unknown").Get("error.ref").Str
+		n.lostID = m.newestID()
+	case "down":
+		m.API.Close()
+		file("service_unavailable")
+		if m.posts--; m.API.Reopen() != nil {
+			t.Fatal("the fake lost its port")
+		}
+	}
+}
+
+// crash takes the database from the process, in mid-POST if n can be sent, and starts another.
+func (m *model) crash(_ *rapid.T, n *modelNeed) {
+	if n.ref == "" {
+		release := m.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Hold: true})
+		had, unanswered := len(m.API.Handoffs()), make(chan gjson.Result)
+		go func() { unanswered <- m.call("find_specialist", n.args) }()
+		rig.Eventually(m.t, "the POST", func() bool { return len(m.API.Handoffs()) > had })
+		_ = m.store.Close()
+		release()
+		<-unanswered
+		m.posts++
+		n.ref, n.lostID = m.Text("SELECT ref FROM handoffs WHERE state = 'sending'"), m.newestID()
+	}
+	_ = m.store.Close()
+	m.stop()
+	m.sim = m.another()
+	m.after(2 * time.Minute)
+}
+
+func (m *model) ask(t *rapid.T, n *modelNeed) {
+	if n.ref != "" {
+		m.repeat(t, m.gated, n)
+		return
+	}
+	n.approval = m.agent(t, m.gated, "find_specialist", n.args.With("deadline", "20d"), "confirmation_required").Get("error.approval_id").Str
+}
+
+func (m *model) approve(t *rapid.T, n *modelNeed) {
+	if n.approval == "" {
+		t.Skip("nothing to approve")
+	}
+	args := rig.Args{"approval_id": n.approval}
+	first, second := m.gated.person("approve", args), m.person("approve", args)
+	if n.approval = ""; first.Get("state").Str != "used" || second.Get("error.code").Str != "permission_denied" {
+		t.Fatalf("approving twice gave %s and %s", first, second)
+	}
+	if n.ref == "" {
+		m.posts++
+		m.learn(n, first.Get("result.tracking.ref").Str, m.newestID())
+	}
+}
+
+func (m *model) link(t *rapid.T, n *modelNeed) {
+	if n.lostID == "" {
+		t.Skip("nothing to link")
+	}
+	m.agent(t, m.sim, "update_handoff", rig.Args{"handoff_id": n.ref, "link_handoff_id": n.lostID}, "ok")
+	m.learn(n, n.ref, n.lostID)
+}
+
+func (m *model) poll(t *rapid.T) {
+	if rapid.Bool().Draw(t, "outage") {
+		defer m.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, Status: 503})()
+	}
+	m.jump(time.Duration(rapid.IntRange(1, 1200).Draw(t, "seconds")) * time.Second)
+	m.gated.start()
+	m.after(0)
+	m.gated.watcher.Wait()
+}
+
+func (m *model) advance(t *rapid.T, n *modelNeed) {
+	if n.id == "" {
+		t.Skip("not filed")
+	}
+	h := m.API.Advance(n.id, fakeapi.Stage(rapid.IntRange(1, 4).Draw(t, "stage")))
+	m.API.Edit(n.id, func(h *fakeapi.Handoff) { h.Verdict = "try " + m.secret })
+	res := m.agent(t, m.sim, "get_handoff_status", rig.Args{"handoff_id": n.id, "refresh": true}, "ok")
+	want := []string{"pending", "routed", "accepted", "delivered", "concluded"}[h.Stage()]
+	if res.Get("tracking.state").Str != want || res.Get("tracking.checked_at").Str != m.stamp() {
+		t.Fatalf("want %s as of %s, got %s", want, m.stamp(), res)
+	}
+	if want == "concluded" {
+		n.ref, n.id = "", ""
+	}
+}
+
+// read asks while the service is down: the answer is fresh, or says that it is not.
+func (m *model) read(t *rapid.T, n *modelNeed) {
+	if n.id == "" {
+		t.Skip("not filed")
+	}
+	defer m.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, Status: 503})()
+	res := m.agent(t, m.sim, "get_handoff_status", rig.Args{"handoff_id": n.ref}, "ok")
+	if age := m.now().Sub(res.Get("tracking.checked_at").Time()); age < 0 || res.Get("tracking.stale").Bool() != (age >= 30*time.Second) {
+		t.Fatalf("%s old: %s", age, res)
+	}
+}
+
+func (m *model) archive(t *rapid.T, n *modelNeed) {
+	if n.ref == "" {
+		t.Skip("not open")
+	}
+	restore := m.Int("SELECT archived_at IS NOT NULL FROM handoffs WHERE ref = ?", n.ref) == 1
+	args := rig.Args{"handoff_id": n.ref, "restore": restore}
+	if restore {
+		m.agent(t, m.sim, "archive_handoff", args, "ok")
+		return
+	}
+	id := m.agent(t, m.sim, "archive_handoff", args, "confirmation_required").Get("error.approval_id").Str
+	if res := m.person("approve", rig.Args{"approval_id": id}); !res.Get("result.archived").Bool() {
+		t.Fatalf("not archived: %s", res)
+	}
+}
+
+func (m *model) erase(t *rapid.T, n *modelNeed) {
+	if n.ref == "" {
+		t.Skip("not open")
+	}
+	res := m.person("erase", rig.Args{"handoff_id": n.ref})
+	if left := m.Text("SELECT gap_summary FROM handoffs WHERE ref = ?", n.ref); res.Get("error").Exists() || left != "" {
+		t.Fatalf("%q is left after %s", left, res)
+	}
+	n.approval = "" // void, with the draft that it was for
+}
+
+// check reads the file as a shell would, while both processes have it open.
+func (m *model) check(t *rapid.T) {
+	posts := m.API.Posts()
+	if len(posts) != m.posts || strings.Contains(strings.Join(posts, ""), m.secret) {
+		t.Fatalf("want %d POSTs and no secret, got %q", m.posts, posts)
+	}
+	if len(m.answered) == 0 {
+		return // there may be no file yet
+	}
+	got := strings.Split(m.Text(`SELECT
+		(SELECT sum(kind = 'need_sending') - sum(kind = 'need_not_sent') FROM audit_events) || char(10) ||
+		(SELECT group_concat(action || '|' || outcome, ' ') FROM (SELECT * FROM audit_events WHERE kind = 'call' AND via = 'mcp' ORDER BY seq)) || char(10) ||
+		(SELECT coalesce(group_concat(handoff_id || '=' || ref || ' '), '') FROM handoffs)`), "\n")
+	if got[0] != fmt.Sprint(m.posts) || got[1] != strings.Join(m.answered, " ") {
+		t.Fatalf("the log has %s POSTs and the calls %s\nwant %d and %v", got[0], got[1], m.posts, m.answered)
+	}
+	for id, ref := range m.refs {
+		if !strings.Contains(got[2], id+"="+ref+" ") {
+			t.Fatalf("%s is no longer %s: %s", id, ref, got[2])
+		}
+	}
+}
+
+func (m *model) checkFile(t *rapid.T) {
+	if res := m.person("verify_audit", nil); !res.Get("ok").Bool() {
+		t.Fatalf("the chain is broken: %s", res)
+	}
+	if got := m.Text("PRAGMA integrity_check"); got != "ok" {
+		t.Fatalf("integrity_check: %s", got)
+	}
+	if twice := m.Text(`SELECT ref, kind FROM audit_events WHERE kind IN
+		('need_filed', 'routed', 'accepted', 'delivered', 'concluded', 'deadline_near', 'deadline_expired') GROUP BY 1, 2 HAVING count(*) > 1`); twice != "" {
+		t.Fatalf("announced twice: %s", twice)
+	}
+	if files := append(m.FilesWith(m.secret), m.FilesWith(m.Agent.Key)...); len(files) > 0 {
+		t.Fatalf("a secret is in %v", files)
+	}
+}

@@ -1,0 +1,61 @@
+package jsontext_test
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/jsontext"
+)
+
+// Editing JSON as text agrees with the standard library's reading of it.
+func FuzzEditing(f *testing.F) {
+	for _, seed := range []string{
+		`{}`, ` [ 1 , -0.10e+3 , true , null ] `, `{"a":{"b":["c\"\\",{"":"[{"}]}}`, `"\ud83d\ude00 <é> \u0000"`,
+		`{"text":"` + strings.Repeat("é", 300) + `","lists":[[` + strings.Repeat("1,", 200) + `1]]}`,
+	} {
+		f.Add(seed, uint16(200))
+	}
+	f.Fuzz(func(t *testing.T, doc string, limit uint16) {
+		jsontext.Deeper([]byte(doc), 2) // the one function that takes anything
+		var want, got any
+		if json.Unmarshal([]byte(doc), &want) != nil {
+			return
+		}
+		same := jsontext.Rewrite(nil, "", gjson.Parse(doc), func(_, text string) string { return text })
+		if err := json.Unmarshal(same, &got); err != nil || !utf8.Valid(same) {
+			t.Fatalf("%q was rewritten as %q: %v", doc, same, err)
+		}
+		// What stands in for broken Unicode may differ.
+		if text, _ := json.Marshal(want); !strings.ContainsRune(string(text), utf8.RuneError) && !reflect.DeepEqual(got, want) {
+			t.Fatalf("%q was rewritten as %q", doc, same)
+		}
+		if plain, _ := json.Marshal(want); jsontext.Deeper(plain, depth(want)) || depth(want) > 0 && !jsontext.Deeper(plain, depth(want)-1) {
+			t.Fatalf("%s has %d levels", plain, depth(want))
+		}
+		short := jsontext.Shorten(same, int(limit), func(b []byte) int { return len(b) })
+		if short != nil && (len(short) > int(limit) || !json.Valid(short) || !utf8.Valid(short)) || short == nil && len(same) <= int(limit) {
+			t.Fatalf("%q was shortened to %q for a limit of %d", same, short, limit)
+		}
+	})
+}
+
+func depth(v any) (levels int) {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			levels = max(levels, depth(item))
+		}
+	case map[string]any:
+		for _, member := range v {
+			levels = max(levels, depth(member))
+		}
+	default:
+		return 0
+	}
+	return levels + 1
+}
