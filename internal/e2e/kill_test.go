@@ -1,0 +1,170 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/rig"
+)
+
+var long = flag.Bool("long", false, "kill 1,000 processes instead of 48")
+
+// A killLedger is what hosts asked of processes that were then killed, and what they were told.
+type killLedger struct {
+	filings atomic.Int64
+
+	mu       sync.Mutex
+	asked    map[string]int    // by "actor|tool"
+	answered map[string]int    // by "actor|tool|outcome"
+	refs     map[string]string // by handoff id
+}
+
+func TestKillsLoseNothingAndSendNothingTwice(t *testing.T) {
+	t.Parallel()
+	const atOnce = 8
+	kills := 48
+	if *long {
+		kills = 1000
+	}
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s", "HANDOFFD_TIMEOUT=1s")
+	r.API.SetMaxOpen(fakeapi.Unlimited)
+	r.API.SetLatency(2 * time.Millisecond)
+	l := &killLedger{asked: map[string]int{}, answered: map[string]int{}, refs: map[string]string{}}
+	var hosts sync.WaitGroup
+	for host := range atOnce {
+		hosts.Go(func() {
+			t.Run(fmt.Sprint("host ", host), func(t *testing.T) {
+				for life := host; life < kills; life += atOnce {
+					l.live(t, r.For(t), life)
+				}
+			})
+		})
+	}
+	hosts.Wait()
+
+	l.checkCalls(t, r)
+	l.checkNeeds(t, r)
+	intact(t, r)
+	t.Logf("%d kills, %d events, %d POSTs, %d needs left without an id", kills, r.Int("SELECT count(*) FROM audit_events"),
+		len(r.API.Posts()), r.Int("SELECT count(*) FROM handoffs WHERE state IN ('sending', 'unconfirmed')"))
+}
+
+// live calls one process, three calls at a time, and kills it during a random round. Round 0 includes its start.
+func (l *killLedger) live(t *testing.T, r *rig.Rig, life int) {
+	random, actor := rand.New(rand.NewPCG(uint64(life), 0)), fmt.Sprint("life-", life)
+	s := r.Connect(rig.Host{Protocol: rig.Stateless, Name: actor, NoGreet: true})
+	last := random.IntN(6)
+	for round, alive := 0, true; alive; round++ {
+		if round == last {
+			time.AfterFunc(time.Duration(random.Int64N(int64(30*time.Millisecond))), func() { s.Kill() })
+		}
+		var tools [3]string
+		var calls [3]*rig.Pending
+		for i := range calls {
+			tool, args := l.pick(r, random)
+			tools[i], calls[i] = tool, s.Go(tool, args)
+		}
+		for i, call := range calls {
+			alive = l.note(actor+"|"+tools[i], call.Wait()) && alive
+		}
+	}
+	if out := s.Wait(); out.Exit != -1 && out.Exit != 1 || out.Exit == 1 && out.Stderr != "" { // Windows reports a kill as 1
+		t.Errorf("it ended by itself, with status %d: %s", out.Exit, out.Stderr)
+	}
+}
+
+func (l *killLedger) pick(r *rig.Rig, random *rand.Rand) (string, rig.Args) {
+	known := rig.Args{"handoff_id": fmt.Sprint("h", 1+random.Int64N(1+l.filings.Load()/3))}
+	switch random.IntN(6) {
+	case 0:
+		return "update_handoff", known.With("notes", fmt.Sprint(random.Int()))
+	case 1:
+		if all := r.API.Handoffs(); len(all) > 0 { // never concluded, after which a need may be sent again
+			r.API.Advance(all[random.IntN(len(all))].ID, fakeapi.Delivered)
+		}
+		return "get_handoff_status", known.With("refresh", true)
+	case 2:
+		return "get_handoff_status", known
+	}
+	return "find_specialist", rig.Need(int(l.filings.Add(1) / 3)) // so each is asked for three times, close together
+}
+
+func (l *killLedger) note(call string, res rig.Result) (answered bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.asked[call]++
+	switch code := res.Code(); code {
+	case "no_reply":
+		return false
+	case "":
+		l.answered[call+"|ok"]++
+		if id := res.Get("handoff_id").Str; id != "" && res.Get("tracking").Exists() {
+			l.refs[id] = res.Get("tracking.ref").Str
+		}
+	default:
+		l.answered[call+"|"+code]++
+	}
+	return true
+}
+
+func (l *killLedger) checkCalls(t *testing.T, r *rig.Rig) {
+	logged := map[string]int{}
+	for _, key := range r.Strings(`SELECT actor || '|' || action FROM audit_events WHERE kind = 'call' UNION ALL
+		SELECT actor || '|' || action || '|' || outcome FROM audit_events WHERE kind = 'call'`) {
+		logged[key]++
+	}
+	total := 0
+	for call, n := range l.answered {
+		if total += n; logged[call] < n {
+			t.Errorf("%s: %d answered, but %d logged", call, n, logged[call])
+		}
+	}
+	for call, n := range l.asked {
+		if logged[call] > n {
+			t.Errorf("%s: %d made, but %d logged", call, n, logged[call])
+		}
+	}
+	if t.Logf("%d calls answered, %d ids returned", total, len(l.refs)); len(l.refs) == 0 {
+		t.Error("no filing was answered, so nothing was tested")
+	}
+}
+
+func (l *killLedger) checkNeeds(t *testing.T, r *rig.Rig) {
+	stored := r.Strings("SELECT handoff_id, ref FROM handoffs")
+	for id, ref := range l.refs {
+		if !slices.Contains(stored, id+"|"+ref) {
+			t.Errorf("%s was returned as %s, but is not stored so", id, ref)
+		}
+	}
+	recorded := r.Strings(`SELECT detail -> 'body' FROM audit_events JOIN handoffs USING (ref)
+		WHERE kind = 'need_sending' AND (handoff_id IS NOT NULL OR state IN ('sending', 'unconfirmed'))`)
+	sent := map[string]bool{}
+	for _, body := range r.API.Posts() {
+		summary := gjson.Get(body, "gap_summary").Str
+		if summary == "" {
+			continue // killed between the headers and the body
+		}
+		if sent[summary] || !slices.Contains(recorded, body) {
+			t.Errorf("sent twice (%t), or with no record: %s", sent[summary], body)
+		}
+		sent[summary] = true
+	}
+}
+
+// intact fails the test unless SQLite and the hash chain both find the file sound.
+func intact(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	if got := r.Text("PRAGMA integrity_check"); got != "ok" {
+		t.Errorf("integrity_check: %s", got)
+	}
+	r.Run("audit", "verify").OK()
+}
