@@ -1,3 +1,5 @@
 package action
 
-func proofCapabilities() []*Capability { return nil }
+func proofCapabilities() []*Capability {
+	return []*Capability{verifyAudit(), auditCheckpoint(), exportAudit(), erase(), backup()}
+}

@@ -1,0 +1,121 @@
+package action
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
+	"handoffd/internal/jsontext"
+	"handoffd/internal/similar"
+	"handoffd/store"
+)
+
+// distinctive is the length from which a text is taken to be one need's own. Every summary has it.
+const distinctive = 20
+
+// traces are the places where a need's text is stored outside its own row and events.
+type traces struct {
+	handoffs []handoff.Handoff // the need, then its attempts that were never filed
+	remains  []string          // the refs of other handoffs with its summary
+	summary  string            // folded, as are texts
+	texts    []string
+	seqs     []int64 // of calls that were logged under another ref, or none
+	searched int64   // the log has been searched up to here
+}
+
+// gather finds the traces of a handoff. A second time, it searches only the events since the first.
+func (t *traces) gather(c *call, tx *store.Tx, id string) error {
+	h, err := c.find(tx, id)
+	if err != nil {
+		return err
+	}
+	alike, err := tx.Alike(h)
+	if err != nil {
+		return err
+	}
+	t.handoffs, t.remains, t.summary, t.texts = []handoff.Handoff{*h}, nil, loose(string(h.Summary)), nil
+	for _, other := range alike {
+		if other.Account == h.Account && other.ID == "" && !other.State.Open() {
+			t.handoffs = append(t.handoffs, other)
+		} else {
+			t.remains = append(t.remains, other.Ref())
+		}
+	}
+	for _, h := range t.handoffs {
+		local, err := tx.Local(h.Num)
+		if err != nil {
+			return err
+		}
+		for _, text := range append([]string{string(h.Summary), string(h.Hint), string(local.Notes), string(h.Verdict)}, h.Criteria...) {
+			if text != "" {
+				t.texts = append(t.texts, loose(text))
+			}
+		}
+	}
+	if t.texts == nil {
+		return nil
+	}
+	return t.search(tx)
+}
+
+func (t *traces) search(tx *store.Tx) error {
+	return tx.ScanEvents(store.EventFilter{Kind: audit.Call, After: t.searched}, func(e *audit.Event, _ bool) error {
+		t.searched = e.Seq
+		ref, args := string(e.Ref), gjson.GetBytes(e.Detail, "args")
+		if ref == "" && t.shownIn(string(e.Action), args) || ref != "" && t.strayFiling(ref, args) {
+			t.seqs = append(t.seqs, e.Seq)
+		}
+		return nil
+	})
+}
+
+// strayFiling reports whether a call about another handoff carried the summary,
+// as one does that was refused for rewording it.
+func (t *traces) strayFiling(ref string, args gjson.Result) bool {
+	summary := args.Get("gap_summary")
+	return summary.Exists() && t.summary != "" && loose(summary.Str) == t.summary && !slices.Contains(t.remains, ref) &&
+		!slices.ContainsFunc(t.handoffs, func(h handoff.Handoff) bool { return h.Ref() == ref })
+}
+
+// shownIn reports whether the arguments of a call about no handoff quote one of the texts, or search for its words.
+func (t *traces) shownIn(action string, args gjson.Result) (shown bool) {
+	if action == "search_handoffs" {
+		words, all := strings.Fields(loose(args.Get("query").Str)), " "+strings.Join(t.texts, " ")
+		shown = len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, " "+word) })
+	}
+	jsontext.Rewrite(nil, "", args, func(_, value string) string {
+		if !shown && len(value) >= distinctive {
+			value := loose(value)
+			shown = t.summary != "" && strings.Contains(value, t.summary) || slices.ContainsFunc(t.texts, func(text string) bool {
+				return utf8.RuneCountInString(text) >= distinctive && strings.Contains(value, text)
+			})
+		}
+		return value
+	})
+	return shown
+}
+
+// unerased returns the seqs found, less any that another process has erased since.
+func (t *traces) unerased(tx *store.Tx) (seqs []int64, err error) {
+	for _, seq := range t.seqs {
+		if err := tx.EachEvent(store.EventFilter{After: seq - 1, Before: seq + 1}, func(e *audit.Event) error {
+			if !e.Erased() {
+				seqs = append(seqs, seq)
+			}
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return seqs, nil
+}
+
+// loose returns text's words without case, accents or punctuation.
+func loose(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(similar.Fold(text)), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }), " ")
+}

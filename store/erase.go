@@ -1,0 +1,80 @@
+package store
+
+import (
+	"database/sql/driver"
+	"errors"
+	"time"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
+)
+
+// ErrInUse means that another connection kept Scrub from emptying the WAL.
+var ErrInUse = errors.New("another program is reading the database")
+
+// EraseDetail replaces an event's detail with its tombstone. The last event
+// must be an erased one that lists seq.
+func (tx *Tx) EraseDetail(seq int64) error {
+	var detail []byte
+	if err := tx.scan("SELECT detail FROM audit_events WHERE seq = ?", []any{seq}, &detail); err != nil {
+		return err
+	}
+	return tx.exec("UPDATE audit_events SET detail = ? WHERE seq = ?", audit.Tombstone(detail), seq)
+}
+
+// EraseLocal removes a handoff's notes, labels and checks, and indexes what is left of it.
+func (tx *Tx) EraseLocal(h *handoff.Handoff) error {
+	if err := tx.exec("DELETE FROM checks WHERE ref = ?", h.Ref()); err != nil {
+		return err
+	}
+	return tx.SetLocal(h, Local{})
+}
+
+// PurgeIndex rewrites the search index, which otherwise keeps the words of replaced entries.
+func (tx *Tx) PurgeIndex() error { return tx.exec("INSERT INTO search (search) VALUES ('optimize')") }
+
+// ApprovalsAbout returns the approvals that concern ref, or no handoff if it is empty.
+func (tx *Tx) ApprovalsAbout(ref string) ([]handoff.Approval, error) {
+	return tx.approvals("WHERE ref IS nullif(?, '')", ref)
+}
+
+// EraseArgs removes an approval's arguments.
+func (tx *Tx) EraseArgs(id string) error {
+	return tx.exec("UPDATE approvals SET args = '{}' WHERE id = ?", id)
+}
+
+// Alike returns the handoffs that still have text, and h's digest or summary.
+func (tx *Tx) Alike(h *handoff.Handoff) ([]handoff.Handoff, error) {
+	return tx.handoffs("WHERE id <> ? AND erased_at IS NULL AND (need_digest = ? OR gap_summary = ? COLLATE NOCASE)", h.Num, h.NeedDigest, h.Summary)
+}
+
+// Scrub removes the old versions of pages from the database and its WAL.
+func (s *Store) Scrub() error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	c, err := s.newConn()
+	if err != nil {
+		return err
+	}
+	defer c.discard()
+	// A waiting checkpoint holds up every writer, so it waits in short turns.
+	if err := c.exec("PRAGMA busy_timeout = 200"); err != nil {
+		return err
+	}
+	for start := time.Now(); time.Since(start) < lockWait; time.Sleep(50 * time.Millisecond) {
+		var busy, frames, moved int
+		if err := c.scan("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, &frames, &moved); err != nil || busy == 0 {
+			return err
+		}
+	}
+	return ErrInUse
+}
+
+// discard closes a connection whose settings were changed, so that the pool cannot hand it out again.
+func (c *conn) discard() {
+	for _, stmt := range c.stmts {
+		_ = stmt.Close()
+	}
+	_ = c.sql.Raw(func(any) error { return driver.ErrBadConn })
+}
