@@ -248,4 +248,116 @@ CREATE TABLE audit_hours (
   last_seq  INTEGER NOT NULL
 ) WITHOUT ROWID;
 
+-- For the views: the newest changes among many calls, and one kind of change to one handoff.
+CREATE INDEX audit_changes_by_seq      ON audit_events (seq) WHERE kind <> 'call';
+CREATE INDEX audit_changes_by_ref_kind ON audit_events (ref, kind) WHERE kind <> 'call';
+
+CREATE VIEW handoff_timeline AS SELECT
+  -- Public. One row for each change to a handoff; calls are in tool_calls.
+  e.seq,
+  e.ref,
+  h.handoff_id,                         -- the service's id, also on events from before it was known
+  h.account,                            -- as it is now, after any merge
+  e.kind,
+  CASE WHEN e.detail NOT GLOB '{"erased":"*' THEN json_extract(e.detail, '$.service_at')
+    WHEN e.kind IN ('need_filed', 'need_linked', 'need_tracked') THEN h.detected_at
+    WHEN e.kind = 'routed' THEN h.routed_at
+    WHEN e.kind = 'accepted' THEN h.accepted_at
+    WHEN e.kind = 'delivered' THEN h.delivered_at
+    WHEN e.kind = 'concluded' THEN h.verdict_at
+  END AS service_at,                    -- the service's clock: when it said that the stage was reached
+  e.at AS seen_at,                      -- our clock
+  e.actor,
+  e.via,
+  e.detail GLOB '{"erased":"*' AS erased,
+  e.detail
+FROM audit_events e JOIN handoffs h ON h.ref = e.ref
+WHERE e.kind <> 'call';
+
+CREATE VIEW tool_calls AS SELECT
+  -- Public. One row for each call, whether it succeeded, failed or was refused.
+  e.seq,
+  e.at,                                 -- our clock: when it ended
+  e.action,
+  e.actor,                              -- the client's or user's self-declared name
+  e.via,
+  e.session,
+  coalesce(a.merged_into, e.account) AS account, -- as it is now, after any merge
+  e.ref,
+  h.handoff_id,                         -- the service's id
+  e.risk,
+  e.approval,
+  e.outcome,                            -- ok or the error code
+  e.duration_ms,
+  json_extract(e.detail, '$.args') AS args, -- masked; NULL once erased
+  CASE WHEN instr(e.detail, '"masked":') THEN json_extract(e.detail, '$.masked')
+  END AS masked,                        -- a JSON array of the arguments that held a secret, or NULL
+  e.detail GLOB '{"erased":"*' AS erased
+FROM audit_events e LEFT JOIN handoffs h ON h.ref = e.ref LEFT JOIN accounts a ON a.id = e.account
+WHERE +e.kind = 'call';
+
+CREATE VIEW filings AS SELECT
+  -- Public. One row for each attempt to send a need. After not_sent or rejected, a ref can have another.
+  s.seq,
+  s.ref,
+  CASE WHEN o.kind IN ('need_filed', 'need_linked') THEN h.handoff_id
+  END AS handoff_id,                    -- the service's id, if this attempt got one
+  h.account,                            -- as it is now, after any merge
+  h.project,                            -- that of the ref's last attempt
+  coalesce(a.requested_by, s.actor) AS requested_by, -- the agent or user who asked for it
+  s.risk,
+  s.approval,                           -- NULL if nobody was asked
+  a.decided_by AS approved_by,
+  a.decided_via AS approved_via,        -- mcp (the host's dialog), cli or web
+  coalesce(substr(o.kind, 6), 'sending') AS outcome, -- the last word: sending, not_sent, rejected, unconfirmed, filed or linked
+  json_extract(o.detail, '$.message') AS error,
+  -- Our clock:
+  a.decided_at AS approved_at,
+  s.at AS sent_at,
+  o.at AS outcome_at,
+  -- The service's clock:
+  CASE WHEN o.kind IN ('need_filed', 'need_linked') THEN h.detected_at END AS detected_at,
+  h.need_digest,                        -- equal for the same need; survives erasure
+  s.detail GLOB '{"erased":"*' AS erased,
+  json_extract(s.detail, '$.body.gap_summary') AS gap_summary,
+  json_extract(s.detail, '$.body') AS body -- the request's exact JSON; NULL once erased
+FROM audit_events s JOIN handoffs h ON h.ref = s.ref
+LEFT JOIN approvals a ON a.id = s.approval
+LEFT JOIN audit_events o ON o.seq = (
+  SELECT max(seq) FROM audit_events WHERE ref = s.ref AND kind <> 'call' AND seq > s.seq
+  AND +kind IN ('need_not_sent', 'need_rejected', 'need_unconfirmed', 'need_filed', 'need_linked')
+  AND seq < coalesce((SELECT min(seq) FROM audit_events
+    WHERE ref = s.ref AND kind <> 'call' AND +kind = 'need_sending' AND seq > s.seq), 1 << 62))
+WHERE s.kind = 'need_sending' AND s.kind <> 'call';
+
+CREATE VIEW stage_durations AS SELECT
+  -- Public. One row for each stage that a handoff has reached or passed, short of concluded.
+  id,                                   -- handoffs.id: the newest is the highest
+  ref,
+  handoff_id,
+  account,
+  project,
+  step,                                 -- 1 to 4
+  stage,                                -- where the time was spent: pending, routed, accepted or delivered
+  CASE WHEN stage = state THEN 'unfinished' WHEN started_at <= ended_at THEN 'finished' ELSE 'untimed'
+  END AS progress,                      -- untimed: passed, but a time is missing or they are out of order
+  -- The service's clock:
+  started_at,
+  ended_at,
+  CASE WHEN started_at <= ended_at THEN round((julianday(ended_at) - julianday(started_at)) * 86400, 3)
+  END AS seconds,                       -- NULL unless finished
+  -- Our clock:
+  checked_at                            -- the row is as of then
+FROM (
+  SELECT h.*, s.column1 AS step, s.column2 AS stage,
+    CASE s.column1 WHEN 1 THEN detected_at WHEN 2 THEN routed_at WHEN 3 THEN accepted_at ELSE delivered_at END AS started_at,
+    CASE s.column1 WHEN 1 THEN routed_at WHEN 2 THEN accepted_at WHEN 3 THEN delivered_at ELSE verdict_at END AS ended_at
+  FROM handoffs h CROSS JOIN (VALUES (1, 'pending'), (2, 'routed'), (3, 'accepted'), (4, 'delivered')) s
+  WHERE s.column1 <= CASE state WHEN 'pending' THEN 1 WHEN 'routed' THEN 2 WHEN 'accepted' THEN 3
+    WHEN 'delivered' THEN 4 WHEN 'concluded' THEN 4 END
+  -- A handoff that was also tracked by id, under another ref, counts once.
+  AND (origin <> 'tracked' OR NOT EXISTS (
+    SELECT 1 FROM handoffs WHERE handoff_id = h.handoff_id AND (origin <> 'tracked' OR id < h.id)))
+);
+
 -- +goose StatementEnd

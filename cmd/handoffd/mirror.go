@@ -19,7 +19,7 @@ func showMirrored(p *screen.Page, m action.Mirrored) {
 		p.Line("This log has a new id. The mirror keeps its earlier copy as %s.", m.PreviousID)
 	}
 	if m.Seq == 0 {
-		p.Line("Stopped before the mirror was reached.")
+		p.Line("No events were copied.")
 		return
 	}
 	p.Line("Events copied: %s. The mirror holds log %s up to seq %s.", m.Copied, m.LogID, m.Seq)

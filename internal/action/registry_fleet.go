@@ -1,3 +1,3 @@
 package action
 
-func fleetCapabilities() []*Capability { return []*Capability{mirrorAudit()} }
+func fleetCapabilities() []*Capability { return []*Capability{mirrorAudit(), report()} }
