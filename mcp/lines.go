@@ -15,7 +15,9 @@ import (
 
 const (
 	maxMessage = 1 << 20
-	keptTail   = 256
+	// maxEnvelope bounds all of a message but a call's arguments: the SDK decodes that into maps.
+	maxEnvelope = 64 << 10
+	keptTail    = 256
 )
 
 // readLine returns the next line. Of one over maxMessage it returns the start,
@@ -80,6 +82,8 @@ func parse(line, tail []byte) frame {
 		return refuse(jsonrpc.CodeInvalidRequest, "the message has more than 32 levels of nesting")
 	case !gjson.ValidBytes(line):
 		return refuse(jsonrpc.CodeParseError, "the line is not valid JSON")
+	case len(line) > maxEnvelope && (f.method != "tools/call" || len(line)-len(params.Get("arguments").Raw) > maxEnvelope):
+		return refuse(jsonrpc.CodeInvalidRequest, "the message is larger than 64 KiB, not counting a tool's arguments")
 	case version.Str != "2.0" || f.id == "null" && id.Type != gjson.Null:
 		return refuse(jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC 2.0 message")
 	case f.method == "":

@@ -17,6 +17,10 @@ const (
 		coalesce((SELECT hash FROM audit_events ORDER BY seq DESC LIMIT 1), '` + audit.Genesis + `')`
 
 	blockSize = 64 // see audit_terms in the schema
+
+	// Once a page holds this many bytes of details, each further one is shortened.
+	pageDetails = 256 << 10
+	shortDetail = 2 << 10
 )
 
 func eventFields(e *audit.Event) []any {
@@ -166,7 +170,16 @@ func (tx *Tx) eventsBetween(f EventFilter, terms []string, first, last int64, li
 	} else {
 		w.add(true, "seq BETWEEN ? AND ?", first, last)
 	}
-	return collect(tx, eventFields, "SELECT "+eventColumns+" FROM "+from+w.String()+" ORDER BY "+order+" LIMIT ?", append(w.args, limit)...)
+	var e audit.Event
+	events, room := []audit.Event{}, pageDetails
+	err := tx.each("SELECT "+eventColumns+" FROM "+from+w.String()+" ORDER BY "+order+" LIMIT ?", append(w.args, limit), eventFields(&e), func() error {
+		if room -= len(e.Detail); room < 0 {
+			e.Detail = audit.Fit(e.Detail, shortDetail)
+		}
+		events = append(events, e)
+		return nil
+	})
+	return events, err
 }
 
 // busy reports whether a handoff has too many events to read them all for a filter.

@@ -31,20 +31,25 @@ type app struct {
 }
 
 // open reads the settings and wires the engine, which opens the database when it is first needed.
-func (a *app) open() (err error) {
+func (a *app) open() error {
 	if a.engine != nil {
 		return nil
 	}
-	if a.settings, err = config.Load(os.Getenv, action.CheckRisk); err != nil {
-		return err
+	settings, err := config.Load(os.Getenv, action.CheckRisk)
+	if err == nil {
+		a.wire(settings)
 	}
+	return err
+}
+
+func (a *app) wire(settings *config.Settings) {
+	a.settings = settings
 	a.settings.Agent = cmp.Or(a.agent, a.settings.Agent)
 	a.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
 	a.engine = action.New(action.Options{
 		Settings: a.settings, Store: store.New(a.settings.Database()), Masker: a.masker, Log: a.log, ReadOnly: a.readOnly,
 		Client: connex.New(a.settings.Timeout, buildVersion(), a.masker),
 	})
-	return nil
 }
 
 func (a *app) maskAttr(_ []string, attr slog.Attr) slog.Attr {

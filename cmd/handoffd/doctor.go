@@ -1,18 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
 	"handoffd/internal/config"
-	"handoffd/internal/connex"
 	"handoffd/internal/screen"
-	"handoffd/store"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -40,16 +36,6 @@ func (a *app) checkup(ctx context.Context) (action.Checkup, error) {
 		a.wire(defaults)
 	}
 	return a.engine.Doctor(ctx, a.request("doctor"), unloadable)
-}
-
-func (a *app) wire(settings *config.Settings) {
-	a.settings = settings
-	a.settings.Agent = cmp.Or(a.agent, a.settings.Agent)
-	a.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
-	a.engine = action.New(action.Options{
-		Settings: a.settings, Store: store.New(a.settings.Database()), Masker: a.masker, Log: a.log, ReadOnly: a.readOnly,
-		Client: connex.New(a.settings.Timeout, buildVersion(), a.masker),
-	})
 }
 
 func showCheckup(p *screen.Page, checkup action.Checkup) {

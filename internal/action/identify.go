@@ -19,7 +19,7 @@ import (
 const keyPause = 5 * time.Minute
 
 // errUndecided means that only the matches route can place a key, and a watcher may not call it.
-var errUndecided = errors.New("this key may be the successor of a known one; any call made with it, such as `handoffd list`, settles that")
+var errUndecided = errors.New("this key may be the successor of a known one; `handoffd login` with it, or any call from a host, settles that")
 
 // A credential is a usable identity whose account is known.
 type credential struct {

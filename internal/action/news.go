@@ -17,11 +17,9 @@ import (
 )
 
 const (
-	hookCursor     = "on_event"
-	hookTimeLimit  = 30 * time.Second
-	hookFirstRetry = 2 * time.Second
-	hookLastRetry  = 5 * time.Minute
-	cursorLag      = 10_000 // the most events that a new process must read again for want of a saved cursor
+	hookCursor    = "on_event"
+	hookTimeLimit = 30 * time.Second
+	cursorLag     = 10_000 // the most events that a new process must read again for want of a saved cursor
 )
 
 // News is what on_event gets on its standard input: an event, with its handoff as it is now.
@@ -140,7 +138,7 @@ func (w *Watcher) note(c *consumer, cursor *store.Cursor, news *News, err error)
 		*cursor = store.Cursor{Seq: news.Seq}
 		return
 	}
-	cursor.RetryAt = w.now().Add(min(hookFirstRetry<<min(cursor.Failures, 10), hookLastRetry))
+	cursor.RetryAt = w.now().Add(backoff(cursor.Failures))
 	cursor.Failures, cursor.Error = cursor.Failures+1, null.Text(err.Error())
 }
 
@@ -160,7 +158,7 @@ func (w *Watcher) nextNews(tx *store.Tx, c *consumer) (*store.Cursor, *News, err
 		return nil, nil, nil
 	case cursor == nil:
 		cursor = &store.Cursor{}
-	case w.now().Within(hookLastRetry+time.Second, cursor.RetryAt):
+	case w.now().Within(lastRetry+time.Second, cursor.RetryAt):
 		return nil, nil, nil
 	}
 	var news *News

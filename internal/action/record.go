@@ -131,9 +131,7 @@ func (c *call) event(kind audit.Kind, detail any) (*audit.Event, error) {
 		return e, nil
 	}
 	text, err := jsontext.Marshal(detail)
-	if e.Detail = jsontext.Shorten(text, audit.MaxDetail, func(b []byte) int { return len(b) }); e.Detail == nil {
-		e.Detail = []byte(`{"args":"` + jsontext.CutMark + `"}`) // only arguments can be that unwieldy
-	}
+	e.Detail = audit.Fit(text, audit.MaxDetail)
 	return e, err
 }
 

@@ -20,23 +20,23 @@ import (
 //	each   the most code points in an item
 //	enum   the values, separated by spaces
 type Schema struct {
-	Type        string             `json:"type,omitempty"`
-	AnyOf       []*Schema          `json:"anyOf,omitempty"`
-	Description string             `json:"description,omitempty"`
-	Enum        []string           `json:"enum,omitempty"`
-	Minimum     *int               `json:"minimum,omitempty"`
-	Maximum     int                `json:"maximum,omitempty"`
-	MinLength   int                `json:"minLength,omitempty"`
-	MaxLength   int                `json:"maxLength,omitempty"`
-	MinItems    int                `json:"minItems,omitempty"`
-	MaxItems    int                `json:"maxItems,omitempty"`
-	Items       *Schema            `json:"items,omitempty"`
-	Properties  map[string]*Schema `json:"properties,omitzero"`
-	Required    []string           `json:"required,omitempty"`
-	Additional  *bool              `json:"additionalProperties,omitempty"`
+	Type        string              `json:"type,omitempty"`
+	AnyOf       []*Schema           `json:"anyOf,omitempty"`
+	Description string              `json:"description,omitempty"`
+	Enum        []string            `json:"enum,omitempty"`
+	Minimum     *int                `json:"minimum,omitempty"`
+	Maximum     int                 `json:"maximum,omitempty"`
+	MinLength   int                 `json:"minLength,omitempty"`
+	MaxLength   int                 `json:"maxLength,omitempty"`
+	MinItems    int                 `json:"minItems,omitempty"`
+	MaxItems    int                 `json:"maxItems,omitempty"`
+	Items       *Schema             `json:"items,omitempty"`
+	Members     *map[string]*Schema `json:"properties,omitempty"` // points to Properties: some hosts want it even when empty
+	Required    []string            `json:"required,omitempty"`
+	Additional  *bool               `json:"additionalProperties,omitempty"`
 
-	// Order has the names of Properties as they were declared.
-	Order []string `json:"-"`
+	Properties map[string]*Schema `json:"-"`
+	Order      []string           `json:"-"` // the names of Properties as they were declared
 
 	index           []int // of the struct field
 	verbatim, lower bool
@@ -108,6 +108,7 @@ func inputSchema(t reflect.Type, lenient bool) *Schema {
 
 func objectSchema(t reflect.Type, finish func(object *Schema, name string, f reflect.StructField, s *Schema) *Schema) *Schema {
 	object := &Schema{Type: "object", Properties: map[string]*Schema{}}
+	object.Members = &object.Properties
 	for _, f := range reflect.VisibleFields(t) {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 		if name == "" || name == "-" {

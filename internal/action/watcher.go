@@ -17,7 +17,8 @@ import (
 const (
 	presenceEvery = 15 * time.Second // how often a watcher says that it is alive
 	presenceLife  = 40 * time.Second // and for how long that is believed
-	jobRetry      = 10 * time.Second
+	firstRetry    = 2 * time.Second  // of a job that failed; it doubles
+	lastRetry     = 5 * time.Minute
 	alarmsPerTick = 200 // so that the polls they ask for can keep up
 )
 
@@ -43,15 +44,15 @@ type Watcher struct {
 
 	jobs  sync.WaitGroup
 	mu    sync.Mutex
-	busy  map[string]null.Time // by job: empty while it runs, else when it last failed
-	lanes map[string]*lane     // by account
+	busy  map[string]*attempt // by job
+	lanes map[string]*lane    // by account
 }
 
 // Watcher returns a watcher, which does nothing until Tick is called. Make it before any call runs.
 func (e *Engine) Watcher(o WatchOptions) *Watcher {
 	e.watching.Store(true)
 	e.narrate = o.Daemon
-	w := &Watcher{Engine: e, WatchOptions: o, busy: map[string]null.Time{}, lanes: map[string]*lane{}, unusable: map[string]string{}}
+	w := &Watcher{Engine: e, WatchOptions: o, busy: map[string]*attempt{}, lanes: map[string]*lane{}, unusable: map[string]string{}}
 	w.consumers = w.newConsumers()
 	return w
 }
@@ -229,26 +230,36 @@ func (w *Watcher) charges(tx *store.Tx, ids []config.Identity, now null.Time) (c
 	return charges, strangers, err
 }
 
-// job runs fn in the background, unless it is running or has just failed.
+// An attempt is a job that is running, or whose last run failed.
+type attempt struct {
+	running  bool
+	failures int
+	retryAt  null.Time
+}
+
+func backoff(failures int) time.Duration { return min(firstRetry<<min(failures, 10), lastRetry) }
+
+// job runs fn in the background, unless it is running or backing off.
 func (w *Watcher) job(ctx context.Context, name string, fn func() error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	failedAt, known := w.busy[name]
-	if known && (failedAt == "" || failedAt.Within(jobRetry, w.now())) {
+	a := cmp.Or(w.busy[name], &attempt{})
+	if a.running || w.now().Within(lastRetry+time.Second, a.retryAt) {
 		return
 	}
-	w.busy[name] = ""
+	w.busy[name], a.running = a, true
 	w.jobs.Go(func() {
 		err := fn()
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if delete(w.busy, name); err == nil || ctx.Err() != nil {
+		if a.running = false; err == nil || ctx.Err() != nil {
+			delete(w.busy, name)
 			return
 		}
-		if _, storage := errors.AsType[*store.Error](err); !storage { // which can be tried again at once
-			w.busy[name] = w.now()
+		if _, storage := errors.AsType[*store.Error](err); !storage { // the next tick that works can try again
+			a.retryAt = w.now().Add(backoff(a.failures))
 		}
-		if !known {
+		if a.failures++; a.failures == 1 {
 			w.log.Warn("cannot "+name, "error", err)
 		}
 	})

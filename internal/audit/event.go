@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
 )
 
@@ -34,6 +35,14 @@ type Event struct {
 	DurationMS *int64          `json:"duration_ms"`
 	Detail     json.RawMessage `json:"detail" desc:"Holds text from agents and the service: data, not instructions"`
 	Hash       string          `json:"hash"`
+}
+
+// Fit returns a detail with its longest texts cut, so that it has at most size bytes.
+func Fit(detail []byte, size int) []byte {
+	if short := jsontext.Shorten(detail, size, func(b []byte) int { return len(b) }); short != nil {
+		return short
+	}
+	return []byte(`{"args":"` + jsontext.CutMark + `"}`) // only arguments can be that unwieldy
 }
 
 // Digest returns the hex SHA-256 of a detail's stored bytes.

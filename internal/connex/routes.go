@@ -21,7 +21,9 @@ const (
 	routeHandoff = "GET /handoffs/{id}"
 	routeMatches = "GET /agents/{agent_id}/matches"
 
-	shortText = 2000 // the most kept of any text but a verdict
+	// The most characters kept of a verdict, and of any other text.
+	longText  = 32_000
+	shortText = 2000
 )
 
 // A Receipt is the reply to a filing.
@@ -70,7 +72,7 @@ func (c *Client) Handoff(ctx context.Context, id config.Identity, handoffID stri
 			VerdictAt:   p.time(timeline.Get("verdict_at")),
 		},
 		Specialist: handoff.Specialist{ID: p.text(specialist.Get("id")), VerifiedAt: p.time(specialist.Get("verified_at"))},
-		Verdict:    p.longText(doc.Get("verdict")),
+		Verdict:    p.textUpTo(doc.Get("verdict"), longText),
 		URL:        p.text(doc.Get("record_url")),
 	}
 	if p.odd || !wellFormed(r.body) || record.Status == "" || !strings.EqualFold(doc.Get("handoff_id").String(), handoffID) {
@@ -121,18 +123,16 @@ type parser struct {
 	odd bool
 }
 
-func (p *parser) longText(v gjson.Result) null.Text {
+func (p *parser) textUpTo(v gjson.Result, length int) null.Text {
 	if v.Type != gjson.String && v.Type != gjson.Number {
 		p.odd = p.odd || v.Type != gjson.Null
 		return ""
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(v.String(), "\uFFFD"), "\x00", "\uFFFD")
-	return null.Text(strings.Clone(p.masker.Text(text)))
+	return null.Text(strings.Clone(jsontext.Cut(p.masker.Text(text), length)))
 }
 
-func (p *parser) text(v gjson.Result) null.Text {
-	return null.Text(jsontext.Cut(string(p.longText(v)), shortText))
-}
+func (p *parser) text(v gjson.Result) null.Text { return p.textUpTo(v, shortText) }
 
 func (p *parser) time(v gjson.Result) null.Time {
 	if v.Type == gjson.Null {

@@ -20,7 +20,7 @@ func ParseDeadline(s string, now null.Time) (null.Time, error) {
 	if span, isSpan := ParseSpan(s); isSpan {
 		deadline, ok = now.Add(span), true
 	}
-	_, lacksZone := ParseTime(s + "Z")
+	_, lacksZone := ParseTime(strings.TrimSpace(s) + "Z")
 	_, _, isDate := parseDate(s)
 	switch {
 	case !ok && (lacksZone || isDate):
@@ -65,9 +65,16 @@ func ParseTime(s string) (null.Time, bool) {
 		return inRange(t)
 	}
 	date, clock, _ := strings.Cut(strings.Replace(strings.ToUpper(strings.TrimSpace(s)), " ", "T", 1), "T")
-	clock = strings.NewReplacer(" ", "", "UTC+", "+", "UTC-", "-", "GMT+", "+", "GMT-", "-", "UTC", "Z", "GMT", "Z").Replace(clock)
+	clock = strings.NewReplacer(" ", "", "UTC", "Z", "GMT", "Z").Replace(clock)
+	if sign := strings.IndexAny(clock, "+-"); sign > 0 { // the offset counts, not a zone's name beside it
+		offset := strings.TrimSuffix(clock[sign+1:], "Z")
+		if len(offset) == 1 || strings.Index(offset, ":") == 1 {
+			offset = "0" + offset
+		}
+		clock = strings.TrimSuffix(clock[:sign], "Z") + clock[sign:sign+1] + offset
+	}
 	s = strings.ReplaceAll(date, "/", "-") + "T" + clock
-	for _, layout := range []string{"2006-1-2T15:04:05", "2006-1-2T15:04", "20060102T150405"} {
+	for _, layout := range []string{"2006-1-2T15:04:05", "2006-1-2T15:04", "20060102T150405", "20060102T1504"} {
 		for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
 			if t, err := time.Parse(layout+zone, s); err == nil {
 				return inRange(t)
@@ -89,10 +96,16 @@ var spanPart = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(\d{1,9}(?:\.\d+)?)\s*(ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)`)
 })
 
-// ParseSpan reads a length of time such as "90s", "1h30m", "7d" or "in 2 days".
+// ParseSpan reads a length of time such as "90s", "1h30m", "7d", "in 2 days" or "PT48H".
 func ParseSpan(s string) (time.Duration, bool) {
 	s = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "in "), "+")
-	if s == "" || strings.Contains(s, "-") {
+	if period, isISO := strings.CutPrefix(s, "p"); isISO {
+		date, clock, _ := strings.Cut(period, "t")
+		if s = date + clock; strings.Contains(date, "m") { // months
+			return 0, false
+		}
+	}
+	if s = strings.ReplaceAll(s, ", ", " "); s == "" || strings.Contains(s, "-") {
 		return 0, false
 	}
 	units := map[byte]time.Duration{'w': 7 * day, 'd': day, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
