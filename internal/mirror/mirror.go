@@ -74,17 +74,23 @@ func (m *Mirror) transact(ctx context.Context, fn func(context.Context, pgx.Tx) 
 }
 
 func installed(ctx context.Context, tx pgx.Tx) (is bool, err error) {
-	err = tx.QueryRow(ctx, "SELECT to_regclass('handoffd_events') IS NOT NULL").Scan(&is)
+	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables
+		WHERE tablename = 'handoffd_events' AND schemaname = ANY (current_schemas(false)))`).Scan(&is)
 	return is, err
 }
 
 // install leaves existing tables alone, so that a machine's role need not own them.
 func install(ctx context.Context, tx pgx.Tx) error {
-	is, err := installed(ctx, tx)
-	if err == nil && !is {
-		_, err = tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('handoffd'));"+schema)
+	// The second look finds the tables of whoever had the lock first.
+	for _, step := range []string{"SELECT pg_advisory_xact_lock(hashtext('handoffd'))", schema} {
+		if is, err := installed(ctx, tx); err != nil || is {
+			return err
+		}
+		if _, err := tx.Exec(ctx, step); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func last(ctx context.Context, tx pgx.Tx, log string) (audit.Checkpoint, error) {

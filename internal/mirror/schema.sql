@@ -1,11 +1,11 @@
-CREATE TABLE IF NOT EXISTS handoffd_logs (
+CREATE TABLE handoffd_logs (
   id          text PRIMARY KEY,
   machine     text NOT NULL,
   mirrored_at timestamptz NOT NULL
 );
 
 -- Every column is as it was hashed. jsonb would rewrite a detail, or refuse it.
-CREATE TABLE IF NOT EXISTS handoffd_events (
+CREATE TABLE handoffd_events (
   log_id      text NOT NULL,
   seq         bigint NOT NULL,
   at          text NOT NULL,
@@ -26,11 +26,11 @@ CREATE TABLE IF NOT EXISTS handoffd_events (
 );
 
 -- A restored log shares its first events, and so their hashes, with the log it once was.
-CREATE INDEX IF NOT EXISTS handoffd_events_by_hash ON handoffd_events USING hash (hash);
-CREATE INDEX IF NOT EXISTS handoffd_events_with_id ON handoffd_events (log_id, ref, seq)
+CREATE INDEX handoffd_events_by_hash ON handoffd_events USING hash (hash);
+CREATE INDEX handoffd_events_with_id ON handoffd_events (log_id, ref, seq)
   WHERE kind IN ('need_filed', 'need_linked', 'need_tracked', 'erased');
 
-CREATE OR REPLACE VIEW handoffd_fleet AS
+CREATE VIEW handoffd_fleet AS
 SELECT l.machine, e.log_id, e.seq, e.at::timestamptz AS at, e.kind, e.action, e.actor, e.via, e.session, e.account, e.ref,
   (SELECT id FROM handoffd_events n, substring(n.detail FROM '"handoff_id":"([^"]+)"') id
    WHERE n.log_id = e.log_id AND n.ref = e.ref AND n.kind IN ('need_filed', 'need_linked', 'need_tracked', 'erased')

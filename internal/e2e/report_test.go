@@ -1,0 +1,39 @@
+package e2e
+
+import (
+	"encoding/csv"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/config"
+	"handoffd/internal/rig"
+	"handoffd/internal/seed"
+)
+
+func TestReportPrintsEveryHandoffOnceInEachFormat(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Run("report", "--json").OK().Has("handoffs.#", 0)
+	if _, err := seed.Fill(r.Home, seed.Options{Handoffs: 200, Open: 2, Identities: []config.Identity{{URL: r.API.URL(), Key: r.Agent.Key}}}); err != nil {
+		t.Fatal(err)
+	}
+	r.MCP().File(rig.Need(1).With("gap_summary", "Colours \x1b[31m and \u202e a second\nline"))
+
+	asJSON := r.Run("report", "--json").OK().Has("handoffs.#", 201).Has("handoffs.200.ref", "h201").Has("totals.handoffs", 201)
+	if !gjson.Valid(asJSON.Stdout) || asJSON.Stdout != r.Run("report", "--format", "json").OK().Stdout {
+		t.Error("--json is not the one document of --format json")
+	}
+	asCSV := r.Run("report", "--format", "csv").OK()
+	if rows, err := csv.NewReader(strings.NewReader(asCSV.Stdout)).ReadAll(); err != nil || len(rows) != 202 || !strings.Contains(asCSV.Stderr, "Handoffs: 201") {
+		t.Errorf("%d rows, %v; stderr: %s", len(rows), err, asCSV.Stderr)
+	}
+	for _, out := range []rig.Output{asJSON, asCSV, r.Run("report").OK()} {
+		if strings.ContainsAny(out.Stdout, "\x1b\u202e") || !strings.Contains(out.Stdout, "Colours") {
+			t.Errorf("the summary is missing, or controls the terminal: %q", out.Stdout[len(out.Stdout)-900:])
+		}
+	}
+	r.Run("report", "--json", "--format", "csv").Exits(2)
+	r.Run("report", "--json", "--since", "01/02/2027").Exits(1).Has("error.fields.0.field", "since")
+}
