@@ -1,16 +1,9 @@
 package store
 
 import (
-	"database/sql/driver"
-	"errors"
-	"time"
-
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 )
-
-// ErrInUse means that another connection kept Scrub from emptying the WAL.
-var ErrInUse = errors.New("another program is reading the database")
 
 // EraseDetail replaces an event's detail with its tombstone. The last event
 // must be an erased one that lists seq.
@@ -43,38 +36,7 @@ func (tx *Tx) EraseArgs(id string) error {
 	return tx.exec("UPDATE approvals SET args = '{}' WHERE id = ?", id)
 }
 
-// Alike returns the handoffs that still have text, and h's digest or summary.
-func (tx *Tx) Alike(h *handoff.Handoff) ([]handoff.Handoff, error) {
+// SameText returns the handoffs that still have text, and h's digest or summary.
+func (tx *Tx) SameText(h *handoff.Handoff) ([]handoff.Handoff, error) {
 	return tx.handoffs("WHERE id <> ? AND erased_at IS NULL AND (need_digest = ? OR gap_summary = ? COLLATE NOCASE)", h.Num, h.NeedDigest, h.Summary)
-}
-
-// Scrub removes the old versions of pages from the database and its WAL.
-func (s *Store) Scrub() error {
-	if err := s.open(); err != nil {
-		return err
-	}
-	c, err := s.newConn()
-	if err != nil {
-		return err
-	}
-	defer c.discard()
-	// A waiting checkpoint holds up every writer, so it waits in short turns.
-	if err := c.exec("PRAGMA busy_timeout = 200"); err != nil {
-		return err
-	}
-	for start := time.Now(); time.Since(start) < lockWait; time.Sleep(50 * time.Millisecond) {
-		var busy, frames, moved int
-		if err := c.scan("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, &frames, &moved); err != nil || busy == 0 {
-			return err
-		}
-	}
-	return ErrInUse
-}
-
-// discard closes a connection whose settings were changed, so that the pool cannot hand it out again.
-func (c *conn) discard() {
-	for _, stmt := range c.stmts {
-		_ = stmt.Close()
-	}
-	_ = c.sql.Raw(func(any) error { return driver.ErrBadConn })
 }

@@ -34,7 +34,7 @@ func (t *traces) gather(c *call, tx *store.Tx, id string) error {
 	if err != nil {
 		return err
 	}
-	alike, err := tx.Alike(h)
+	alike, err := tx.SameText(h)
 	if err != nil {
 		return err
 	}

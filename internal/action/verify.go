@@ -26,7 +26,7 @@ const (
 
 // VerifyInput is the input of verify_audit.
 type VerifyInput struct {
-	Checkpoints []string `json:"checkpoint,omitempty" desc:"A SEQ:HASH kept elsewhere, which the log must still hold"`
+	Checkpoints []string `json:"checkpoint,omitempty" range:"0,1000" each:"200" desc:"A SEQ:HASH kept elsewhere, which the log must still hold"`
 	Mirror      bool     `json:"mirror,omitempty" desc:"Also use the PostgreSQL mirror's last event as a checkpoint"`
 
 	anchors []audit.Checkpoint
