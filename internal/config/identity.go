@@ -119,13 +119,17 @@ func (s *Settings) identityFiles() ([]Identity, error) {
 func (s *Settings) readIdentity(name, path string) Identity {
 	var file IdentityFile
 	text, err := readText(path)
-	if err == nil && json.Unmarshal(text, &file) != nil { // the parser's message could quote the key
-		err = fmt.Errorf("%s is not an identity file: a JSON object with the strings api_key, api_url and agent_id", path)
-	}
 	if err != nil {
 		return Identity{Name: name, Source: path, Err: err}
 	}
-	return s.Identity(name, path, file)
+	if err = json.Unmarshal(text, &file); err == nil {
+		return s.Identity(name, path, file)
+	}
+	problem := "it must be a JSON object with the strings api_key, api_url and agent_id"
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok { // whose own message could quote the key
+		problem = fmt.Sprintf("line %d is not valid JSON", 1+bytes.Count(text[:syntax.Offset], []byte("\n")))
+	}
+	return Identity{Name: name, Source: path, Err: fmt.Errorf("%s is not an identity file: %s", path, problem)}
 }
 
 // Identity checks a key from source, and settles its URL.

@@ -165,7 +165,7 @@ func (s *Settings) readFile(checkRisk RiskCheck) error {
 	var top, risks map[string]toml.Primitive
 	meta, err := toml.Decode(string(text), &top)
 	if err != nil {
-		return err
+		return withKey(err, string(text))
 	}
 	decode := func(value toml.Primitive, e entry) error { return meta.PrimitiveDecode(value, &e) }
 	for _, key := range slices.Sorted(maps.Keys(top)) {
@@ -182,6 +182,19 @@ func (s *Settings) readFile(checkRisk RiskCheck) error {
 		}
 	}
 	return nil
+}
+
+// withKey adds the key where the parser leaves it out, as it does for timeout = 10s.
+func withKey(err error, text string) error {
+	syntax, ok := errors.AsType[toml.ParseError](err)
+	lines := strings.Split(text, "\n")
+	if n := syntax.Position.Line; ok && syntax.LastKey == "" && n >= 1 && n <= len(lines) {
+		key, _, _ := strings.Cut(lines[n-1], "=")
+		if key = keyName(strings.TrimSpace(key)); scalars[key].set != nil {
+			return fmt.Errorf("line %d (key %q): the value must be in quotes, with nothing after it but a # comment", n, key)
+		}
+	}
+	return err
 }
 
 func keyName(key string) string { return strings.ReplaceAll(strings.ToLower(key), "-", "_") }
@@ -223,6 +236,9 @@ func (s *Settings) setOnEvent(value any) error {
 func (s *Settings) setRisk(name string, value any, check RiskCheck) error {
 	if _, misplaced := scalars[name]; misplaced || name == "on_event" {
 		return errors.New("is not a capability; move this line above [risk]")
+	}
+	if _, twice := s.Risk[name]; twice {
+		return errors.New("is set twice")
 	}
 	risk, err := handoff.ParseRisk(fmt.Sprint(value))
 	if err != nil {
