@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"os"
 
@@ -23,22 +23,28 @@ func (a *app) loginCommand() *cobra.Command {
 				in["name"] = a.settings.Agent
 			}
 			key, err := readKey(cmd.Context(), a.settings.Sources["api_url"].Value)
-			cmd.SetContext(action.WithKey(cmd.Context(), string(key)))
+			cmd.SetContext(action.WithKey(cmd.Context(), key))
 			return err
 		},
 	}, showLogin)
 }
 
-func readKey(ctx context.Context, service string) ([]byte, error) {
-	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, 64<<10)) }
-	stdin := int(os.Stdin.Fd())
-	if state, err := term.GetState(stdin); err == nil {
-		defer fmt.Fprintln(os.Stderr)
-		defer func() { _ = term.Restore(stdin, state) }() // an interrupt would leave typing hidden
-		fmt.Fprintf(os.Stderr, "The agent's key for %s (hidden): ", service)
-		read = func() ([]byte, error) { return term.ReadPassword(stdin) }
+func readKey(ctx context.Context, service string) (string, error) {
+	read := pipedKey
+	if stdin := int(os.Stdin.Fd()); atTerminal() {
+		state, err := term.MakeRaw(stdin) // before the prompt, so that no paste is quick enough to be echoed
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = term.Restore(stdin, state) }()
+		read = func() (string, error) {
+			return term.NewTerminal(struct {
+				io.Reader
+				io.Writer
+			}{os.Stdin, os.Stderr}, "").ReadPassword("The agent's key for " + service + " (hidden): ")
+		}
 	}
-	var key []byte
+	var key string
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -47,13 +53,20 @@ func readKey(ctx context.Context, service string) ([]byte, error) {
 	}()
 	select {
 	case <-ctx.Done():
-		return nil, exit{status: 1}
 	case err := <-done:
-		if err != nil {
-			return nil, err
+		if !errors.Is(err, io.EOF) { // which is Ctrl-C or Ctrl-D
+			return key, err
 		}
-		return config.Decode(key)
 	}
+	return "", errors.New("interrupted; nothing was saved")
+}
+
+func pipedKey() (string, error) {
+	data, err := io.ReadAll(io.LimitReader(os.Stdin, 64<<10))
+	if err == nil {
+		data, err = config.Decode(data)
+	}
+	return string(data), err
 }
 
 func showLogin(p *screen.Page, l action.Login) {
