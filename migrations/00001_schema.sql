@@ -53,6 +53,7 @@ CREATE TABLE handoffs (
   erased_at              TEXT,
   -- Internal:
   need_digest            TEXT,                 -- equal for the same need; survives erasure
+  words_digest           TEXT,                 -- equal for rewordings of gap_summary
   project_name           TEXT,
   unread                 INTEGER NOT NULL,
   attention              INTEGER NOT NULL,
@@ -77,10 +78,11 @@ CREATE TABLE handoffs (
 
 CREATE INDEX handoffs_by_service_id ON handoffs (handoff_id) WHERE handoff_id IS NOT NULL;
 CREATE INDEX handoffs_by_digest     ON handoffs (need_digest) WHERE need_digest IS NOT NULL;
+CREATE INDEX handoffs_by_words      ON handoffs (words_digest) WHERE words_digest IS NOT NULL;
 CREATE INDEX handoffs_by_specialist ON handoffs (specialist_id, account) WHERE specialist_id IS NOT NULL;
 CREATE INDEX handoffs_by_account    ON handoffs (account) WHERE archived_at IS NULL;
 CREATE INDEX handoffs_by_state      ON handoffs (state, id, account) WHERE archived_at IS NULL;
-CREATE INDEX handoffs_by_project    ON handoffs (project_name, id, account) WHERE archived_at IS NULL;
+CREATE INDEX handoffs_by_project    ON handoffs (project_name, id, account, state) WHERE archived_at IS NULL;
 CREATE INDEX handoffs_archived      ON handoffs (id, account, state, project_name) WHERE archived_at IS NOT NULL;
 CREATE INDEX handoffs_open          ON handoffs (id, account, state, deadline, archived_at)
   WHERE state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered');

@@ -42,7 +42,9 @@ func TestAPageOfEventsIsWhatAPlainScanFinds(t *testing.T) {
 		return nil
 	}))
 	slices.Reverse(all)
-	moment := func() null.Time { return null.Time(either("", "", string(start.Add(time.Duration(rng.IntN(1000))*time.Minute)))) }
+	moment := func() null.Time {
+		return null.Time(either("", "", string(start.Add(time.Duration(rng.IntN(1000))*time.Minute))))
+	}
 	for range 300 {
 		f := store.EventFilter{
 			Account: either("", "a", "b"), Ref: either("", "", "h1", "h2"), Kind: audit.Kind(either("", "", "call", "routed")),

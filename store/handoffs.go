@@ -11,6 +11,7 @@ import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/similar"
 )
 
 // handoffColumns and handoffFields list the same things in the same order.
@@ -78,8 +79,8 @@ func (tx *Tx) Insert(h *handoff.Handoff) error {
 	if err := tx.scan("SELECT coalesce(max(id), 0) + 1 FROM handoffs", nil, &h.Num); err != nil {
 		return err
 	}
-	values := append(handoffFields(h), h.Ref(), projectName(h.Project))
-	err := tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name) VALUES ("+placeholders(len(values))+")", values...)
+	values := append(handoffFields(h), h.Ref(), projectName(h.Project), wordsDigest(h.Summary))
+	err := tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name, words_digest) VALUES ("+placeholders(len(values))+")", values...)
 	if err != nil {
 		return err
 	}
@@ -101,6 +102,9 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 	if h.Project != before.Project {
 		set, values = append(set, "project_name"), append(values, projectName(h.Project))
 	}
+	if h.Summary != before.Summary {
+		set, values = append(set, "words_digest"), append(values, wordsDigest(h.Summary))
+	}
 	if len(set) == 0 {
 		return nil
 	}
@@ -111,6 +115,13 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 		return tx.index(h)
 	}
 	return nil
+}
+
+func wordsDigest(summary null.Text) null.Text {
+	if summary == "" {
+		return ""
+	}
+	return null.Text(similar.Signature(string(summary)))
 }
 
 // projectName is what a project is called: the last part of its path.

@@ -63,6 +63,11 @@ func (tx *Tx) Same(account string, digest null.Text) ([]handoff.Handoff, error) 
 	return tx.handoffs("INDEXED BY handoffs_by_digest WHERE need_digest = ? AND account = ? AND state <> 'concluded' ORDER BY id DESC", digest, account)
 }
 
+// Alike returns the account's open handoffs, archived or not, that may be rewordings of summary.
+func (tx *Tx) Alike(account string, summary null.Text) ([]handoff.Handoff, error) {
+	return tx.handoffs("INDEXED BY handoffs_by_words WHERE words_digest = ? AND account = ? AND "+isOpen+" ORDER BY id DESC", wordsDigest(summary), account)
+}
+
 // Urgent returns the account's first limit handoffs by stored attention and
 // deadline, leaving out the reasons more urgent than from.
 func (tx *Tx) Urgent(account string, from handoff.Attention, limit int) ([]handoff.Handoff, error) {

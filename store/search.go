@@ -113,9 +113,3 @@ func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]Summary
 	slices.SortFunc(all, func(a, b Summary) int { return int(b.Num - a.Num) })
 	return slices.Compact(all), nil
 }
-
-// OpenSummaries returns the newest summaries of the account's open handoffs, archived or not.
-func (tx *Tx) OpenSummaries(account string, limit int) ([]Summary, error) {
-	return collect(tx, summaryFields, "SELECT id, gap_summary FROM handoffs INDEXED BY handoffs_open WHERE account = ? AND "+isOpen+
-		" ORDER BY id DESC LIMIT ?", account, limit)
-}

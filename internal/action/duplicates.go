@@ -8,13 +8,8 @@ import (
 	"handoffd/store"
 )
 
-const (
-	// doubledCall is how soon a repeat is taken for a host sending one call twice.
-	doubledCall = 10 * time.Second
-	// comparedOpen is how many of the newest open needs are always compared.
-	// Older ones are reached through their words.
-	comparedOpen = 100
-)
+// doubledCall is how soon a repeat is taken for a host sending one call twice.
+const doubledCall = 10 * time.Second
 
 // A twin is what the duplicate rules found for a new need.
 type twin struct {
@@ -41,12 +36,15 @@ func (c *call) findTwin(tx *store.Tx, in *FileInput) (t twin, err error) {
 			c.override(h)
 		}
 	}
-	rewordings, err := c.rewordings(tx, in.Summary)
-	for _, h := range rewordings {
-		if !in.AllowDuplicate {
+	alike, err := tx.Alike(c.account, in.need.Summary)
+	for i := range alike {
+		switch h := &alike[i]; {
+		case !similar.Analyse(in.Summary).Rewords(similar.Analyse(string(h.Summary))):
+		case !in.AllowDuplicate:
 			return twin{open: h, objection: possibleDuplicate(h, "says much the same")}, nil
+		default:
+			c.override(h)
 		}
-		c.override(h)
 	}
 	return t, err
 }
@@ -76,33 +74,6 @@ func (c *call) objectTo(h *handoff.Handoff) error {
 		return possibleDuplicate(h, "is the same need; it is overdue, but the service still has it")
 	}
 	return errRepeated
-}
-
-// rewordings returns the account's open needs that say what summary says.
-func (c *call) rewordings(tx *store.Tx, summary string) (open []*handoff.Handoff, err error) {
-	candidates, err := tx.OpenSummaries(c.account, comparedOpen)
-	if err != nil || len(candidates) == 0 {
-		return nil, err
-	}
-	text := similar.Analyse(summary)
-	if len(candidates) == comparedOpen {
-		older, err := tx.Mentioning(c.account, text.Keywords(keywords), perKeyword)
-		if err != nil {
-			return nil, err
-		}
-		candidates = append(candidates, older...)
-	}
-	for _, candidate := range candidates {
-		if candidate.Text == "" || !text.Rewords(similar.Analyse(string(candidate.Text))) {
-			continue
-		}
-		if h, err := tx.Handoff(candidate.Num); err != nil {
-			return nil, err
-		} else if h.State.Open() {
-			open = append(open, h)
-		}
-	}
-	return open, nil
 }
 
 func possibleDuplicate(h *handoff.Handoff, how string) *Error {

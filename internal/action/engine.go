@@ -1,7 +1,7 @@
 // Package action is everything that handoffd can do, and the one path that does it.
 //
 // A capability is declared as data and listed in the registry. Engine.Run takes
-// each call through decode, mask, validate, policy, confirmation, run and audit.
+// each call through decode, mask, policy, validate, confirmation, run and audit.
 // Adapters only translate and say who is calling.
 package action
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"handoffd/internal/audit"
+	"handoffd/internal/connex"
 	"handoffd/internal/handoff"
 	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
@@ -40,19 +41,35 @@ func listMatchProposals() *Capability {
 
 func proposals(c *call, in *ProposalsInput) (out Proposals, err error) {
 	out.Proposals = []handoff.Proposal{}
-	if c.Local {
-		err = c.store.Read(func(tx *store.Tx) error { return out.addStored(tx, c.scope) })
-		out.Stale = !out.CheckedAt.Within(c.settings.MaxAge, c.now())
-	} else {
-		err = c.fetchProposals(&out)
+	var replies []matches
+	if !c.Local {
+		if replies, err = c.askMatches(); err != nil {
+			return out, err
+		}
 	}
-	if err != nil {
-		return out, err
-	}
+	err = c.commit(func(tx *store.Tx) error {
+		if c.Local {
+			err = out.addStored(tx, c.scope)
+			out.Stale = !out.CheckedAt.Within(c.settings.MaxAge, c.now())
+		}
+		for _, reply := range replies {
+			if err == nil {
+				err = c.applyMatches(tx, reply, &out)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return c.finishProposals(in, &out)
+	})
+	return out, err
+}
+
+func (c *call) finishProposals(in *ProposalsInput, out *Proposals) error {
 	if in.MatchID != "" {
 		out.Proposals = slices.DeleteFunc(out.Proposals, func(p handoff.Proposal) bool { return !strings.EqualFold(string(p.MatchID), in.MatchID) })
 		if len(out.Proposals) == 0 {
-			return out, fail(NotFound, "list_match_proposals shows the current ones.", "there is no proposal with that id")
+			return kept{fail(NotFound, "list_match_proposals shows the current ones.", "there is no proposal with that id")}
 		}
 	}
 	if in.Full {
@@ -64,7 +81,7 @@ func proposals(c *call, in *ProposalsInput) (out Proposals, err error) {
 	if len(out.Proposals) == 0 {
 		out.Status, out.NextStep = "no_proposal", "There is nothing to answer. If you are blocked, file a need with find_specialist."
 	}
-	return out, nil
+	return nil
 }
 
 // fit drops the proposals that would take the result past budget. The service has no paging.
@@ -94,55 +111,56 @@ func (out *Proposals) addStored(tx *store.Tx, account string) error {
 	return err
 }
 
-func (c *call) fetchProposals(out *Proposals) error {
-	creds, err := c.credentials()
-	if len(creds) == 0 {
-		return err
-	}
-	var done []string
-	for _, cred := range creds {
-		if cred.AgentID == "" || slices.Contains(done, cred.Account) {
-			continue
-		}
-		done = append(done, cred.Account)
-		if err := c.fetchProposalsOf(cred, out); err != nil {
-			return err
-		}
-	}
-	if len(done) == 0 {
-		return fail(NotConfigured, "Set CONNEXAGENTS_AGENT_ID to the agent's UUID, or agent_id in its identity file.",
-			"proposals need the agent's id, and CONNEXAGENTS_AGENT_ID is missing or is not a UUID")
-	}
-	return nil
+// matches is one account's reply from the matches route.
+type matches struct {
+	cred    credential
+	asked   null.Time
+	list    []handoff.Proposal
+	failure *connex.Error
 }
 
-func (c *call) fetchProposalsOf(cred credential, out *Proposals) error {
-	if err := c.spend(); err != nil {
+// askMatches asks once for each of the caller's accounts that has an agent id.
+func (c *call) askMatches() (replies []matches, err error) {
+	creds, err := c.credentials()
+	if len(creds) == 0 {
+		return nil, err
+	}
+	for _, cred := range creds {
+		if cred.AgentID == "" || slices.ContainsFunc(replies, func(m matches) bool { return m.cred.Account == cred.Account }) {
+			continue
+		}
+		if err := c.spend(); err != nil {
+			return nil, err
+		}
+		m := matches{cred: cred, asked: c.now()}
+		if m.list, m.failure = c.client.Matches(c.ctx, cred.Identity, cred.AgentID); m.failure != nil && c.ctx.Err() != nil {
+			return nil, c.ctx.Err()
+		}
+		replies = append(replies, m)
+	}
+	if replies == nil {
+		return nil, fail(NotConfigured, "Set CONNEXAGENTS_AGENT_ID to the agent's UUID, or agent_id in its identity file.",
+			"proposals need the agent's id, and CONNEXAGENTS_AGENT_ID is missing or is not a UUID")
+	}
+	return replies, nil
+}
+
+func (c *call) applyMatches(tx *store.Tx, m matches, out *Proposals) error {
+	if err := c.noteKey(tx, m.cred, "", m.failure); err != nil {
 		return err
 	}
-	asked := c.now()
-	list, failure := c.client.Matches(c.ctx, cred.Identity, cred.AgentID)
-	if failure != nil && c.ctx.Err() != nil {
-		return c.ctx.Err()
+	stored, err := tx.Proposals(m.cred.Account)
+	switch {
+	case err != nil:
+		return err
+	case m.failure == nil:
+		out.add(m.list, m.asked)
+		return c.saveProposals(tx, m.cred.Account, m.list, stored, m.asked)
+	case denies(m.failure) || m.cred.refused() || len(stored) == 0:
+		return kept{serviceError(m.failure)}
 	}
-	var stored []store.Proposals
-	err := c.store.Write(func(tx *store.Tx) (err error) {
-		if err := c.noteKey(tx, cred, "", failure); err != nil {
-			return err
-		}
-		if stored, err = tx.Proposals(cred.Account); err != nil {
-			return err
-		} else if failure != nil {
-			out.Stale = true
-			return out.addStored(tx, cred.Account)
-		}
-		out.add(list, asked)
-		return c.saveProposals(tx, cred.Account, list, stored, asked)
-	})
-	if err == nil && failure != nil && (denies(failure) || cred.refused() || len(stored) == 0) {
-		return serviceError(failure)
-	}
-	return err
+	out.Stale = true
+	return out.addStored(tx, m.cred.Account)
 }
 
 func (c *call) saveProposals(tx *store.Tx, account string, list []handoff.Proposal, stored []store.Proposals, asked null.Time) error {

@@ -168,7 +168,7 @@ func (c *call) execute() (out any, err error) {
 	decision := c.Decide(c.Caller, c.capability)
 	c.risk = decision.Risk
 	unidentified := c.identify() // early, so that a refusal too is logged under its account
-	if err := cmp.Or(c.validate(), decision.refusal(), unidentified, c.ctx.Err()); err != nil {
+	if err := cmp.Or(decision.refusal(), c.validate(), unidentified, c.ctx.Err()); err != nil {
 		return nil, err
 	}
 	if out, err = c.attempt(); !errors.Is(err, errGated) {

@@ -104,7 +104,7 @@ func (c *Client) do(ctx context.Context, id config.Identity, route, path string,
 	defer resp.Body.Close()
 	r := reply{status: resp.StatusCode, header: resp.Header}
 	r.body, err = c.read(ctx, resp.Body)
-	switch {
+	switch r.body = strings.TrimPrefix(r.body, "\ufeff"); {
 	case r.status/100 != 2:
 		return r, c.refusal(route, r)
 	case err != nil:

@@ -23,6 +23,9 @@ func TestLabelledPairs(t *testing.T) {
 			if a.Rewords(b) != want || b.Rewords(a) != want {
 				t.Errorf("Rewords(%q, %q) is not %v", open, line[2:], want)
 			}
+			if want && Signature(open) != Signature(line[2:]) {
+				t.Errorf("%q and %q have different signatures", open, line[2:])
+			}
 		default:
 			open = line
 		}

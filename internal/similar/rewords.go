@@ -1,6 +1,11 @@
 package similar
 
-import "slices"
+import (
+	"encoding/hex"
+	"hash/fnv"
+	"slices"
+	"strings"
+)
 
 // Rewords reports whether a and b state the same problem. It is symmetric,
 // and false when in doubt.
@@ -93,4 +98,16 @@ func (a Text) changesVoice(b Text) bool {
 		}
 	}
 	return false
+}
+
+// Signature is equal for summaries that reword each other, and for few others, so
+// an index on it finds the candidates. It is stored: a change to the word lists
+// needs a migration that computes it again for the open needs.
+func Signature(summary string) string {
+	t := Analyse(strings.ToLower(summary)) // Rewords ignores case between identical texts
+	sum := fnv.New64a()
+	for _, term := range t.sorted {
+		sum.Write([]byte(term.key + " "))
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
