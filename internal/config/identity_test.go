@@ -9,11 +9,11 @@ import (
 
 func TestServiceURLs(t *testing.T) {
 	for given, want := range map[string]string{
-		" HTTPS://Example.TEST:443/api/v1// ": "https://example.test/api/v1",
-		"http://localhost:8/x/api/v1":         "http://localhost:8/x/api/v1",
-		"http://[::1]:8/api/v1":               "http://[::1]:8/api/v1",
+		"HTTPS://Example.TEST:443/api/v1//": "https://example.test/api/v1",
+		"http://localhost:8/x/api/v1":       "http://localhost:8/x/api/v1",
+		"http://[::1]:8/api/v1":             "http://[::1]:8/api/v1",
 	} {
-		if s, err := load(t, nil, "CONNEXAGENTS_API_URL="+given); err != nil || s.URL != want {
+		if s, err := load(t, nil, "CONNEXAGENTS_API_URL= "+given+" "); err != nil || s.URL != want {
 			t.Errorf("%q: got %+v, %v", given, s, err)
 		}
 	}

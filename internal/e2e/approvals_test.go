@@ -17,8 +17,8 @@ import (
 
 const dialogYes = `{"action":"accept","content":{"approve":true}}`
 
-func dialog(protocol, answer string) rig.Host {
-	return rig.Host{Protocol: protocol, Elicit: func(gjson.Result) string { return answer }}
+func hostSayingYes(protocol string) rig.Host {
+	return rig.Host{Protocol: protocol, Elicit: func(gjson.Result) string { return dialogYes }}
 }
 
 // filingAt returns a rig on which filing has this risk.
@@ -217,7 +217,7 @@ func TestADenialStands(t *testing.T) {
 	need := rig.Need(1)
 	id := askToFile(r.MCP(), need)
 	r.Terminal("deny", id).Wait().OK()
-	r.Connect(dialog(rig.Handshake, dialogYes)).Call("find_specialist", need).Fails("permission_denied")
+	r.Connect(hostSayingYes(rig.Handshake)).Call("find_specialist", need).Fails("permission_denied")
 	r.Terminal("approve", id).Wait().Exits(1)
 	needsSent(t, r, 0)
 	rowsAre(t, r, "SELECT state FROM handoffs, audit_events WHERE kind = 'approval_denied' AND via = 'cli'", "draft")
@@ -227,8 +227,8 @@ func TestADenialStands(t *testing.T) {
 func TestCriticalTakesTheTypedID(t *testing.T) {
 	r := filingAt(t, "critical")
 	need := rig.Need(1)
-	askToFile(r.Connect(dialog(rig.Handshake, dialogYes)), need)
-	id := askToFile(r.Connect(dialog(rig.Stateless, dialogYes)), need)
+	askToFile(r.Connect(hostSayingYes(rig.Handshake)), need)
+	id := askToFile(r.Connect(hostSayingYes(rig.Stateless)), need)
 	r.Terminal("approve", id).Answer("type the approval's id:", "y").Wait().Exits(1)
 	needsSent(t, r, 0)
 	r.Terminal("approve", id).Answer("type the approval's id:", id).Wait().OK()

@@ -16,7 +16,7 @@ import (
 )
 
 // doctorFinds runs doctor, which must make this finding and give a fix for all that is wrong.
-func doctorFinds(t *testing.T, r *rig.Rig, exit int, check, level, says string) rig.Output {
+func doctorFinds(t *testing.T, r *rig.Rig, exit int, check, level, says string) {
 	t.Helper()
 	out := r.Run("doctor", "--json").Exits(exit)
 	findings := out.Get("findings").Array()
@@ -27,7 +27,6 @@ func doctorFinds(t *testing.T, r *rig.Rig, exit int, check, level, says string) 
 	if !found || unfixed || strings.Contains(out.Stdout+out.Stderr, r.Agent.Key) {
 		t.Errorf("want %s %s %q, each fix and no key in:\n%s", level, check, says, out.Stdout)
 	}
-	return out
 }
 
 func TestDoctor(t *testing.T) {

@@ -38,7 +38,7 @@ func TestOneDecisionDrivesTheListTheCallAndThePermissions(t *testing.T) {
 				t.Errorf("with no terminal: %s", out.Stdout)
 			}
 			rowsAre(t, r, "SELECT DISTINCT risk, nullif(outcome, 'ok') FROM audit_events WHERE kind = 'call' AND action = 'find_specialist'", c.risk+"|"+c.code)
-			r.Connect(dialog(rig.Stateless, dialogYes)).Call("find_specialist", rig.Need(2))
+			r.Connect(hostSayingYes(rig.Stateless)).Call("find_specialist", rig.Need(2))
 			needsSent(t, r, c.sent)
 		})
 	}
