@@ -64,7 +64,7 @@ CREATE TABLE handoffs (
   alarm_at               TEXT,
   armed                  INTEGER NOT NULL,
   failures               INTEGER NOT NULL,
-  denied                 INTEGER NOT NULL,
+  denied_at              TEXT,
   announced              INTEGER NOT NULL,
   concluded_at           TEXT,
   warnings               TEXT,

@@ -18,7 +18,7 @@ import (
 const handoffColumns = "id, handoff_id, account, state, status, origin, project, deadline, " +
 	"detected_at, routed_at, accepted_at, delivered_at, verdict_at, specialist_id, specialist_verified_at, record_url, " +
 	"created_at, sent_at, checked_at, expired_at, archived_at, erased_at, need_digest, unread, attention, " +
-	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, failures, denied, announced, concluded_at, " +
+	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, failures, denied_at, announced, concluded_at, " +
 	"warnings, next_step, domain_hint, gap_summary, acceptance_criteria, verdict"
 
 func handoffFields(h *handoff.Handoff) []any {
@@ -27,7 +27,7 @@ func handoffFields(h *handoff.Handoff) []any {
 		&h.Num, &h.ID, &h.Account, (*string)(&h.State), &h.Status, (*string)(&h.Origin), &h.Project, &h.Deadline,
 		&t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt, &h.Specialist.ID, &h.Specialist.VerifiedAt, &h.URL,
 		&h.CreatedAt, &h.SentAt, &h.CheckedAt, &h.ExpiredAt, &h.ArchivedAt, &h.ErasedAt, &h.NeedDigest, &h.Unread, (*int)(&h.Attention),
-		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed, &h.Failures, &h.Denied, &h.Announced, &h.ConcludedAt,
+		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed, &h.Failures, &h.DeniedAt, &h.Announced, &h.ConcludedAt,
 		(*list)(&h.Warnings), &h.NextStep, &h.Hint, &h.Summary, (*list)(&h.Criteria), &h.Verdict,
 	}
 }

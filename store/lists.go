@@ -84,5 +84,5 @@ func (tx *Tx) BySpecialist(h *handoff.Handoff, limit int) ([]handoff.Handoff, er
 // recognise its next key. Those with no specialist come first.
 func (tx *Tx) Witnesses(account string) ([]handoff.Handoff, error) {
 	return tx.handoffs(`WHERE id IN (SELECT id FROM handoffs WHERE +account = ? AND origin = 'filed' AND handoff_id IS NOT NULL
-		ORDER BY denied, specialist_id IS NOT NULL, id DESC LIMIT 3) ORDER BY denied, specialist_id IS NOT NULL, id DESC`, account)
+		ORDER BY denied_at, specialist_id IS NOT NULL, id DESC LIMIT 3) ORDER BY denied_at, specialist_id IS NOT NULL, id DESC`, account)
 }

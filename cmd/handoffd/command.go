@@ -178,9 +178,11 @@ func (a *app) completeRef(cmd *cobra.Command, args []string, _ string) (refs []c
 
 // parent makes a command that only has subcommands.
 func parent(use, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		return usage("%s needs a subcommand\nSee `%s --help`.", use, cmd.CommandPath())
-	}}
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: needsSubcommand}
 	cmd.AddCommand(children...)
 	return cmd
+}
+
+func needsSubcommand(cmd *cobra.Command, _ []string) error {
+	return usage("%s needs a subcommand\nSee `%s --help`.", cmd.Name(), cmd.CommandPath())
 }

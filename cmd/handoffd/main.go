@@ -106,6 +106,10 @@ func (a *app) root() *cobra.Command {
 	group("log", "The log:", append(a.logCommands(), a.reportCommands()...)...)
 	group("serve", "Serving and watching:", append([]*cobra.Command{serve, a.daemonCommand(), a.pollCommand()}, a.webCommands()...)...)
 	group("setup", "Setting up and trying out:", a.setupCommands()...)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = needsSubcommand // or an unknown shell's script would be the help text
+	}
 	return root
 }
 

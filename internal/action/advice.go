@@ -51,7 +51,7 @@ func (c *call) advise(tx *store.Tx, concern concern, now null.Time) (NextAction,
 		}
 		a.Ref, a.HandoffID, a.State, a.Summary, a.Criteria = null.Text(h.Ref()), h.ID, h.State, h.Summary, h.Criteria
 		a.Notes, a.Project, a.Deadline, a.Verdict, a.Unread = local.Notes, h.Project, h.Deadline, h.Verdict, h.Unread
-		a.CheckedAt, a.Stale = h.CheckedAt, h.Failures > 0 || h.Denied || h.PollAt != "" && h.PollAt.Add(presenceLife) < now
+		a.CheckedAt, a.Stale = h.CheckedAt, h.Failures > 0 || h.Denied() || h.PollAt != "" && h.PollAt.Add(presenceLife) < now
 		a.Call.Arguments.ID = a.Ref
 		if h.Unread && concern.urgency != handoff.AwaitsApproval {
 			a.Call.Tool, a.Call.Arguments.Acknowledged = "update_handoff", true

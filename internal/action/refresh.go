@@ -46,5 +46,5 @@ func (c *call) apply(tx *store.Tx, num int64, p poll) (*handoff.Handoff, error) 
 
 // fresh reports whether h may be served without asking the service.
 func (c *call) fresh(h *handoff.Handoff, now null.Time) bool {
-	return !h.Denied && h.CheckedAt.Within(c.settings.MaxAge, now)
+	return !h.Denied() && h.CheckedAt.Within(c.settings.MaxAge, now)
 }

@@ -77,7 +77,7 @@ func (r Result) JSON() ([]byte, error) {
 	if short := jsontext.Shorten(text, r.budget, utf8.RuneCount); short != nil {
 		return short, nil
 	}
-	return text, nil
+	return nil, errors.New("the result cannot be made short enough; ask for fewer items")
 }
 
 // A call is the state of one Request on its way through Run.

@@ -128,11 +128,11 @@ func status(c *call, in *StatusInput) (out Status, err error) {
 		return out, err
 	case h == nil:
 		return c.track(in.ID)
-	case h.Held(c.now()) && !h.Denied && !c.own.refused():
+	case h.Held(c.now()) && !h.Denied() && !c.own.refused():
 		return out.stale("the service asked not to be called before " + string(h.HoldUntil)), nil
 	}
 	cred, err := c.credentialFor(h.Account)
-	if err != nil && !in.Refresh && !h.Denied {
+	if err != nil && !in.Refresh && !h.Denied() {
 		return out.stale("no key for this account is at hand"), nil
 	} else if err != nil {
 		return out, err
@@ -155,7 +155,7 @@ func (c *call) refreshed(h *handoff.Handoff, cred credential) (out Status, err e
 		if out, err = c.status(tx, h); err != nil || p.failure == nil {
 			return err
 		}
-		if denies(p.failure) || h.Denied || cred.refused() {
+		if denies(p.failure) || h.Denied() || cred.refused() {
 			return kept{serviceError(p.failure).about(h)}
 		}
 		out = out.stale(p.failure.Error())

@@ -13,6 +13,7 @@ import (
 	"net/http/httptrace"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
@@ -55,24 +56,40 @@ type Client struct {
 	timeout   time.Duration
 	userAgent string
 	masker    *mask.Masker
-	reads     *http.Transport
+	reads     sync.Map // of *http.Transport, by key, so that one account's slow requests leave others their connections
 	posts     *http.Transport
 	large     chan struct{} // bounds the memory that endless replies can take
 }
 
 // New returns a client whose requests each take at most timeout.
 func New(timeout time.Duration, version string, masker *mask.Masker) *Client {
-	reads := http.DefaultTransport.(*http.Transport).Clone()
-	reads.MaxConnsPerHost, reads.MaxIdleConnsPerHost, reads.MaxResponseHeaderBytes = maxConns, maxConns, 64<<10
+	c := &Client{timeout: timeout, userAgent: "handoffd/" + version, masker: masker, posts: newTransport(), large: make(chan struct{}, largeAtOnce)}
 	// A POST gets a connection of its own: on a kept one that the service has
 	// just closed, a need that never arrived would be left unconfirmed.
-	posts := reads.Clone()
-	posts.DisableKeepAlives = true
-	return &Client{timeout, "handoffd/" + version, masker, reads, posts, make(chan struct{}, largeAtOnce)}
+	c.posts.DisableKeepAlives = true
+	return c
+}
+
+func newTransport() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.MaxConnsPerHost, t.MaxIdleConnsPerHost, t.MaxResponseHeaderBytes = maxConns, maxConns, 64<<10
+	return t
+}
+
+func (c *Client) readsFor(key string) *http.Transport {
+	t, ok := c.reads.Load(key)
+	if !ok {
+		t, _ = c.reads.LoadOrStore(key, newTransport())
+	}
+	return t.(*http.Transport)
 }
 
 // Close drops the connections that are kept open.
-func (c *Client) Close() { c.reads.CloseIdleConnections() }
+func (c *Client) Close() {
+	for _, t := range c.reads.Range {
+		t.(*http.Transport).CloseIdleConnections()
+	}
+}
 
 type reply struct {
 	status int
@@ -84,7 +101,7 @@ func (c *Client) do(ctx context.Context, id config.Identity, route, path string,
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var connected atomic.Bool
-	method, transport := http.MethodGet, c.reads
+	method, transport := http.MethodGet, c.readsFor(id.Key)
 	if body != nil {
 		method, transport = http.MethodPost, c.posts
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})

@@ -24,6 +24,8 @@ const (
 	// The most characters kept of a verdict, and of any other text.
 	longText  = 32_000
 	shortText = 2000
+
+	maxProposals = 1000
 )
 
 // A Receipt is the reply to a filing.
@@ -37,7 +39,7 @@ type Receipt struct {
 // incomplete the rest of the reply is, since nothing else could recover it.
 func (c *Client) File(ctx context.Context, id config.Identity, body []byte) (Receipt, *Error) {
 	r, failure := c.do(ctx, id, routeNeeds, "/needs", body)
-	doc, p := gjson.Parse(r.body), parser{Client: c}
+	doc, p := gjson.Parse(r.body[max(0, strings.IndexByte(r.body, '{')):]), parser{Client: c}
 	handoffID := p.text(doc.Get("handoff_id"))
 	parsed, notUUID := uuid.Parse(string(handoffID))
 	switch {
@@ -91,8 +93,8 @@ func (c *Client) Matches(ctx context.Context, id config.Identity, agentID string
 	matches, p := gjson.Get(r.body, "matches"), parser{Client: c}
 	proposals := []handoff.Proposal{}
 	for _, match := range matches.ForEach {
-		if proposals = append(proposals, p.proposal(match)); p.odd {
-			break
+		if proposals = append(proposals, p.proposal(match)); len(proposals) > maxProposals {
+			return nil, &Error{Route: routeMatches, Status: r.status, Message: "the reply has more than 1000 matches"}
 		}
 	}
 	if p.odd || !wellFormed(r.body) || !matches.IsArray() {

@@ -35,7 +35,7 @@ type Watch struct {
 	AlarmAt     null.Time // when the clock alone changes something
 	Armed       bool      // the alarm is due and has asked for a poll
 	Failures    int       // polls that failed in a row
-	Denied      bool      // the last answer was 401, 403 or 404, so the Record may not be served
+	DeniedAt    null.Time // the last answer was 401, 403 or 404, so the Record may not be served
 	Announced   int       // a bit for each event that comes only once
 	ConcludedAt null.Time // when we saw the conclusion
 }
@@ -55,6 +55,9 @@ func (w *Watch) announce(kind audit.Kind) bool {
 	w.Announced |= 1 << slices.Index(onceOnly, kind)
 	return isNew
 }
+
+// Denied reports whether the service's last answer was a refusal.
+func (w *Watch) Denied() bool { return w.DeniedAt != "" }
 
 // Held reports whether the service has asked not to be polled yet.
 func (w *Watch) Held(now null.Time) bool {
@@ -92,7 +95,7 @@ func (h *Handoff) Polled(r Record, asked, now null.Time, s Schedule) []Change {
 	if r != h.Record {
 		changes = append(changes, h.observe(r)...)
 	}
-	h.CheckedAt, h.Failures, h.Denied, h.HoldUntil = asked, 0, false, ""
+	h.CheckedAt, h.Failures, h.DeniedAt, h.HoldUntil = asked, 0, "", ""
 	changes = append(changes, h.judgeDeadline(asked, now)...)
 	h.Plan(now, s)
 	return changes
@@ -105,7 +108,9 @@ func (h *Handoff) PollFailed(f Failure, asked, now null.Time, s Schedule) []Chan
 	if h.outdates(asked, now) {
 		return nil
 	}
-	h.Denied = h.Denied || f.HTTPStatus == 401 || f.HTTPStatus == 403 || f.HTTPStatus == 404
+	if f.HTTPStatus == 401 || f.HTTPStatus == 403 || f.HTTPStatus == 404 {
+		h.DeniedAt = asked
+	}
 	changes := h.judgeDeadline(asked, now)
 	if f.HTTPStatus == 401 {
 		h.setAlarm()
@@ -124,7 +129,8 @@ func (h *Handoff) PollFailed(f Failure, asked, now null.Time, s Schedule) []Chan
 
 // outdates reports whether a request later than asked has been applied.
 func (h *Handoff) outdates(asked, now null.Time) bool {
-	return asked < h.CheckedAt && h.CheckedAt <= now
+	last := max(h.CheckedAt, h.DeniedAt)
+	return asked < last && last <= now
 }
 
 func (h *Handoff) gap(now null.Time, s Schedule) []Change {

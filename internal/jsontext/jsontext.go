@@ -14,6 +14,9 @@ import (
 // CutMark ends a text that was shortened.
 const CutMark = "…[cut]"
 
+// mostFields is more than any object of our own has, so that only others lose members.
+const mostFields = 40
+
 // Marshal encodes v compactly, leaving <, > and & readable.
 func Marshal(v any) ([]byte, error) { return json.Append(nil, v, json.SortMapKeys) }
 
@@ -70,17 +73,33 @@ func Shorten(doc []byte, limit int, size func([]byte) int) []byte {
 	if len(doc) <= limit || size(doc) <= limit {
 		return doc
 	}
-	const shortest, fewest = 48, 20 // ids stay whole, and so do a need's criteria
+	const shortest = 40 // ids and times stay whole
 	root := gjson.ParseBytes(doc)
 	for n := limit; n > shortest; {
 		n = max(shortest, n*2/3)
-		cut := func(_, s string) string { return Cut(s, n) }
-		if doc = (rewriter{cut, max(fewest, n/4)}).value(nil, "", root, 0); size(doc) <= limit {
+		cut := func(_, s string) string { return cutEncoded(s, n) }
+		if doc = (rewriter{cut, max(1, (n-shortest)/2)}).value(nil, "", root, 0); size(doc) <= limit {
 			return doc
 		}
 		root = gjson.ParseBytes(doc) // the next round need not read what this one dropped
 	}
 	return nil
+}
+
+// cutEncoded is Cut with each code point counted as long as JSON writes it.
+func cutEncoded(s string, n int) string {
+	for i, r := range s {
+		switch n--; {
+		case r == '"' || r == '\\' || r == '\n' || r == '\t':
+			n--
+		case r < ' ' || r == '\u2028' || r == '\u2029':
+			n -= len(`u0000`)
+		}
+		if n < 0 {
+			return s[:i] + CutMark
+		}
+	}
+	return s
 }
 
 type rewriter struct {
@@ -109,7 +128,10 @@ func (r rewriter) members(dst []byte, name string, v gjson.Result, depth int) []
 	}
 	dst = append(dst, brackets[0])
 	for key, value := range v.ForEach {
-		if n++; v.IsArray() && depth > 1 && n > r.items || v.IsObject() && n/2 > r.items {
+		if n++; v.IsArray() && depth > 1 && n > r.items || v.IsObject() && n > max(r.items, mostFields) {
+			if v.IsArray() && value.Type == gjson.String {
+				dst = Quote(append(dst, ','), CutMark)
+			}
 			break
 		}
 		if n > 1 {
