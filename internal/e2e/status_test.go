@@ -1,0 +1,183 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/rig"
+)
+
+// unwatched is a setting under which no poll comes due during a test.
+const unwatched = "HANDOFFD_SCHEDULE=@every 24h"
+
+func awaitKind(t *testing.T, r *rig.Rig, kind string, n int) {
+	t.Helper()
+	rig.Eventually(t, kind, func() bool { return r.Int("SELECT count(*) FROM audit_events WHERE kind = ?", kind) >= n })
+}
+
+func TestStatusIsLocalWhileFreshAndStaleWhileTheServiceIsDown(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched, "HANDOFFD_MAX_AGE=1h")
+	s, h1 := r.MCP(), aboutHandoff("h1")
+	id := s.File(rig.Need(1))
+	s.Call("get_handoff_status", h1).OK()
+	routed := r.API.Advance(id, fakeapi.Routed)
+	s.Call("get_handoff_status", h1).Has("tracking.state", "pending").Has("tracking.stale", false).Has("specialist", nil).Has("timeline.routed_at", nil)
+	fresh := s.Call("get_handoff_status", h1.With("refresh", true)).Has("tracking.state", "routed").Has("specialist.id", routed.Specialist).Has("tracking.unread", 1)
+
+	eager := r.With("HANDOFFD_MAX_AGE=0s").MCP()
+	for _, fault := range []fakeapi.Fault{{Cut: true}, {Status: 500}, {Body: "<html>"}, {Body: "{}"}, {Status: 429}} {
+		release := r.API.Inject(fault)
+		eager.Call("get_handoff_status", h1).Has("tracking.stale", true).Has("tracking.state", "routed").Has("tracking.checked_at", fresh.Get("tracking.checked_at"))
+		release()
+	}
+	r.API.Advance(id, fakeapi.Accepted)
+	eager.Call("get_handoff_status", h1).Has("tracking.stale", false).Has("tracking.state", "accepted")
+	wantRows(t, r, changesOfH1, "need_sending need_filed routed poll_failing poll_recovered accepted")
+}
+
+func TestRefusalIsNeverHiddenByTheCache(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched)
+	s := r.MCP()
+	h := aboutHandoff(s.File(rig.Need(1)))
+	s.Call("list_match_proposals", nil).OK()
+	wrong := r.As(fakeapi.Agent{ID: r.Agent.ID, Key: "cxa_" + pastedSecret()}).MCP()
+	for range 2 {
+		wrong.Call("get_handoff_status", h).Fails("unauthorized").Has("error.http_status", 401)
+		wrong.Call("list_match_proposals", nil).Fails("unauthorized")
+		wrong.Call("find_specialist", rig.Need(1)).Fails("unauthorized")
+	}
+	for status, code := range map[int]string{401: "unauthorized", 403: "permission_denied", 404: "not_found"} {
+		release := r.API.Inject(fakeapi.Fault{Status: status})
+		s.Call("get_handoff_status", h.With("refresh", true)).Fails(code)
+		s.Call("get_handoff_status", h).Fails(code)
+		s.Call("list_match_proposals", nil).Fails(code)
+		release()
+		release = r.API.Inject(fakeapi.Fault{Status: 503})
+		if got := s.Call("get_handoff_status", h); got.Code() == "" {
+			t.Errorf("an outage after a %d brought the cache back: %s", status, got.Text())
+		}
+		release()
+		s.Call("get_handoff_status", h).OK()
+	}
+}
+
+func TestUnknownIDIsAskedForThenTracked(t *testing.T) {
+	t.Parallel()
+	r, id := rig.New(t), uuid.NewString()
+	s := r.MCP()
+	s.Call("get_handoff_status", aboutHandoff(id)).Fails("not_found").Has("error.http_status", 404)
+	s.Call("get_handoff_status", aboutHandoff("h1")).Fails("not_found")
+	r.API.Add(r.Agent, id)
+	s.Call("get_handoff", aboutHandoff(id)).Fails("not_found")
+	for _, call := range []*rig.Pending{s.Go("get_handoff_status", aboutHandoff(strings.ToUpper(id))), s.Go("get_handoff_status", aboutHandoff(id))} {
+		call.Wait().Has("handoff_id", id).Has("tracking.ref", "h1").Has("tracking.deadline", nil)
+	}
+	r.API.Advance(id, fakeapi.Delivered)
+	r.Run("poll").OK()
+	s.Call("get_next_actions", nil).Has("actions.#.reason", `["delivered"]`).Has("actions.0.gap_summary", nil)
+}
+
+func TestRecordsThatSkipStagesOrChange(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched)
+	s, now := r.MCP(), time.Now()
+	id := s.File(rig.Need(1))
+	for _, step := range []struct {
+		edit       func(*fakeapi.Handoff)
+		path, want string
+	}{
+		{func(h *fakeapi.Handoff) { h.Status = "On Hold" }, "status", "On Hold"},
+		{func(h *fakeapi.Handoff) { h.AcceptedAt = now }, "tracking.state", "accepted"},
+		{func(h *fakeapi.Handoff) { h.AcceptedAt = time.Time{} }, "timeline.accepted_at|@tostr", "null"},
+		{func(h *fakeapi.Handoff) { h.Status = "completed" }, "tracking.state", "concluded"},
+		{func(h *fakeapi.Handoff) { h.Verdict = "it failed" }, "verdict", "it failed"},
+	} {
+		r.API.Edit(id, step.edit)
+		for range 2 {
+			s.Call("get_handoff_status", aboutHandoff(id).With("refresh", true)).Has(step.path, step.want)
+		}
+	}
+	wantRows(t, r, "SELECT kind, count(*) FROM audit_events WHERE kind != 'call' AND kind NOT LIKE 'need%' AND ref = 'h1' GROUP BY 1",
+		"accepted|1 concluded|1 record_changed|2 status_changed|1")
+	wantWords(t, r.Text("SELECT detail FROM audit_events WHERE kind = 'concluded'"), "completed")
+}
+
+func TestLateReplyDoesNotUndoANewerOne(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched)
+	s := r.MCP()
+	id := s.File(rig.Need(1))
+	refresh := aboutHandoff(id).With("refresh", true)
+	release := r.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, After: true, Hold: true, Times: 1})
+	slow := s.Go("get_handoff_status", refresh)
+	r.AwaitRequests(fakeapi.Handoffs, 1)
+	r.API.Advance(id, fakeapi.Routed)
+	r.MCP().Call("get_handoff_status", refresh).Has("tracking.state", "routed")
+	release()
+	slow.Wait().Has("tracking.state", "routed")
+	wantRows(t, r, changesOfH1, "need_sending need_filed routed")
+}
+
+func TestFourDaemonsDoTheWorkOfOne(t *testing.T) {
+	t.Parallel()
+	r, start := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s"), time.Now()
+	s := r.MCP()
+	id := s.File(rig.Need(1))
+	s.File(rig.Need(2).With("deadline", rig.In(3*time.Second)))
+	s.Close()
+	for range 4 {
+		r.Start("daemon")
+	}
+	for i, kind := range []string{"routed", "accepted", "delivered", "concluded"} {
+		r.API.Advance(id, fakeapi.Routed+fakeapi.Stage(i))
+		awaitKind(t, r, kind, 1)
+	}
+	awaitKind(t, r, "deadline_expired", 1)
+	if polls, periods := r.API.Count(fakeapi.Match{ID: id}), int(time.Since(start).Seconds())+2; polls > periods {
+		t.Errorf("%d polls in at most %d periods", polls, periods)
+	}
+	wantRows(t, r, "SELECT ref, kind FROM audit_events WHERE kind IN ('routed', 'accepted', 'delivered', 'concluded', 'deadline_expired') ORDER BY ref, seq",
+		"h1|routed h1|accepted h1|delivered h1|concluded h2|deadline_expired")
+	if r.API.Count(fakeapi.Match{Route: fakeapi.Matches}) > 0 {
+		t.Error("the watcher called the matches route")
+	}
+}
+
+func TestDeadlinePassesWhateverTheSchedule(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched)
+	s, due := r.MCP(), rig.In(3*time.Second)
+	s.File(rig.Need(1).With("deadline", due))
+	r.API.Advance(s.File(rig.Need(2).With("deadline", due)), fakeapi.Delivered)
+	unseen := r.API.Advance(s.File(rig.Need(3).With("deadline", due)), fakeapi.Delivered).ID
+	release := r.API.Inject(fakeapi.Fault{ID: unseen, Status: 503})
+	awaitKind(t, r, "deadline_expired", 2)
+	s.Call("list_handoffs", rig.Args{"overdue": true}).Has("handoffs.#.ref", `["h3","h1"]`)
+	wantWords(t, s.Call("find_specialist", rig.Need(1)).Fails("possible_duplicate").Has("error.ref", "h1").Text(), "extended")
+	release()
+	s.Call("get_handoff_status", aboutHandoff("h3").With("refresh", true)).Has("tracking.overdue", false)
+	wantRows(t, r, "SELECT ref, kind FROM audit_events WHERE kind IN ('deadline_expired', 'deadline_met') ORDER BY ref, seq",
+		"h1|deadline_expired h3|deadline_expired h3|deadline_met")
+	s.Call("get_next_actions", nil).Has("actions.#.reason", `["delivered","delivered","overdue"]`).Has("actions.2.state", "pending")
+}
+
+func TestProposalsAreKeptForWhenTheServiceIsDown(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.MCP()
+	r.API.Inject(fakeapi.Fault{Status: 503, Times: 1})
+	s.Call("list_match_proposals", nil).Fails("service_unavailable")
+	s.Call("list_match_proposals", nil).Has("status", "no_proposal").Has("proposals", "[]")
+	given := r.API.SetProposals(r.Agent, fakeapi.SampleProposal(), fakeapi.Proposal{})
+	live := s.Call("list_match_proposals", nil).Has("status", "proposals_listed").Has("stale", false).
+		Has("proposals.0.match_id", given[0].ID).Has("proposals.0.specialist.profile.display_name", given[0].Profile.DisplayName).
+		Has("proposals.1.specialist", `{"id":null,"profile":null}`).Has("proposals.1.intentionality_angle", nil)
+	r.API.Close()
+	r.MCP().Call("list_match_proposals", nil).Has("stale", true).Has("proposals", live.Get("proposals")).Has("checked_at", live.Get("checked_at"))
+}
