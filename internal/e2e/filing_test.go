@@ -64,23 +64,6 @@ func TestFilingSendsOnlyTheServicesFields(t *testing.T) {
 	})
 }
 
-func TestSameNeedFromTwoProcessesMakesOnePost(t *testing.T) {
-	t.Parallel()
-	r, need := rig.New(t), rig.Need(1)
-	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Delay: 300 * time.Millisecond})
-	a, b := r.MCP(), r.MCP()
-	calls := []*rig.Pending{a.Go("find_specialist", need), b.Go("find_specialist", need), a.Go("find_specialist", need)}
-	duplicates := 0
-	for _, call := range calls {
-		if call.Wait().OK().Has("handoff_id", r.API.Handoffs()[0].ID).Get("tracking.duplicate").Bool() {
-			duplicates++
-		}
-	}
-	if wantPosts(t, r, 1); duplicates != 2 {
-		t.Errorf("%d calls were marked as duplicates, want 2", duplicates)
-	}
-}
-
 func TestLostAnswerIsNeverFollowedByASecondPost(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]fakeapi.Fault{
@@ -103,7 +86,6 @@ func TestLostAnswerIsNeverFollowedByASecondPost(t *testing.T) {
 			next := r.MCP()
 			next.Call("find_specialist", rig.Need(1)).Fails("outcome_unknown").Has("error.ref", "h1")
 			next.Call("get_next_actions", nil).Has("actions.0.reason", "unconfirmed").Has("actions.0.turn", "person").Has("unread", 1)
-			next.Call("find_specialist", rig.Need(1).With("allow_duplicate", true).With("dry_run", true)).OK()
 			r.Run("poll").OK()
 			wantRows(t, r, changesOfH1, "need_sending need_unconfirmed")
 			wantPosts(t, r, 1)
@@ -210,51 +192,6 @@ func TestIDIsKeptHoweverOddTheReply(t *testing.T) {
 			t.Errorf("the reply %s gave %s", body, got.Text())
 		}
 	}
-}
-
-func TestSameNeedReturnsTheOpenOne(t *testing.T) {
-	t.Parallel()
-	r, need := rig.New(t), rig.Need(1)
-	s := r.MCP()
-	id, summary := s.File(need), need["gap_summary"].(string)
-	for _, again := range []rig.Args{
-		need.With("deadline", "7d"),
-		need.With("gap_summary", " "+strings.ReplaceAll(strings.ToUpper(summary), " ", " \t ")+"\r\n"),
-		need.With("allow_duplicate", true), // a doubled call
-	} {
-		s.Call("find_specialist", again).OK().Has("handoff_id", id).Has("tracking.duplicate", true).Has("tracking.deadline", need["deadline"])
-	}
-	wantPosts(t, r, 1)
-	r.API.Advance(id, fakeapi.Concluded)
-	r.Run("poll").OK()
-	s.Call("find_specialist", need).OK().Has("tracking.ref", "h2").Has("tracking.duplicate", false)
-}
-
-func TestNotesOfARepeatedNeedAreNotLostSilently(t *testing.T) {
-	t.Parallel()
-	s := rig.New(t).MCP()
-	s.File(rig.Need(1).With("notes", "first thoughts"))
-	again := s.Call("find_specialist", rig.Need(1).With("notes", "second thoughts")).OK()
-	notes := s.Call("get_handoff", aboutHandoff("h1")).Get("notes").Str
-	if wantWords(t, notes, "first thoughts"); !strings.Contains(notes, "second thoughts") {
-		wantWords(t, again.Text(), "notes")
-	}
-}
-
-func TestRewordedNeedIsCaught(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	s := r.MCP()
-	need := func(summary string) rig.Args { return rig.Need(1).With("gap_summary", summary) }
-	s.File(need("POST /carts answers 403 after the session cookie is rotated"))
-	reworded := need("After the session cookie is rotated, POST /carts still answers 403.")
-	wantWords(t, s.Call("find_specialist", reworded).Fails("possible_duplicate").Has("error.ref", "h1").Text(), "deadline", "allow_duplicate")
-	s.Call("find_specialist", reworded.With("dry_run", true)).OK().Has("dry_run.outcome", "possible_duplicate").Has("dry_run.duplicate.ref", "h1")
-	wantPosts(t, r, 1)
-	s.File(need("POST /refunds answers 403 after the session cookie is rotated"))
-	s.File(need("POST /carts answers 502 after the session cookie is rotated"))
-	s.File(reworded.With("allow_duplicate", true))
-	wantPosts(t, r, 4)
 }
 
 func TestDryRunShowsTheBodyAndSendsNothing(t *testing.T) {

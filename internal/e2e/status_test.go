@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -180,4 +181,35 @@ func TestProposalsAreKeptForWhenTheServiceIsDown(t *testing.T) {
 		Has("proposals.1.specialist", `{"id":null,"profile":null}`).Has("proposals.1.intentionality_angle", nil)
 	r.API.Close()
 	r.MCP().Call("list_match_proposals", nil).Has("stale", true).Has("proposals", live.Get("proposals")).Has("checked_at", live.Get("checked_at"))
+}
+
+func TestPollCoversEveryOpenHandoffOnceTroubleEnds(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{401, 404, 503} {
+		r := rig.New(t).With(unwatched)
+		s := r.MCP()
+		for n := range 3 {
+			r.API.Advance(s.File(rig.Need(n)), fakeapi.Routed)
+		}
+		s.Close()
+		release := r.API.Inject(fakeapi.Fault{Status: status})
+		r.Run("poll").Exits(1)
+		release()
+		r.Run("poll").OK()
+		wantRows(t, r, fmt.Sprint("SELECT state FROM handoffs -- after a ", status), "routed routed routed")
+	}
+}
+
+func TestRepliesAreReadUpToOneMebibyte(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched)
+	s := r.MCP()
+	id := s.File(rig.Need(1))
+	reply := func(padding int) rig.Result {
+		const body = `{"about":"%s","handoff_id":%q,"status":"pending","timeline":{"routed_at":"2027-01-04T10:00:00.123456+02:00"}}`
+		defer r.API.Inject(fakeapi.Fault{Body: fmt.Sprintf(body, strings.Repeat("x", padding), id)})()
+		return s.Call("get_handoff_status", aboutHandoff(id).With("refresh", true))
+	}
+	reply(1<<20).Has("tracking.stale", true).Has("tracking.state", "pending")
+	reply(1<<20-200).Has("tracking.stale", false).Has("timeline.routed_at", "2027-01-04T08:00:00.123Z")
 }
