@@ -121,13 +121,16 @@ func TestRetryAfterHoldsOffWatcherCallerAndDeadline(t *testing.T) {
 func TestWhatHangsBlocksNoOtherHandoffOrAccount(t *testing.T) {
 	t.Parallel()
 	s := newSim(t)
-	stuck := s.beside(s.As(s.API.NewAgent()))
-	s.Identity("stuck", stuck.Agent)
-	for n := range 70 { // more than the client has connections
-		stuck.file(n, "2d")
+	var stuck *sim
+	for _, name := range []string{"one", "two", "three"} {
+		stuck = s.beside(s.As(s.API.NewAgent()))
+		s.Identity(name, stuck.Agent)
+		for n := range 40 {
+			stuck.file(n, "2d")
+		}
+		s.API.Inject(fakeapi.Fault{Key: stuck.Agent.Key, Hold: true})
 	}
 	hanging, fine := s.file(1, "2d"), s.file(2, "2d")
-	s.API.Inject(fakeapi.Fault{Key: stuck.Agent.Key, Hold: true})
 	s.API.Inject(fakeapi.Fault{ID: hanging, Hold: true})
 	for range 3 {
 		s.jump(time.Minute)

@@ -100,6 +100,18 @@ func TestMisbehavingServiceLeavesTheLastKnownState(t *testing.T) {
 	}
 }
 
+func TestServiceThatListsEndlessProposals(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Matches, Body: `{"matches":[` + strings.Repeat(`{"id":"1"},`, scaled(90_000)) + `{"id":"1"}]}`})
+	s := r.MCP()
+	if size := len(s.Call("list_match_proposals", nil).Line); size > mib {
+		t.Errorf("the reply has %d bytes", size)
+	}
+	callMany(s, 8, "list_match_proposals", nil)
+	staysSmall(t, s.Process)
+}
+
 func TestFloodIsAnsweredAndLoggedInBoundedMemory(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
@@ -133,7 +145,7 @@ func TestMaximalMessagesInBoundedMemory(t *testing.T) {
 			n := max(2, scaled(8))
 			for i := range n {
 				s.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"%d",%s}`+"\n", i, members))
-				s.Send(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"message":"` + text + `"}}` + "\n")
+				s.Send(strings.Repeat(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"message":"`+text[:60_000]+`"}}`+"\n", 16))
 			}
 			for _, reply := range s.Strays(n) {
 				if len(reply.Line) > 20_000 || reply.Raw("id").Type != gjson.String {
