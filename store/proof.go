@@ -10,6 +10,7 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
+	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
 )
 
@@ -89,41 +90,44 @@ func readEvent(e *audit.Event, row []driver.Value) (wellFormed bool) {
 	return wellFormed && (e.DurationMS != nil || row[12] == nil)
 }
 
-// A Step is an event that changed a handoff.
-type Step struct {
-	Ref    string
-	Seq    int64
-	Kind   string
-	Detail string
+// A Stored is the part of a handoff that its events account for.
+type Stored struct {
+	handoff.Handoff           // only some fields
+	CriteriaJSON    null.Text // in place of Criteria
+	Checks          []handoff.Check
 }
 
-// EachStep calls fn for the events other than calls that concern ref, or any
-// handoff if ref is empty. They come grouped by ref, oldest first.
-func (tx *Tx) EachStep(ref string, fn func(*Step) error) error {
-	w := &conditions{}
-	w.add(true, "kind <> 'call' AND ref > ''")
-	w.add(ref != "", "ref = ?", ref)
-	var s Step
-	return tx.each("SELECT ref, seq, kind, detail FROM audit_events"+w.String()+" ORDER BY ref, seq", w.args,
-		[]any{&s.Ref, &s.Seq, &s.Kind, &s.Detail}, func() error { return fn(&s) })
-}
-
-// Stored returns the handoff with that ref, or nil, and its checks. It fails
-// with ErrMalformed if their values cannot be read as their types.
-func (tx *Tx) Stored(ref string) (h *handoff.Handoff, checks []handoff.Check, err error) {
-	if h, err = one(tx.handoffs("WHERE id = ? AND ref = ?", handoff.ParseRef(ref), ref)); err == nil {
-		checks, err = tx.Checks(ref)
+// EachStored calls fn for those of the numbered handoffs that exist. It fails with
+// ErrMalformed if their values cannot be read as their types. The value is reused between calls.
+func (tx *Tx) EachStored(nums []int64, fn func(*Stored) error) error {
+	list, err := jsontext.Marshal(nums)
+	if err != nil {
+		return err
+	}
+	var s Stored
+	var c handoff.Check
+	checks, t := map[int64][]handoff.Check{}, &s.Timeline
+	err = tx.each("SELECT value, criterion, passed, actor, at, evidence FROM json_each(?) CROSS JOIN checks ON ref = 'h' || value",
+		[]any{string(list)}, []any{&s.Num, &c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence},
+		func() error { checks[s.Num] = append(checks[s.Num], c); return nil })
+	if err == nil {
+		err = tx.each(`SELECT h.id, handoff_id, state, status, detected_at, routed_at, accepted_at, delivered_at, verdict_at, specialist_id,
+			specialist_verified_at, record_url, verdict, deadline, expired_at, erased_at, domain_hint, gap_summary, acceptance_criteria, project, next_step
+			FROM json_each(?) CROSS JOIN handoffs h ON h.id = value AND +ref = 'h' || value`, []any{string(list)}, []any{
+			&s.Num, &s.ID, (*string)(&s.State), &s.Status, &t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt, &s.Specialist.ID,
+			&s.Specialist.VerifiedAt, &s.URL, &s.Verdict, &s.Deadline, &s.ExpiredAt, &s.ErasedAt, &s.Hint, &s.Summary, &s.CriteriaJSON, &s.Project, &s.NextStep,
+		}, func() error { s.Checks = checks[s.Num]; return fn(&s) })
 	}
 	if err != nil && primaryCode(err) == 0 {
-		err = ErrMalformed
+		return ErrMalformed
 	}
-	return h, checks, err
+	return err
 }
 
-// Unlogged returns the ref of a handoff that no event accounts for, or nil.
-func (tx *Tx) Unlogged() (*string, error) {
-	return one(collect(tx, alone[string], `SELECT ref FROM handoffs h
-		WHERE NOT EXISTS (SELECT 1 FROM audit_events WHERE ref = h.ref AND kind <> 'call') LIMIT 1`))
+// EachNum calls fn with the number of every handoff.
+func (tx *Tx) EachNum(fn func(int64)) error {
+	var num int64
+	return tx.each("SELECT id FROM handoffs", nil, []any{&num}, func() error { fn(num); return nil })
 }
 
 // EachOf calls fn for every event of a kind other than call.

@@ -86,7 +86,7 @@ func (e *eraser) oneEvent(tx *store.Tx, seq int64) error {
 		return nil
 	case kind == audit.Erased || kind == audit.BackupMarked:
 		return invalid(Problem{"seq", fmt.Sprintf("is a %s event, which holds no text and which verifying needs", kind)})
-	case ref != "" && newReplay(ref).apply(&store.Step{Kind: string(kind)}):
+	case ref != "" && new(replay).apply(&event[0]):
 		return invalid(Problem{"seq", fmt.Sprintf("is part of the record of %s; erase %[1]s instead", ref)})
 	}
 	return e.details(tx, e.call, []int64{seq}, nil)
@@ -161,7 +161,7 @@ func (e *eraser) handoff(tx *store.Tx, num int64, seqs []int64) error {
 	if err != nil || h.ErasedAt != "" && len(seqs) == 0 {
 		return err
 	}
-	set, err := survivors(tx, h)
+	r, err := replayOf(tx, ref)
 	if err != nil {
 		return err
 	}
@@ -175,20 +175,7 @@ func (e *eraser) handoff(tx *store.Tx, num int64, seqs []int64) error {
 	subject := *e.call
 	subject.about(h)
 	slices.Sort(seqs)
-	return errors.Join(err, tx.EraseLocal(h), e.details(tx, &subject, seqs, set))
-}
-
-// survivors returns what verifying will still need from a handoff's details. It
-// comes from the events, not the row, so that erasing cannot make a changed row good.
-func survivors(tx *store.Tx, h *handoff.Handoff) (handoff.Values, error) {
-	r, set := newReplay(h.Ref()), handoff.Values{}
-	err := tx.EachStep(h.Ref(), func(s *store.Step) error { r.apply(s); return nil })
-	for column, f := range r.facts {
-		if !slices.Contains(textColumns, column) && !slices.Contains([]string{"state", "expired_at", "erased_at"}, column) {
-			set[column] = null.Text(f.text)
-		}
-	}
-	return set, err
+	return errors.Join(err, tx.EraseLocal(h), e.details(tx, &subject, seqs, r.survivors()))
 }
 
 // mayHoldText reports whether one of h's events must be erased with it. Any kind not known to be free of text must.

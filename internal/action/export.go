@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -201,12 +202,13 @@ func printable(json string) string {
 	return screen.JSON([]byte(json))
 }
 
-// isPlain reports whether text is printable ASCII, as nearly all of the log is.
+// isPlain is a quick test that text has nothing for screen.JSON to escape. Beyond
+// ASCII, all such characters begin with one of three bytes.
 func isPlain(text string) bool {
 	for i := range len(text) {
-		if text[i]-' ' > '~'-' ' {
+		if c := text[i]; c < ' ' || c >= 0x7f && (c == 0x7f || c == 0xc2 || c == 0xd8 || c == 0xe2) {
 			return false
 		}
 	}
-	return true
+	return utf8.ValidString(text)
 }

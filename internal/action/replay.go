@@ -1,9 +1,8 @@
 package action
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,11 +17,9 @@ import (
 
 // A replay is what a handoff's events say that its row must hold.
 type replay struct {
-	ref    string
-	last   int64           // the seq of its last change
-	facts  map[string]fact // by column
-	checks map[int]fact    // by criterion; the text is the event's detail
-	erased int64           // the seq that erased it
+	facts  [len(factNames)]fact
+	checks map[int]fact // by criterion; the text is the event's detail
+	last   int64        // the seq of the last event that gave a fact
 }
 
 // A fact is a value, and the event that gave it.
@@ -31,182 +28,140 @@ type fact struct {
 	seq  int64
 }
 
+// factNames are columns of handoffs: the texts, then what else a detail can set, then what events only imply.
+var factNames = [...]string{
+	"gap_summary", "acceptance_criteria", "domain_hint", "verdict",
+	"deadline", "handoff_id", "status", "detected_at", "routed_at", "accepted_at", "delivered_at", "verdict_at",
+	"specialist_id", "specialist_verified_at", "record_url",
+	"state", "expired_at", "erased_at",
+}
+
 const (
-	criteriaColumn = "acceptance_criteria"
-	filedState     = "filed" // stands for whichever stage the record has reached
-	present        = "set"   // stands for a time that events do not give exactly
+	textFacts, impliedFacts = 4, 3 // how many of factNames
+
+	filedState = "filed" // stands for whichever stage the record has reached
+	present    = "set"   // stands for a time that events do not give exactly
 )
 
-var (
-	needColumns = []string{"gap_summary", criteriaColumn, "domain_hint", "deadline"}
-	textColumns = []string{"gap_summary", criteriaColumn, "domain_hint", "verdict"}
-)
+// storedFacts returns s's values in the order of factNames.
+func storedFacts(s *store.Stored) [len(factNames)]string {
+	t, state := s.Timeline, string(s.State)
+	if s.ID != "" && s.State == s.Stage() {
+		state = filedState
+	}
+	presence := func(at null.Time) string {
+		if at == "" {
+			return ""
+		}
+		return present
+	}
+	return [...]string{
+		string(s.Summary), string(s.CriteriaJSON), string(s.Hint), string(s.Verdict),
+		string(s.Deadline), string(s.ID), string(s.Status), string(t.DetectedAt), string(t.RoutedAt), string(t.AcceptedAt), string(t.DeliveredAt), string(t.VerdictAt),
+		string(s.Specialist.ID), string(s.Specialist.VerifiedAt), string(s.URL),
+		state, presence(s.ExpiredAt), presence(s.ErasedAt),
+	}
+}
 
-func newReplay(ref string) *replay {
-	return &replay{ref: ref, facts: map[string]fact{}, checks: map[int]fact{}}
+// replayOf replays all of a handoff's events.
+func replayOf(tx *store.Tx, ref string) (*replay, error) {
+	r := &replay{}
+	return r, tx.EachEvent(store.EventFilter{Ref: ref, Changes: true}, func(e *audit.Event) error { r.apply(e); return nil })
 }
 
 // apply takes in the next event, and reports whether it says anything about the row.
-func (r *replay) apply(s *store.Step) bool {
-	r.last = s.Seq
-	set := func(column, text string) { r.facts[column] = fact{text, s.Seq} }
-	setAll := func() {
-		for column, value := range gjson.Get(s.Detail, "set").ForEach {
-			set(column.Str, value.Str)
+func (r *replay) apply(e *audit.Event) bool {
+	set := func(name, text string) {
+		if i := slices.Index(factNames[:], name); i >= 0 {
+			r.facts[i] = fact{text, e.Seq}
 		}
 	}
-	switch kind := audit.Kind(s.Kind); kind {
-	case audit.NeedDrafted, audit.NeedSending:
-		body := gjson.Get(s.Detail, "body")
-		for _, column := range needColumns {
-			set(column, body.Get(column).String())
+	setAll := func(member string) {
+		for name, value := range gjson.Get(string(e.Detail), member).ForEach {
+			set(name.Str, value.String())
 		}
-		if set("state", string(handoff.Sending)); kind == audit.NeedDrafted {
-			set("state", string(handoff.Draft))
-		}
+	}
+	switch e.Kind {
+	case audit.NeedDrafted:
+		set("state", string(handoff.Draft))
+		setAll("body")
+	case audit.NeedSending:
+		set("state", string(handoff.Sending))
+		setAll("body")
 	case audit.NeedNotSent, audit.NeedRejected, audit.NeedUnconfirmed:
-		set("state", strings.TrimPrefix(s.Kind, "need_"))
+		set("state", strings.TrimPrefix(string(e.Kind), "need_"))
 	case audit.NeedFiled, audit.NeedLinked, audit.NeedTracked,
 		audit.Routed, audit.Accepted, audit.Delivered, audit.Concluded, audit.StatusChanged, audit.RecordChanged:
 		set("state", filedState)
-		setAll()
+		setAll("set")
 	case audit.DeadlineExpired:
 		set("expired_at", present)
 	case audit.DeadlineMet:
 		set("expired_at", "")
 	case audit.CheckRecorded:
-		r.checks[int(gjson.Get(s.Detail, "criterion").Int())] = fact{s.Detail, s.Seq}
+		if r.checks == nil {
+			r.checks = map[int]fact{}
+		}
+		detail := string(e.Detail)
+		r.checks[int(gjson.Get(detail, "criterion").Int())] = fact{detail, e.Seq}
 	case audit.Erased:
-		setAll()
-		for _, column := range textColumns {
-			set(column, "")
+		setAll("set")
+		for _, name := range factNames[:textFacts] {
+			set(name, "")
 		}
 		set("erased_at", present)
-		r.erased, r.checks = s.Seq, map[int]fact{}
+		r.checks = nil
 	default:
 		return false
 	}
+	r.last = e.Seq
 	return true
 }
 
-// columns returns h's values in the form of a replay's facts.
-func columns(h *handoff.Handoff) handoff.Values {
-	values := h.Values()
-	values["gap_summary"], values["domain_hint"], values["deadline"], values["state"] = h.Summary, h.Hint, null.Text(h.Deadline), null.Text(h.State)
-	if h.ID != "" && h.State == h.Stage() {
-		values["state"] = filedState
-	}
-	if h.Criteria != nil {
-		list, _ := jsontext.Marshal(h.Criteria) // strings always marshal
-		values[criteriaColumn] = null.Text(list)
-	}
-	if h.ExpiredAt != "" {
-		values["expired_at"] = present
-	}
-	if h.ErasedAt != "" {
-		values["erased_at"] = present
+// survivors returns what the details say that is not text. An erasure restates that from
+// the events, not from the row, so that erasing cannot make a changed row good.
+func (r *replay) survivors() handoff.Values {
+	values := handoff.Values{}
+	for i := textFacts; i < len(factNames)-impliedFacts; i++ {
+		if r.facts[i].seq != 0 {
+			values[factNames[i]] = null.Text(r.facts[i].text)
+		}
 	}
 	return values
 }
 
 // agrees reports whether a stored text is the logged one, which may have been shortened.
-func agrees(stored null.Text, logged string) bool {
+func agrees(stored, logged string) bool {
 	start, cut := strings.CutSuffix(logged, jsontext.CutMark)
-	return string(stored) == logged || cut && strings.HasPrefix(string(stored), start)
+	return stored == logged || cut && strings.HasPrefix(stored, start)
 }
 
-// contradiction names the part of h that differs from the replay, the earliest event's first.
-func (r *replay) contradiction(h *handoff.Handoff, checks []handoff.Check) (what string, seq int64) {
-	differs := func(name string, f fact) {
-		if f.seq == 0 {
-			f.seq = r.last
-		}
-		if what == "" || f.seq < seq || f.seq == seq && name < what {
-			what, seq = name, f.seq
+// contradiction returns how s differs from the earliest event that it differs from, if any.
+func (r *replay) contradiction(tx *store.Tx, s *store.Stored) (first Fault, err error) {
+	differs := func(what string, f fact) {
+		first.keepEarlier(Fault{BadSeq: cmp.Or(f.seq, r.last), Ref: s.Ref(), Problem: fmt.Sprintf("%s disagrees with its events about its %s", s.Ref(), what)})
+	}
+	for i, stored := range storedFacts(s) {
+		if !agrees(stored, r.facts[i].text) {
+			differs(factNames[i], r.facts[i])
 		}
 	}
-	stored := columns(h)
-	for column, f := range r.facts {
-		if !agrees(stored[column], f.text) {
-			differs(column, f)
-		}
-		delete(stored, column)
-	}
-	for column, value := range stored {
-		if value != "" {
-			differs(column, fact{})
-		}
-	}
-	unstored := maps.Clone(r.checks)
-	for _, check := range checks {
+	for _, check := range s.Checks {
 		if text, _ := jsontext.Marshal(check); string(text) != r.checks[check.Criterion].text {
 			differs("checks", r.checks[check.Criterion])
 		}
-		delete(unstored, check.Criterion)
 	}
-	for _, f := range unstored {
-		differs("checks", f)
-	}
-	return what, seq
-}
-
-// compare returns how the stored handoff disagrees with the replay, if it does.
-func (r *replay) compare(tx *store.Tx) (Fault, error) {
-	fault := func(seq int64, format string, args ...any) (Fault, error) {
-		return Fault{BadSeq: seq, Ref: r.ref, Problem: r.ref + " " + fmt.Sprintf(format, args...)}, nil
-	}
-	h, checks, err := tx.Stored(r.ref)
-	switch {
-	case errors.Is(err, store.ErrMalformed):
-		return fault(r.last, "was changed: a column holds a value of the wrong type")
-	case err != nil:
-		return Fault{}, err
-	case h == nil:
-		return fault(r.last, "has events, but its row was removed from handoffs")
-	}
-	if what, seq := r.contradiction(h, checks); what != "" {
-		return fault(seq, "disagrees with its events about its %s", what)
-	}
-	if r.erased == 0 {
-		return Fault{}, nil
-	}
-	local, err := tx.Local(h.Num)
-	if slices.Max([]null.Text{local.Notes, h.Project, h.NextStep}) != "" || len(local.Labels) > 0 {
-		return fault(r.erased, "was erased, but holds text")
-	}
-	return Fault{}, err
-}
-
-// compareHandoffs replays every handoff, and returns the contradiction of the earliest event.
-func (v *verifier) compareHandoffs() (first Fault, err error) {
-	err = v.store.Read(func(tx *store.Tx) error {
-		var r *replay
-		finish := func() error {
-			if r == nil {
-				return nil
-			}
-			fault, err := r.compare(tx)
-			if v.Handoffs++; fault.Problem != "" && (first.Problem == "" || fault.BadSeq < first.BadSeq) {
-				first = fault
-			}
-			return errors.Join(err, v.ctx.Err())
+	for criterion, f := range r.checks {
+		if !slices.ContainsFunc(s.Checks, func(c handoff.Check) bool { return c.Criterion == criterion }) {
+			differs("checks", f)
 		}
-		err := tx.EachStep("", func(s *store.Step) (err error) {
-			if r == nil || s.Ref != r.ref {
-				err = finish()
-				r = newReplay(s.Ref)
-			}
-			r.apply(s)
-			return err
-		})
-		if err = errors.Join(err, finish()); err != nil || first.Problem != "" {
-			return err
-		}
-		ref, err := tx.Unlogged()
-		if ref != nil {
-			first = Fault{Ref: *ref, Problem: *ref + " has no events: its row was added to handoffs, or they were cut off"}
-		}
-		return err
-	})
+	}
+	if s.ErasedAt == "" {
+		return first, nil
+	}
+	local, err := tx.Local(s.Num)
+	if cmp.Or(local.Notes, s.Project, s.NextStep) != "" || len(local.Labels) > 0 {
+		differs("erasure: it holds text", r.facts[len(factNames)-1])
+	}
 	return first, err
 }

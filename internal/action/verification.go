@@ -30,6 +30,13 @@ type Fault struct {
 	Restored bool   `json:"restored,omitempty" desc:"The file is a restored backup, and only later events are missing"`
 }
 
+// keepEarlier makes f the other fault, if that is one and comes first.
+func (f *Fault) keepEarlier(other Fault) {
+	if other.Problem != "" && (f.Problem == "" || other.BadSeq < f.BadSeq) {
+		*f = other
+	}
+}
+
 // Failed reports whether a fault was found.
 func (v Verification) Failed() bool { return !v.OK }
 

@@ -3,6 +3,7 @@ package action
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -17,7 +18,7 @@ import (
 const (
 	// stretch is how many events one read checks. Each event is checked against
 	// the stored hash before it, so stretches are independent.
-	stretch = 1 << 14
+	stretch = 1 << 12
 	// verifiers leaves the store a reader for other calls.
 	verifiers = 3
 
@@ -74,8 +75,9 @@ type verifier struct {
 	*call
 	Verification
 
-	mu      sync.Mutex // guards what follows, and Fault
-	erased  []int64    // the events with a tombstone
+	mu      sync.Mutex     // guards what follows, and Fault
+	erased  []int64        // the events with a tombstone
+	settled map[int64]bool // by number, the handoffs seen; true for those that need no second round
 	checked int64
 }
 
@@ -87,7 +89,7 @@ func verify(c *call, in *VerifyInput) (Verification, error) {
 		}
 		in.anchors = append(in.anchors, anchor)
 	}
-	v := &verifier{call: c, Verification: Verification{At: c.now()}}
+	v := &verifier{call: c, Verification: Verification{At: c.now()}, settled: map[int64]bool{}}
 	if err := v.run(in.anchors); err != nil {
 		return Verification{}, err
 	}
@@ -114,14 +116,16 @@ func (v *verifier) run(anchors []audit.Checkpoint) error {
 		v.found(1, "a row was inserted before it, with seq %d", first)
 		return nil
 	}
-	var contradiction Fault
 	var g errgroup.Group
-	g.SetLimit(verifiers)
-	g.Go(func() (err error) { contradiction, err = v.compareHandoffs(); return err })
+	g.SetLimit(min(verifiers, runtime.GOMAXPROCS(0)))
 	for after := int64(0); after < v.Seq && !v.failed() && v.ctx.Err() == nil; after += stretch {
 		g.Go(func() error { return v.checkStretch(after, min(after+stretch, v.Seq)) })
 	}
 	if err := errors.Join(g.Wait(), v.ctx.Err(), v.checkErasures()); err != nil || v.failed() {
+		return err
+	}
+	contradiction, err := v.compareRest()
+	if err != nil {
 		return err
 	}
 	// A cut tail also leaves handoffs ahead of their events, and is the better explanation.
@@ -138,9 +142,7 @@ func (v *verifier) run(anchors []audit.Checkpoint) error {
 func (v *verifier) found(seq int64, format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.Problem == "" || seq < v.BadSeq {
-		v.Fault = Fault{BadSeq: seq, Problem: fmt.Sprintf(format, args...)}
-	}
+	v.keepEarlier(Fault{BadSeq: seq, Problem: fmt.Sprintf(format, args...)})
 }
 
 func (v *verifier) failed() bool {
@@ -149,43 +151,62 @@ func (v *verifier) failed() bool {
 	return v.Problem != ""
 }
 
-// checkStretch checks the events from after+1 to last.
+// checkStretch checks the events from after+1 to last, and the handoffs that they tell of.
 func (v *verifier) checkStretch(after, last int64) error {
-	var erased []int64
-	next, problem := after+1, "the event is missing"
-	err := v.store.Read(func(tx *store.Tx) error {
-		prev, err := tx.HashAt(after)
-		if err != nil {
-			return err
-		}
-		return tx.ScanEvents(store.EventFilter{After: after, Before: last + 1}, func(e *audit.Event, wellFormed bool) error {
-			switch {
-			case e.Seq != next:
-				return errEnough
-			case !wellFormed:
-				problem = "the event was changed: a column holds empty text or a value of the wrong type"
-				return errEnough
-			case e.Sum(prev, e.DetailDigest()) != e.Hash:
-				problem = "its hash does not follow from its columns and the event before: a row was changed, inserted or moved"
-				return errEnough
-			case e.Erased():
+	return v.store.Read(func(tx *store.Tx) error {
+		var erased []int64
+		g := glimpse{replays: map[int64]*replay{}}
+		seq, problem, err := followChain(tx, after, last, func(e *audit.Event) {
+			if g.see(e); e.Erased() {
 				erased = append(erased, e.Seq)
 			}
-			prev, next = e.Hash, next+1
-			return nil
 		})
-	})
-	if err != nil && !errors.Is(err, errEnough) {
+		if err != nil {
+			return err
+		} else if problem != "" {
+			v.found(seq, "%s", problem)
+		}
+		agreed, err := g.agreed(tx)
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		for num, ok := range agreed {
+			_, again := v.settled[num]
+			v.settled[num] = ok && !again
+		}
+		if v.erased, v.checked = append(v.erased, erased...), v.checked+last-after; v.Progress != nil {
+			v.Progress(v.checked, v.Seq)
+		}
 		return err
-	} else if next <= last {
-		v.found(next, "%s", problem)
+	})
+}
+
+// followChain passes each sound event from after+1 to last to fn, and stops at the first that is not.
+func followChain(tx *store.Tx, after, last int64, fn func(*audit.Event)) (seq int64, problem string, err error) {
+	prev, err := tx.HashAt(after)
+	if seq = after + 1; err != nil {
+		return seq, "", err
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.erased, v.checked = append(v.erased, erased...), v.checked+last-after; v.Progress != nil {
-		v.Progress(v.checked, v.Seq)
+	err = tx.ScanEvents(store.EventFilter{After: after, Before: last + 1}, func(e *audit.Event, wellFormed bool) error {
+		switch {
+		case e.Seq != seq:
+		case !wellFormed:
+			problem = "the event was changed: a column holds empty text or a value of the wrong type"
+		case e.Sum(prev, e.DetailDigest()) != e.Hash:
+			problem = "its hash does not follow from its columns and the event before: a row was changed, inserted or moved"
+		default:
+			fn(e)
+			prev, seq = e.Hash, seq+1
+			return nil
+		}
+		return errEnough
+	})
+	if errors.Is(err, errEnough) {
+		err = nil
 	}
-	return nil
+	if problem == "" && seq <= last {
+		problem = "the event is missing"
+	}
+	return seq, problem, err
 }
 
 // checkErasures finds the first tombstone that no later erased event lists. It
