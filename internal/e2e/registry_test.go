@@ -206,13 +206,13 @@ func TestToolsKeepToTheirSchemas(t *testing.T) {
 }
 
 func gateEveryTool(r *rig.Rig) *rig.Rig {
-	toml := "[risk]\n"
+	lines := []string{"[risk]"}
 	for _, c := range action.Registry() {
 		if c.Tool && c.Scope == action.OwnAccount {
-			toml += c.Name + ` = "high"` + "\n"
+			lines = append(lines, c.Name+` = "high"`)
 		}
 	}
-	r.Config(toml)
+	r.Config(strings.Join(lines, "\n"))
 	return r
 }
 

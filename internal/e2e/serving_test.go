@@ -90,13 +90,20 @@ func TestHandshakeWaitsForNeitherNetworkNorLock(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := r.As(r.API.Rotate(r.Agent)).Connect(rig.Host{Protocol: protocol, Args: []string{}})
-		call := s.Go("list_handoffs", nil)
-		s.Request("tools/list", nil).OK().Has("tools.#", 14)
-		wantWords(t, s.Greeting.Get("instructions").Str, "get_next_actions")
+		newKey := fakeapi.Agent{ID: r.Agent.ID, Key: pastedSecret()} // its first call goes to the service
+		r.API.Grant(newKey)
+		var calls []*rig.Pending
+		for _, agent := range []fakeapi.Agent{newKey, r.Agent} {
+			s := r.As(agent).Connect(rig.Host{Protocol: protocol, Args: []string{}})
+			calls = append(calls, s.Go("list_handoffs", nil))
+			s.Request("tools/list", nil).OK().Has("tools.#", 14)
+			wantWords(t, s.Greeting.Get("instructions").Str, "get_next_actions")
+		}
 		r.API.ClearFaults()
 		_ = lock.Rollback()
-		call.Wait().OK() // it had not given up on the lock, so the tool list did not sit that wait out
+		for _, call := range calls {
+			call.Wait().OK() // it had not given up, so the tool list did not sit its wait out
+		}
 	})
 }
 

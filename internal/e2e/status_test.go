@@ -153,7 +153,9 @@ func TestFourDaemonsDoTheWorkOfOne(t *testing.T) {
 func TestDeadlinePassesWhateverTheSchedule(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With(unwatched)
-	s, due := r.MCP(), rig.In(3*time.Second)
+	s := r.MCP()
+	s.Call("list_handoffs", nil).OK() // creating the database must not use up the time given
+	due := rig.In(4 * time.Second)
 	s.File(rig.Need(1).With("deadline", due))
 	r.API.Advance(s.File(rig.Need(2).With("deadline", due)), fakeapi.Delivered)
 	unseen := r.API.Advance(s.File(rig.Need(3).With("deadline", due)), fakeapi.Delivered).ID
