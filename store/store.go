@@ -60,7 +60,7 @@ func (e *Error) Hint() string {
 		return "Put it back, or restart this process to use what is there now."
 	case code == sqlite3.SQLITE_BUSY:
 		return "Another program holds the write lock, such as a sqlite3 shell in a transaction. End that and try again."
-	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
+	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || errors.Is(e, errEmptied):
 		return "The file is damaged, and is kept as it is. Stop every handoffd process, then move it aside and restore a backup, or try sqlite3's .recover on a copy."
 	}
 	return "Check that the disk has room and that the file and its folder are writable, then try again."
@@ -69,8 +69,9 @@ func (e *Error) Hint() string {
 var (
 	errNewer = errors.New("a newer handoffd has migrated this file; upgrade to use it")
 	// The store does not reopen: calls under way would apply their refs to another file.
-	errMoved  = errors.New("the file was moved, replaced or removed while this process had it open")
-	errClosed = errors.New("the process is shutting down")
+	errMoved   = errors.New("the file was moved, replaced or removed while this process had it open")
+	errEmptied = errors.New("the file is empty, but has held events before")
+	errClosed  = errors.New("the process is shutting down")
 )
 
 func primaryCode(err error) int {
@@ -161,6 +162,8 @@ func (s *Store) connect() (err error) {
 		_ = f.Close() // SQLite would create it readable by all
 	} else if !errors.Is(err, fs.ErrExist) {
 		return err
+	} else if size(s.path) == 0 && size(s.CheckpointsPath()) > 0 { // SQLite would take it for a new database
+		return errEmptied
 	}
 	_, _ = sqlite.OFDLocking(true) // exists on Linux only
 	if s.db, err = sql.Open("sqlite", dsn(s.path)); err != nil {
@@ -182,6 +185,13 @@ func (s *Store) connect() (err error) {
 	}
 	s.wal, err = os.OpenFile(s.path+"-wal", os.O_RDWR, 0)
 	return err
+}
+
+func size(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
 }
 
 func dsn(path string) string {

@@ -12,7 +12,7 @@ import (
 
 func (a *app) reportCommands() []*cobra.Command {
 	s := spec{capability: "report", example: "  handoffd report --since 2027-01 --until 2027-01 --format csv > january.csv"}
-	cmd := command[action.Totals](a, s, nil)
+	cmd := command[action.Report](a, s, nil)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { // the capability writes the output itself
 		in := s.input(cmd, action.Lookup(s.capability).Input(), args)
 		format, _ := in["format"].(string)
@@ -21,12 +21,12 @@ func (a *app) reportCommands() []*cobra.Command {
 				return usage("--json means --format json; give only one of them")
 			}
 		}
-		totals, err := call[action.Totals](cmd.Context(), a, s.capability, in)
+		report, err := call[action.Report](cmd.Context(), a, s.capability, in)
 		if err != nil || format != "csv" {
 			return err
 		}
 		page := screen.New(os.Stderr) // so that the file is one clean table
-		totals.Show(page)
+		report.Totals.Show(page)
 		return page.Flush()
 	}
 	return []*cobra.Command{cmd}

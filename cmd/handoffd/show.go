@@ -47,7 +47,7 @@ func showFiling(p *screen.Page, f action.Filing) {
 		body, _ := jsontext.Marshal(f.DryRun.Body)
 		p.Line("Dry run: nothing was sent.")
 		p.Field("body", string(body))
-		if p.Field("would be", f.DryRun.Outcome); f.DryRun.Duplicate != nil {
+		if p.Field("outcome", f.DryRun.Outcome); f.DryRun.Duplicate != nil {
 			p.Field("like", f.DryRun.Duplicate.Ref+" "+string(f.DryRun.Duplicate.Summary))
 		}
 	case f.Tracking.Duplicate:

@@ -44,7 +44,7 @@ type Filing struct {
 // A DryRun says what a filing would do.
 type DryRun struct {
 	Body      handoff.Need `json:"body" desc:"Exactly what would be sent"`
-	Outcome   string       `json:"outcome" enum:"sent duplicate possible_duplicate outcome_unknown confirmation_required"`
+	Outcome   string       `json:"outcome" enum:"would_send duplicate possible_duplicate outcome_unknown confirmation_required"`
 	Duplicate *Brief       `json:"duplicate" desc:"The open need that it repeats or rewords"`
 }
 
@@ -62,7 +62,7 @@ func findSpecialist() *Capability {
 			Undo:    "Not possible: a need cannot be edited or cancelled.",
 			Next:    "It is sent once. A person routes it to a specialist over hours or days, and handoffd watches it.",
 		},
-		Errors: []Code{PossibleDuplicate, OutcomeUnknown, RateLimited, ServiceRejected},
+		Errors: []Code{PossibleDuplicate, OutcomeUnknown, RateLimited, ServiceRejected, NotFound, UnexpectedResponse},
 	}, file)
 }
 
@@ -181,7 +181,21 @@ func (c *call) repeated(h *handoff.Handoff, in *FileInput) (out Filing, err erro
 	if c.approval == nil {
 		c.cleared = true // nothing is sent, so there is nothing to approve
 	}
+	var p *poll
+	if c.own.refused() || h.Denied() { // no stored answer may hide a refusal
+		asked, err := c.askAny([]credential{c.own}, string(h.ID))
+		if p = &asked; err != nil {
+			return out, err
+		}
+	}
 	err = c.commit(func(tx *store.Tx) error {
+		if p != nil {
+			if _, err := c.apply(tx, h.Num, *p); err != nil {
+				return err
+			} else if p.failure != nil {
+				return kept{serviceError(p.failure).about(h)}
+			}
+		}
 		if h, err = c.find(tx, h.Ref()); err != nil {
 			return err
 		}
@@ -207,7 +221,7 @@ func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
 }
 
 func (c *call) dryRun(in *FileInput) (Filing, error) {
-	out := Filing{Status: "dry_run", Warnings: append([]string{}, c.args.masked...), DryRun: &DryRun{Body: in.need, Outcome: "sent"}}
+	out := Filing{Status: "dry_run", Warnings: append([]string{}, c.args.masked...), DryRun: &DryRun{Body: in.need, Outcome: "would_send"}}
 	err := c.store.Read(func(tx *store.Tx) error {
 		t, err := c.findTwin(tx, in)
 		if objection, ok := errors.AsType[*Error](t.objection); ok {

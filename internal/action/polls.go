@@ -42,11 +42,11 @@ func (w *Watcher) lane(account string) *lane {
 // holds up no other.
 func (l *lane) drain(ctx context.Context, cred credential, due func() null.Time) error {
 	l.refused.Store(false)
-	most := PollsAtOnce
-	if cred.refused() {
-		most = 1 // enough to learn whether the key works again
-	}
-	for {
+	for trial := cred.refused(); ; trial = false {
+		most := PollsAtOnce
+		if trial {
+			most = 1 // enough to learn whether the key works again
+		}
 		free, err := l.takeSlots(ctx, most)
 		var claims []store.Claim
 		if err == nil && !l.refused.Load() {
@@ -63,9 +63,13 @@ func (l *lane) drain(ctx context.Context, cred credential, due func() null.Time)
 			<-l.slots
 		}
 		for _, claim := range claims {
-			l.jobs.Go(func() { l.poll(ctx, cred, claim) })
+			if trial {
+				l.poll(ctx, cred, claim)
+			} else {
+				l.jobs.Go(func() { l.poll(ctx, cred, claim) })
+			}
 		}
-		if err != nil || len(claims) < free || cred.refused() {
+		if err != nil || len(claims) < free {
 			return err
 		}
 	}

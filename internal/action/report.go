@@ -49,7 +49,15 @@ type reportRow struct {
 	stages []store.Stage
 }
 
-// Totals is the result of report, whose rows go to the stream.
+// Report is the result of report, as its JSON format has it. The rows go to the stream only.
+type Report struct {
+	Since    null.Time   `json:"since"`
+	Until    null.Time   `json:"until"`
+	Handoffs []reportRow `json:"handoffs"`
+	Totals   Totals      `json:"totals"`
+}
+
+// Totals sum up a report.
 type Totals struct {
 	Handoffs int            `json:"handoffs"`
 	Late     int            `json:"late" desc:"Not delivered by the deadline"`
@@ -75,7 +83,7 @@ func report() *Capability {
 		Purpose: "One row for each handoff sent in the period, with its outcome, stage times and checks, and then totals. " +
 			"Concluded does not mean succeeded: the outcome says what our own checks found.",
 		Risk: handoff.Forbidden, Scope: AllAccounts, Effects: reads(false),
-	}, func(c *call, in *ReportInput) (Totals, error) {
+	}, func(c *call, in *ReportInput) (Report, error) {
 		totals := Totals{Outcomes: map[string]int{}, Stages: []StageTotals{
 			{Stage: handoff.Pending}, {Stage: handoff.Routed}, {Stage: handoff.Accepted}, {Stage: handoff.Delivered},
 		}}
@@ -84,7 +92,7 @@ func report() *Capability {
 		for after, more := int64(0), true; more; {
 			rows, err := c.reportRows(&in.Period, &after)
 			if err != nil {
-				return totals, err
+				return Report{}, err
 			}
 			for i := range rows {
 				totals.add(&rows[i])
@@ -94,10 +102,10 @@ func report() *Capability {
 				format.end(&totals)
 			}
 			if err := w.Flush(); err != nil {
-				return totals, fail(Cancelled, "Check where the output goes.", "the report could not be written: %s", err)
+				return Report{}, fail(Cancelled, "Check where the output goes.", "the report could not be written: %s", err)
 			}
 		}
-		return totals, nil
+		return Report{in.since, in.until, []reportRow{}, totals}, nil
 	})
 }
 

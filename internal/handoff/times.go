@@ -23,6 +23,8 @@ func ParseDeadline(s string, now null.Time) (null.Time, error) {
 	_, lacksZone := ParseTime(strings.TrimSpace(s) + "Z")
 	_, _, isDate := parseDate(s)
 	switch {
+	case strings.TrimSpace(s) == "1M":
+		return "", errors.New("could be a month or a minute; write 30d or 1min")
 	case !ok && (lacksZone || isDate):
 		return "", errors.New("needs a time of day and a zone, as in 2027-01-04T08:00:00Z, or can be a span such as 48h")
 	case !ok:
