@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -25,7 +24,7 @@ func FuzzFraming(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, oversized bool) {
 		text = strings.ReplaceAll(text, "\n", " ")
-		var in io.Reader = iotest.HalfReader(strings.NewReader(text + "\n" + next))
+		in := iotest.HalfReader(strings.NewReader(text + "\n" + next))
 		if oversized {
 			in = strings.NewReader(strings.Replace(text, "PAD", strings.Repeat("x", maxMessage), 1) + "\n" + next)
 		}

@@ -2,6 +2,7 @@ package action_test
 
 import (
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ func TestEachStageIsOneEventAndLaterValuesAreChanges(t *testing.T) {
 	id := s.file(1, "2d")
 	delivered := s.API.Advance(id, fakeapi.Delivered).DeliveredAt
 	s.after(time.Minute)
-	want := "routed accepted delivered"
+	want := []string{"routed accepted delivered"}
 	for _, c := range []struct {
 		edit        func(*fakeapi.Handoff)
 		adds, state string
@@ -32,8 +33,8 @@ func TestEachStageIsOneEventAndLaterValuesAreChanges(t *testing.T) {
 	} {
 		s.API.Edit(id, c.edit)
 		s.after(time.Minute)
-		want += c.adds
-		s.history("h1", want)
+		want = append(want, c.adds)
+		s.history("h1", strings.Join(want, ""))
 		s.row("h1", "state, checked_at", c.state+"|"+s.stamp())
 	}
 	s.between("events with both clocks' times", s.Int(`SELECT count(*) FROM audit_events JOIN handoffs USING (ref)
@@ -56,6 +57,22 @@ func TestReplyToAnOlderRequestIsDropped(t *testing.T) {
 	s.watcher.Wait()
 	s.row("h1", "state, checked_at", "routed|"+s.stamp())
 	s.history("h1", "routed")
+}
+
+func TestOlderReplyDoesNotHideANewerRefusal(t *testing.T) {
+	t.Parallel()
+	s := newSim(t)
+	id := s.file(1, "2d")
+	release := s.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, Hold: true, Times: 1})
+	s.jump(time.Minute)
+	s.start()
+	s.AwaitRequests(fakeapi.Handoffs, 1)
+	s.jump(time.Second)
+	s.API.Inject(fakeapi.Fault{Status: 404})
+	s.has(s.status(id), "error.code", "not_found")
+	release()
+	s.watcher.Wait()
+	s.has(s.status(id), "error.code", "not_found")
 }
 
 func TestLongOverdueHandoffIsPolledHourly(t *testing.T) {

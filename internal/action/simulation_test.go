@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -146,11 +145,10 @@ func (s *sim) has(result gjson.Result, path, want string) gjson.Result {
 	return result
 }
 
-// history fails the test unless these are the kinds of ref's events, apart from calls, its filing and those in ignored.
-func (s *sim) history(ref, want string, ignored ...string) {
+// history fails the test unless these are the kinds of ref's events, apart from calls and its filing.
+func (s *sim) history(ref, want string) {
 	s.t.Helper()
 	kinds := s.Strings("SELECT kind FROM audit_events WHERE ref = ? AND kind NOT IN ('call', 'need_sending', 'need_filed') ORDER BY seq", ref)
-	kinds = slices.DeleteFunc(kinds, func(kind string) bool { return slices.Contains(ignored, kind) })
 	if got := strings.Join(kinds, " "); got != want {
 		s.t.Fatalf("the events of %s are %q, want %q", ref, got, want)
 	}

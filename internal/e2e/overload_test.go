@@ -248,12 +248,10 @@ func readLate(t *testing.T, r *rig.Rig, n int, tool, args string) {
 	replies, results := bufio.NewReader(stdout), 0
 	for range n {
 		line, err := replies.ReadString('\n')
-		if err != nil {
-			t.Fatal(err)
-		} else if gjson.Get(line, "result.structuredContent").Exists() {
+		if gjson.Get(line, "result.structuredContent").Exists() {
 			results++
 		} else if gjson.Get(line, "error.code").Int() != -32000 {
-			t.Fatalf("neither a result nor a refusal: %.300s", line)
+			t.Fatalf("neither a result nor a refusal: %.300s (%v)", line, err)
 		}
 	}
 	if staysSmall(t, p); results == 0 {

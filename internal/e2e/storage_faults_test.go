@@ -102,6 +102,7 @@ func TestDamagedFileIsKeptAndNamed(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func([]byte) []byte{
 		"not a database": func([]byte) []byte { return []byte(strings.Repeat("some other file\n", 100)) },
+		"emptied":        func([]byte) []byte { return nil },
 		"cut short":      func(good []byte) []byte { return good[:len(good)/2] },
 		"pages zeroed":   func(good []byte) []byte { return append(good[:4096:4096], make([]byte, len(good)-4096)...) },
 	} {
@@ -135,7 +136,7 @@ func TestDamagedFileIsKeptAndNamed(t *testing.T) {
 
 func TestNewerSchemaStopsAllWriting(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s")
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s", "HANDOFFD_NOTIFY=false")
 	running, daemon := r.MCP(), r.Start("daemon")
 	id := running.File(rig.Need(1))
 	if err := r.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)"); err != nil {
