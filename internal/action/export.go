@@ -27,7 +27,7 @@ const (
 // ExportInput is the input of export_audit.
 type ExportInput struct {
 	EventFilter
-	Format string `json:"format,omitempty" is:"lower" enum:"jsonl csv" desc:"Default jsonl:"`
+	Format string `json:"format,omitempty" is:"lower" enum:"jsonl csv" desc:"JSON lines by default. One of:"`
 }
 
 // Exported is the result of export_audit, whose events go to Request.Stream.

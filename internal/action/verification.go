@@ -1,12 +1,6 @@
 package action
 
-import (
-	"encoding/json"
-
-	"handoffd/internal/audit"
-	"handoffd/internal/null"
-	"handoffd/store"
-)
+import "handoffd/internal/null"
 
 // Verification is the result of verify_audit, and the detail of its verified event.
 type Verification struct {
@@ -39,13 +33,3 @@ func (f *Fault) keepEarlier(other Fault) {
 
 // Failed reports whether a fault was found.
 func (v Verification) Failed() bool { return !v.OK }
-
-// lastVerification returns the newest verification's result, or nil. It reads one event.
-func lastVerification(tx *store.Tx) (*Verification, error) {
-	e, err := tx.LastOf(audit.Verified)
-	var v Verification
-	if err != nil || e == nil || e.Erased() || json.Unmarshal(e.Detail, &v) != nil {
-		return nil, err
-	}
-	return &v, nil
-}
