@@ -48,7 +48,7 @@ func (a *app) ownRun(s spec, run func(context.Context, action.Request, input) er
 // collectLess suits a pass over the whole log, which makes much garbage and keeps little.
 func collectLess() {
 	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(34 << 20)
+	debug.SetMemoryLimit(26 << 20)
 }
 
 func (a *app) verifyCommand() *cobra.Command {
