@@ -66,6 +66,18 @@ func command[Out any](a *app, s spec, show func(*screen.Page, Out)) *cobra.Comma
 	return cmd
 }
 
+// ownRun makes the command for s, but leaves the call and the printing to run.
+func (a *app) ownRun(s spec, run func(context.Context, action.Request, input) error) *cobra.Command {
+	cmd := command[struct{}](a, s, nil)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := a.open(); err != nil {
+			return err
+		}
+		return run(cmd.Context(), a.request(s.capability), s.input(cmd, action.Lookup(s.capability).Input(), args))
+	}
+	return cmd
+}
+
 // A failer is a result that is printed, and yet makes the command fail.
 type failer interface{ Failed() bool }
 

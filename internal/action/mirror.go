@@ -17,8 +17,6 @@ const (
 	mirrorVariable = "HANDOFFD_MIRROR_URL"
 	mirrorEvery    = 500 * time.Millisecond // how often a follower looks at the log
 	mirrorBackoff  = 15 * time.Second       // its longest wait for PostgreSQL
-
-	logRenamed audit.Kind = "log_renamed"
 )
 
 // MirrorInput is the input of mirror_audit.
@@ -192,5 +190,5 @@ func (p *copier) rename(tx *store.Tx) error {
 	if p.out.PreviousID = p.out.LogID; err != nil {
 		return err
 	}
-	return p.emit(tx, logRenamed, renameDetail{p.out.PreviousID, id})
+	return p.emit(tx, audit.LogRenamed, renameDetail{p.out.PreviousID, id})
 }

@@ -38,8 +38,17 @@ func Registry() []*Capability {
 			deny(),
 			listAccounts(),
 			mergeAccounts(),
+			verifyAudit(),
+			auditCheckpoint(),
+			exportAudit(),
+			erase(),
+			backup(),
+			mirrorAudit(),
+			report(),
+			login(),
+			doctor(),
 		}
-		registry = slices.Concat(registry, proofCapabilities(), fleetCapabilities(), setupCapabilities(), webCapabilities())
+		registry = append(registry, webCapabilities()...)
 	})
 	return registry
 }

@@ -36,6 +36,7 @@ const (
 	ApprovalDeclined  Kind = "approval_declined"
 	ApprovalDenied    Kind = "approval_denied"
 	ApprovalUsed      Kind = "approval_used"
+	ApprovalVoided    Kind = "approval_voided"
 
 	Updated          Kind = "updated"
 	Acknowledged     Kind = "acknowledged"
@@ -49,7 +50,11 @@ const (
 	KeyJoined      Kind = "key_joined"
 	AccountsMerged Kind = "accounts_merged"
 
-	Erased Kind = "erased"
+	Erased       Kind = "erased"
+	Verified     Kind = "verified"
+	Exported     Kind = "exported"
+	BackupMarked Kind = "backup_marked" // only ever written into the copy
+	LogRenamed   Kind = "log_renamed"
 )
 
 // News reports whether events of this kind make a handoff unread, wake

@@ -7,14 +7,6 @@ import (
 	"strings"
 )
 
-// The kinds of event with which the log accounts for itself.
-const (
-	Verified       Kind = "verified"
-	Exported       Kind = "exported"
-	BackupMarked   Kind = "backup_marked" // only ever written into the copy
-	ApprovalVoided Kind = "approval_voided"
-)
-
 const erasedOpen, erasedClose = `{"erased":"`, `"}`
 
 // Tombstone returns what replaces a detail when it is erased.

@@ -1,3 +1,0 @@
-package action
-
-func fleetCapabilities() []*Capability { return []*Capability{mirrorAudit(), report()} }

@@ -1,5 +1,0 @@
-package action
-
-func proofCapabilities() []*Capability {
-	return []*Capability{verifyAudit(), auditCheckpoint(), exportAudit(), erase(), backup()}
-}

@@ -1,3 +1,0 @@
-package action
-
-func setupCapabilities() []*Capability { return []*Capability{login(), doctor()} }
