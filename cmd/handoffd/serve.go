@@ -54,20 +54,33 @@ func (a *app) mcpCommand() *cobra.Command {
 }
 
 func (a *app) daemonCommand() *cobra.Command {
-	return &cobra.Command{
+	var withPage bool
+	cmd := &cobra.Command{
 		Use: "daemon", Short: "Watch every account whose key can be found, until stopped", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.open(); err != nil {
 				return exit{2, err} // which tells the service manager not to restart it
 			}
-			a.log.Info("started", "version", buildVersion(), "database", a.settings.Database(), "schedule", a.settings.Sources["schedule"].Value)
-			defer a.log.Info("stopped")
-			return a.watch(cmd.Context(), action.WatchOptions{All: true, Daemon: true, Desktop: a.desktop()}, func(ctx context.Context) error {
+			serve := func(ctx context.Context) error {
 				<-ctx.Done()
 				return nil
-			})
+			}
+			if withPage {
+				var err error
+				if serve, err = a.page(cmd); err != nil {
+					return err
+				}
+			} else if cmd.Flag("addr").Changed {
+				return usage("--addr needs --web")
+			}
+			a.log.Info("started", "version", buildVersion(), "database", a.settings.Database(), "schedule", a.settings.Sources["schedule"].Value)
+			defer a.log.Info("stopped")
+			return a.watch(cmd.Context(), action.WatchOptions{All: true, Daemon: true, Desktop: a.desktop()}, serve)
 		},
 	}
+	cmd.Flags().BoolVar(&withPage, "web", false, "also serve the local page")
+	addrFlag(cmd)
+	return cmd
 }
 
 func (a *app) pollCommand() *cobra.Command {

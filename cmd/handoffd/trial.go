@@ -12,7 +12,8 @@ import (
 )
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var withPage bool
+	cmd := &cobra.Command{
 		Use: "demo", Short: "Play a few handoffs against a stand-in service, with no key or network", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d, err := demo.New(os.Stdout)
@@ -20,9 +21,14 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			defer d.Close()
-			return d.Play(cmd.Context())
+			if err := d.Play(cmd.Context()); err != nil || !withPage {
+				return err
+			}
+			return d.Serve(cmd.Context())
 		},
 	}
+	cmd.Flags().BoolVar(&withPage, "web", false, "then serve the local page on the demo's data, until stopped")
+	return cmd
 }
 
 func fakeCommand() *cobra.Command {

@@ -62,10 +62,15 @@ func (d *Demo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Play tells the story.
-func (d *Demo) Play(ctx context.Context) (err error) {
+func (d *Demo) connect(ctx context.Context) (err error) {
 	client := sdk.NewClient(&sdk.Implementation{Name: "demo-agent", Version: "1"}, nil)
-	if d.session, err = client.Connect(ctx, &sdk.CommandTransport{Command: d.Command(ctx, "mcp")}, nil); err != nil {
+	d.session, err = client.Connect(ctx, &sdk.CommandTransport{Command: d.Command(ctx, "mcp")}, nil)
+	return err
+}
+
+// Play tells the story.
+func (d *Demo) Play(ctx context.Context) error {
+	if err := d.connect(ctx); err != nil {
 		return err
 	}
 	d.watch(ctx, d.file(ctx))
@@ -131,19 +136,24 @@ func (d *Demo) watch(ctx context.Context, id string) {
 	await("h2 deadline_expired")
 }
 
-func (d *Demo) call(ctx context.Context, tool string, args any) gjson.Result {
-	if d.err != nil {
-		return gjson.Result{}
+func (d *Demo) call(ctx context.Context, tool string, args any) (reply gjson.Result) {
+	if d.err == nil {
+		reply, d.err = d.ask(ctx, tool, args)
 	}
+	return reply
+}
+
+// ask returns a tool's reply even if that is an error.
+func (d *Demo) ask(ctx context.Context, tool string, args any) (gjson.Result, error) {
 	result, err := d.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: args})
-	if d.err = err; err != nil {
-		return gjson.Result{}
+	if err != nil {
+		return gjson.Result{}, err
 	}
 	text := result.Content[0].(*sdk.TextContent).Text
 	if result.IsError {
-		d.err = fmt.Errorf("%s failed: %s", tool, text)
+		err = fmt.Errorf("%s failed: %s", tool, text)
 	}
-	return gjson.Parse(text)
+	return gjson.Parse(text), err
 }
 
 func (d *Demo) show(ctx context.Context, args ...string) {

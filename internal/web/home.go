@@ -1,0 +1,89 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"handoffd/internal/action"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+)
+
+const (
+	pageLength = 25
+	fewUrgent  = 5
+	longest    = 200 // of any list
+)
+
+type homePage struct {
+	frame
+	action.Page
+	Problem *action.Error // with the search or the filters
+
+	Show      string
+	Narrowed  bool // by a search, a filter or a cursor; then the rest is not read
+	Next      action.NextActions
+	Approvals int
+}
+
+// Views are the choices of the filter.
+func (homePage) Views() []string {
+	return append([]string{"open", "overdue", "all", "archived"}, action.Lookup("list_handoffs").Input().Properties["state"].Enum[1:]...)
+}
+
+func (v *visit) home() error {
+	q := v.frame.Query
+	p := homePage{frame: v.titled("handoffs", "Handoffs"), Show: cmp.Or(strings.ToLower(strings.TrimSpace(q.Get("show"))), "open")}
+	p.Narrowed = p.Show != "open" || strings.TrimSpace(q.Get("q")+q.Get("project")+q.Get("label")+q.Get("cursor")) != ""
+	if !p.Narrowed {
+		if err := v.attention(&p); err != nil {
+			return err
+		}
+	}
+	var err error
+	p.Page, err = v.list(p.Show)
+	p.Problem = failure(err)
+	v.render(v.w, status(p.Problem), "home", p)
+	return nil
+}
+
+func (v *visit) attention(p *homePage) (err error) {
+	limit := fewUrgent
+	if p.Query.Has("more") {
+		limit = longest
+	}
+	if p.Next, err = read[action.NextActions](v, "get_next_actions", action.NextInput{Limit: limit}); err != nil {
+		return err
+	}
+	// Those that merely wait come last, and are in the list below anyway.
+	if i := slices.IndexFunc(p.Next.Actions, func(a action.NextAction) bool { return a.Reason == handoff.IsWaiting.String() }); i >= 0 {
+		p.Next.Actions, p.Next.More = p.Next.Actions[:i], 0
+	}
+	waiting, err := read[action.Approvals](v, "list_approvals", action.ApprovalsInput{})
+	for _, q := range waiting.Approvals {
+		if q.State == handoff.Requested {
+			p.Approvals++
+		}
+	}
+	return err
+}
+
+func (v *visit) list(show string) (action.Page, error) {
+	q := v.frame.Query
+	paging := action.Paging{Limit: pageLength, Cursor: q.Get("cursor")}
+	if strings.TrimSpace(q.Get("q")) != "" {
+		return read[action.Page](v, "search_handoffs", action.SearchInput{Query: q.Get("q"), Paging: paging})
+	}
+	in := action.ListInput{Project: null.Text(q.Get("project")), Label: q.Get("label"), Paging: paging}
+	switch show {
+	case "all":
+	case "overdue":
+		in.Overdue = new(true)
+	case "archived":
+		in.Archived = true
+	default:
+		in.State = show
+	}
+	return read[action.Page](v, "list_handoffs", in)
+}

@@ -1,0 +1,179 @@
+// Package web is the local page: one more client of the action layer, for the
+// person who owns the home.
+//
+// Browsers send a host's cookies to all of its ports, so any other server on
+// loopback would get an ordinary one. The pages therefore live under a random
+// path, which only signing in reveals, and the cookie is confined to that path.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"embed"
+	"errors"
+	"html/template"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"handoffd/internal/action"
+)
+
+const (
+	cookieName = "handoffd"
+	policy     = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+//go:embed assets pages
+var files embed.FS
+
+// Options wire a Server.
+type Options struct {
+	Engine *action.Engine
+	Log    *slog.Logger
+	Home   string // where sign-in links are kept
+	Addr   string // as ParseAddr returns it
+	Actor  string // the user's name
+}
+
+// A Server serves the page for one home. Its sessions end with it.
+type Server struct {
+	Options
+	listener  net.Listener
+	door      door
+	base      string // the secret path, with no final slash
+	session   string
+	templates *template.Template
+	changes   changes
+	running   sync.RWMutex // held shared by each request
+}
+
+// Listen takes the address and the home's one place for a server. Serve must follow.
+func Listen(ctx context.Context, o Options) (s *Server, err error) {
+	s = &Server{Options: o, door: newDoor(o.Home), base: "/" + strings.ToLower(rand.Text()), session: rand.Text()}
+	if s.templates, err = template.New("").Funcs(functions(s.base)).ParseFS(files, "pages/*.html"); err != nil {
+		return nil, err
+	}
+	if s.listener, err = net.Listen("tcp", o.Addr); err != nil {
+		return nil, err
+	}
+	s.Addr = strings.TrimSuffix(s.listener.Addr().String(), ":80") // as a browser writes it in Host
+	if err := s.door.open(ctx, s.Addr); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
+	return s, nil
+}
+
+// Serve answers requests until ctx ends, and returns once the last has finished.
+func (s *Server) Serve(ctx context.Context) error {
+	server := &http.Server{
+		Handler: s.guard(s.routes()), ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	// Shutdown would wait for the connections that browsers open in advance.
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	err := server.Serve(s.listener)
+	if errors.Is(err, http.ErrServerClosed) {
+		err = nil
+	}
+	s.running.Lock()
+	return errors.Join(err, s.door.close())
+}
+
+func (s *Server) routes() http.Handler {
+	private := http.NewServeMux()
+	for pattern, handle := range map[string]func(*visit) error{
+		"GET /{$}":                        (*visit).home,
+		"GET /handoffs/{id}":              (*visit).handoff,
+		"POST /handoffs/{id}/notes":       (*visit).saveNotes,
+		"POST /handoffs/{id}/acknowledge": (*visit).acknowledge,
+		"POST /handoffs/{id}/link":        (*visit).link,
+		"POST /handoffs/{id}/archive":     (*visit).archive,
+		"GET /approvals":                  (*visit).approvals,
+		"GET /approvals/{id}":             (*visit).approvals,
+		"POST /approvals/{id}/approve":    (*visit).approve,
+		"POST /approvals/{id}/deny":       (*visit).deny,
+		"GET /log":                        (*visit).log,
+		"POST /log/verify":                (*visit).verify,
+		"/":                               (*visit).missing,
+	} {
+		method, path, _ := strings.Cut(pattern, "/")
+		private.Handle(method+s.base+"/"+path, s.page(handle))
+	}
+	private.HandleFunc("GET "+s.base+"/revision", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write([]byte(s.revision(r.Context())))
+	})
+
+	public := http.NewServeMux()
+	public.Handle("GET /assets/{name}", http.FileServerFS(files))
+	public.HandleFunc("GET /signin", s.offerSignIn)
+	public.HandleFunc("POST /signin", s.signIn)
+	public.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if s.signedIn(r) {
+			private.ServeHTTP(w, r)
+		} else {
+			s.render(w, http.StatusUnauthorized, "signin", signInPage{})
+		}
+	})
+	return public
+}
+
+// guard refuses other hosts' names, which is how DNS rebinding arrives, and other origins' writes.
+func (s *Server) guard(next http.Handler) http.Handler {
+	next = http.NewCrossOriginProtection().Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", policy)
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Cache-Control", "no-store")
+		switch {
+		case r.Host != s.Addr:
+			http.Error(w, "This page answers only as http://"+s.Addr, http.StatusMisdirectedRequest)
+		case !s.running.TryRLock():
+			http.Error(w, "handoffd is stopping", http.StatusServiceUnavailable)
+		default:
+			defer s.running.RUnlock()
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// signedIn tries each cookie of our name, since another port can add one.
+func (s *Server) signedIn(r *http.Request) bool {
+	return slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool {
+		return subtle.ConstantTimeCompare([]byte(c.Value), []byte(s.session)) == 1
+	})
+}
+
+type signInPage struct {
+	Token string // of a link that is still good
+	Spent bool
+}
+
+// offerSignIn only shows a button, so that a preview of the link cannot use it up.
+func (s *Server) offerSignIn(w http.ResponseWriter, r *http.Request) {
+	if token := r.FormValue("token"); s.door.admits(s.Addr, token) {
+		s.render(w, http.StatusOK, "signin", signInPage{Token: token})
+	} else {
+		s.render(w, http.StatusUnauthorized, "signin", signInPage{Spent: true})
+	}
+}
+
+func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
+	if !s.door.redeem(s.Addr, r.PostFormValue("token")) {
+		s.render(w, http.StatusUnauthorized, "signin", signInPage{Spent: true})
+		return
+	}
+	s.Log.Info("a browser signed in to the page")
+	http.SetCookie(w, &http.Cookie{Name: cookieName, Value: s.session, Path: s.base + "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.Redirect(w, r, s.base+"/", http.StatusSeeOther)
+}

@@ -1,0 +1,135 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+
+	"handoffd/internal/action"
+	"handoffd/internal/null"
+)
+
+// A visit is one request of a person who has signed in.
+type visit struct {
+	*Server
+	w     http.ResponseWriter
+	r     *http.Request
+	frame frame
+	draft *notesForm // what the person typed, to be handed back if it is not saved
+}
+
+// A frame is what every page's template gets.
+type frame struct {
+	Section, Title string
+	Revision       string // empty if the page does not follow changes
+	Now            null.Time
+	Query          url.Values
+}
+
+// With returns the page's own address with one parameter set, or removed if value is empty.
+func (f frame) With(name string, value null.Text) string {
+	query := maps.Clone(f.Query)
+	if query.Set(name, string(value)); value == "" {
+		query.Del(name)
+	}
+	return "?" + query.Encode()
+}
+
+func (s *Server) caller() action.Caller {
+	return action.Caller{Actor: s.Actor, Via: action.ViaWeb, Person: true}
+}
+
+func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{Server: s, w: w, r: r, frame: frame{Now: null.At(time.Now()), Query: r.URL.Query()}}
+		if r.Method != http.MethodPost {
+			v.frame.Revision = s.revision(r.Context()) // before the reads, so that no change falls between
+		}
+		if err := r.ParseForm(); err != nil {
+			v.fail(&action.Error{Code: action.InvalidInput, Message: "the request cannot be read: " + err.Error(), Hint: "Nothing was changed."})
+		} else if err := handle(v); err != nil {
+			v.fail(err)
+		}
+	}
+}
+
+// read calls a capability for what is stored. One that needs an approval is not
+// called, because asking for it would be a change.
+func read[Out any](v *visit, name string, in any) (out Out, err error) {
+	if d := v.Engine.Decide(v.caller(), action.Lookup(name)); d.Access == action.WithApproval {
+		return out, &action.Error{Code: action.PolicyViolation, Message: name + " cannot be shown here: " + d.Why, Hint: "Use the command line, which can ask you."}
+	}
+	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name, Local: true}, in)
+}
+
+func change[Out any](v *visit, name string, in any) (Out, error) {
+	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name}, in)
+}
+
+// then sends the browser to a page, unless there is an error to show.
+func (v *visit) then(err error, path ...string) error {
+	if err == nil {
+		http.Redirect(v.w, v.r, (&url.URL{Path: v.base}).JoinPath(path...).String(), http.StatusSeeOther)
+	}
+	return err
+}
+
+func (v *visit) titled(section, title string) frame {
+	v.frame.Section, v.frame.Title = section, title
+	return v.frame
+}
+
+func (v *visit) missing() error {
+	return &action.Error{Code: action.NotFound, Message: "there is no such page"}
+}
+
+type problemPage struct {
+	frame
+	Problem *action.Error
+	Draft   *notesForm
+}
+
+// failure returns err as it is shown. Only the action layer's errors reach a page.
+func failure(err error) *action.Error {
+	known, ok := errors.AsType[*action.Error](err)
+	if err != nil && !ok {
+		return &action.Error{Code: action.Internal, Message: "internal error"}
+	}
+	return known
+}
+
+func status(problem *action.Error) int {
+	if problem == nil {
+		return http.StatusOK
+	}
+	return cmp.Or(map[action.Code]int{
+		action.InvalidInput: http.StatusBadRequest, action.NotFound: http.StatusNotFound, action.PolicyViolation: http.StatusForbidden,
+		action.StorageUnavailable: http.StatusServiceUnavailable, action.Internal: http.StatusInternalServerError,
+	}[problem.Code], http.StatusConflict)
+}
+
+func (v *visit) fail(err error) {
+	problem := failure(err)
+	if problem.Code == action.ConfirmationRequired && problem.ApprovalID != "" {
+		_ = v.then(nil, "approvals", problem.ApprovalID)
+		return
+	}
+	v.frame.Revision = ""
+	v.render(v.w, status(problem), "problem", problemPage{v.titled("", "That did not work"), problem, v.draft})
+}
+
+func (s *Server) render(w http.ResponseWriter, status int, name string, data any) {
+	var page bytes.Buffer
+	if err := s.templates.ExecuteTemplate(&page, name+".html", data); err != nil {
+		s.Log.Error("drawing a page", "error", err)
+		http.Error(w, "This is a fault in handoffd. Its stderr has the details.", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = page.WriteTo(w)
+}
