@@ -32,9 +32,10 @@ func (tx *Tx) SaveAccount(a Account) error {
 }
 
 // Unread counts the account's handoffs whose news nobody has acknowledged.
-func (tx *Tx) Unread(account string) (n int, err error) {
-	err = tx.scan("SELECT unread FROM accounts WHERE id = ?", []any{account}, &n)
-	return n, err
+func (tx *Tx) Unread(account string) (int, error) {
+	return remember(tx, lookup{what: "unread", account: account}, func(n *int) error {
+		return tx.scan("SELECT unread FROM accounts WHERE id = ?", []any{account}, n)
+	})
 }
 
 // A Key is what is known about a key.
@@ -45,10 +46,11 @@ type Key struct {
 }
 
 // Key looks a key up by its fingerprint.
-func (tx *Tx) Key(fingerprint string) (k Key, err error) {
-	err = tx.scan("SELECT account, paused_until, agent_id NOTNULL FROM keys JOIN accounts ON id = account WHERE fingerprint = ?",
-		[]any{fingerprint}, &k.Account, &k.PausedUntil, &k.Described)
-	return k, err
+func (tx *Tx) Key(fingerprint string) (Key, error) {
+	return remember(tx, lookup{what: "key", key: fingerprint}, func(k *Key) error {
+		return tx.scan("SELECT account, paused_until, agent_id NOTNULL FROM keys JOIN accounts ON id = account WHERE fingerprint = ?",
+			[]any{fingerprint}, &k.Account, &k.PausedUntil, &k.Described)
+	})
 }
 
 // SaveKey stores a key's account and pause.
@@ -95,5 +97,5 @@ func (tx *Tx) Proposals(account string) ([]Proposals, error) {
 
 // SaveProposals replaces an account's list.
 func (tx *Tx) SaveProposals(p Proposals) error {
-	return tx.exec("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", p.Account, p.CheckedAt, p.List)
+	return tx.keeping("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", p.Account, p.CheckedAt, p.List)
 }

@@ -12,6 +12,9 @@ type conn struct {
 	store *Store
 	sql   *sql.Conn
 	stmts map[string]*sql.Stmt
+
+	memo        memo
+	dataVersion int64
 }
 
 func (s *Store) newConn() (*conn, error) {
@@ -19,7 +22,7 @@ func (s *Store) newConn() (*conn, error) {
 	if err != nil {
 		return nil, s.fail(err)
 	}
-	return &conn{s, c, map[string]*sql.Stmt{}}, nil
+	return &conn{store: s, sql: c, stmts: map[string]*sql.Stmt{}}, nil
 }
 
 func (c *conn) close() {
@@ -33,6 +36,9 @@ func (c *conn) close() {
 }
 
 func (c *conn) prepare(query string) (stmt *sql.Stmt, err error) {
+	if !strings.HasPrefix(query, "SELECT") {
+		c.memo = nil
+	}
 	if stmt = c.stmts[query]; stmt == nil {
 		if stmt, err = c.sql.PrepareContext(context.Background(), query); err == nil {
 			c.stmts[query] = stmt
@@ -83,10 +89,10 @@ func (c *conn) each(query string, args, dest []any, fn func() error) error {
 }
 
 func (c *conn) read(fn func(*Tx) error) error {
-	if err := c.exec("BEGIN"); err != nil {
+	if err := c.begin("BEGIN"); err != nil {
 		return err
 	}
-	defer func() { _ = c.exec("ROLLBACK") }()
+	defer func() { _ = c.keeping("ROLLBACK") }()
 	return fn(&Tx{conn: c})
 }
 

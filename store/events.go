@@ -41,7 +41,7 @@ func (tx *Tx) Head() (head audit.Checkpoint, err error) {
 func (tx *Tx) Append(e *audit.Event) error {
 	e.Seq = tx.head.Seq + 1
 	e.Hash = e.Sum(tx.head.Hash, audit.Digest(e.Detail))
-	err := tx.exec("INSERT INTO audit_events ("+eventColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	err := tx.keeping("INSERT INTO audit_events ("+eventColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		e.Seq, string(e.At), string(e.Kind), e.Action, e.Actor, e.Via, e.Session, e.Account,
 		e.Ref, e.Risk, e.Approval, e.Outcome, e.DurationMS, string(e.Detail), e.Hash)
 	tx.head, tx.changed = audit.Checkpoint{Seq: e.Seq, Hash: e.Hash}, tx.changed || e.Kind != audit.Call

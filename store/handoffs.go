@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"handoffd/internal/handoff"
@@ -56,22 +57,31 @@ func (tx *Tx) handoffs(rest string, args ...any) ([]handoff.Handoff, error) {
 
 // Handoff returns the handoff with that number, or nil.
 func (tx *Tx) Handoff(num int64) (*handoff.Handoff, error) {
-	return one(tx.handoffs("WHERE id = ?", num))
+	h, err := remember(tx, lookup{what: "handoff", num: num}, func(h *handoff.Handoff) error {
+		return tx.scan("SELECT "+handoffColumns+" FROM handoffs WHERE id = ?", []any{num}, handoffFields(h)...)
+	})
+	if err != nil || h.Account == "" {
+		return nil, err
+	}
+	return &h, nil
 }
 
 // Find returns the account's handoff with that ref or service id, or nil. An
 // empty account stands for all. A need of our own comes before a tracked copy of it.
-func (tx *Tx) Find(account, id string) (*handoff.Handoff, error) {
-	if num := handoff.ParseRef(id); num != 0 {
-		return one(tx.handoffs("WHERE id = ? AND ? IN ('', account)", num, account))
+func (tx *Tx) Find(account, id string) (h *handoff.Handoff, err error) {
+	num := handoff.ParseRef(id)
+	if num == 0 {
+		num, err = remember(tx, lookup{what: "number", key: id, account: account}, func(num *int64) error {
+			return tx.scan("SELECT id FROM handoffs WHERE handoff_id = ? AND ? IN ('', account) ORDER BY origin = 'tracked', id", []any{id, account}, num)
+		})
 	}
-	all, err := tx.handoffs("WHERE handoff_id = ? AND ? IN ('', account)", id, account)
-	for i := range all {
-		if all[i].Origin != handoff.Tracked {
-			return &all[i], err
-		}
+	if err == nil {
+		h, err = tx.Handoff(num)
 	}
-	return one(all, err)
+	if h == nil || account != "" && h.Account != account {
+		return nil, err
+	}
+	return h, nil
 }
 
 // Insert stores a new handoff and gives it its number.
@@ -108,7 +118,13 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 	if len(set) == 0 {
 		return nil
 	}
-	if err := tx.exec("UPDATE handoffs SET "+strings.Join(set, " = ?, ")+" = ? WHERE id = ?", append(values, h.Num)...); err != nil {
+	query, row := "UPDATE handoffs SET "+strings.Join(set, " = ?, ")+" = ? WHERE id = ?", lookup{what: "handoff", num: h.Num}
+	// A poll that found nothing new touches nothing else that is remembered.
+	if !slices.ContainsFunc(set, func(column string) bool { return column != "checked_at" && column != "poll_at" }) && reflect.DeepEqual(tx.memo[row], *before) {
+		tx.note(row, *h)
+		return tx.keeping(query, append(values, h.Num)...)
+	}
+	if err := tx.exec(query, append(values, h.Num)...); err != nil {
 		return err
 	}
 	if h.Summary != before.Summary || h.Verdict != before.Verdict || h.ID != before.ID {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -68,6 +69,7 @@ func (s *Store) submit(j *job) error {
 	s.mu.Lock()
 	s.queue = append(s.queue, j)
 	s.mu.Unlock()
+	runtime.Gosched() // lets the callers that are ready join this commit
 	for start := time.Now(); ; {
 		select {
 		case <-j.done:
@@ -87,7 +89,7 @@ func (s *Store) lead(j *job, start time.Time) {
 		return
 	default:
 	}
-	err := s.conn.exec("BEGIN IMMEDIATE")
+	err := s.conn.begin("BEGIN IMMEDIATE")
 	if isBusy(err) && time.Since(start) < s.patience(j) {
 		return
 	}
@@ -132,11 +134,8 @@ func (s *Store) commit(batch []*job) (err error) {
 		return s.fail(errMoved)
 	}
 	tx := &Tx{conn: s.conn}
-	var version int
-	if err := tx.scan("SELECT ("+schemaVersion+"), "+headColumns, nil, &version, &tx.head.Seq, &tx.head.Hash); err != nil {
+	if tx.head, err = remember(tx, lookup{what: "head"}, tx.writableHead); err != nil {
 		return err
-	} else if version > migrations.Latest {
-		return s.fail(errNewer)
 	}
 	first := tx.head
 	for _, j := range batch {
@@ -144,9 +143,10 @@ func (s *Store) commit(batch []*job) (err error) {
 			return err
 		}
 	}
-	if err := tx.exec("COMMIT"); err != nil {
+	if err := tx.keeping("COMMIT"); err != nil {
 		return err
 	}
+	tx.note(lookup{what: "head"}, tx.head)
 	for _, fn := range tx.after {
 		fn()
 	}
@@ -159,12 +159,22 @@ func (s *Store) commit(batch []*job) (err error) {
 	return nil
 }
 
+// writableHead reads the head, unless the schema is newer than ours.
+func (tx *Tx) writableHead(head *audit.Checkpoint) error {
+	var version int
+	err := tx.scan("SELECT ("+schemaVersion+"), "+headColumns, nil, &version, &head.Seq, &head.Hash)
+	if version > migrations.Latest {
+		return tx.store.fail(errNewer)
+	}
+	return err
+}
+
 // run returns the error that fails the whole transaction. A job that shares it fails alone if it can.
 func (tx *Tx) run(j *job, shared bool) error {
 	if !shared || !j.mayRefuse {
 		return tx.call(j.fn)
 	}
-	if err := tx.exec("SAVEPOINT job"); err != nil {
+	if err := tx.keeping("SAVEPOINT job"); err != nil {
 		return err
 	}
 	before := *tx
@@ -177,7 +187,7 @@ func (tx *Tx) run(j *job, shared bool) error {
 			return err
 		}
 	}
-	return tx.exec("RELEASE job")
+	return tx.keeping("RELEASE job")
 }
 
 // call keeps one job's panic from stranding the others.

@@ -3,8 +3,10 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strings"
 	"sync"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
@@ -101,4 +104,48 @@ func TestNothingIsWrittenToAFileThatWasMovedAway(t *testing.T) {
 	}
 	must(t, os.Rename(s.Path()+".old", s.Path()))
 	must(t, write())
+}
+
+func TestAStoreNeverAnswersFromAnOutdatedMemo(t *testing.T) {
+	path, rng := filepath.Join(t.TempDir(), "handoffd.db"), rand.New(rand.NewPCG(3, 4))
+	stores, refused := []*store.Store{open(t, path), open(t, path)}, errors.New("refused")
+	want := handoff.Handoff{Account: "a", State: handoff.Pending, CreatedAt: "t"}
+	must(t, stores[0].Write(func(tx *store.Tx) error {
+		return errors.Join(tx.SaveAccount(store.Account{ID: "a", CreatedAt: "t"}), tx.Insert(&want))
+	}))
+	for step := range 2000 {
+		s, next, rollBack := stores[min(1, rng.IntN(4))], want, rng.IntN(4) == 0
+		if rng.IntN(3) == 0 {
+			next.Unread = !next.Unread
+		} else {
+			next.CheckedAt = null.Time(fmt.Sprint(step))
+		}
+		check := func(tx *store.Tx, want handoff.Handoff) {
+			h, err := tx.Find("a", "h1")
+			unread, _ := tx.Unread("a")
+			if must(t, err); !reflect.DeepEqual(*h, want) || (unread == 1) != want.Unread {
+				t.Fatalf("step %d: got %+v and %d unread, want %+v", step, *h, unread, want)
+			}
+		}
+		read := func(tx *store.Tx) error { check(tx, want); return nil }
+		switch rng.IntN(3) {
+		case 0:
+			must(t, s.Peek(read))
+		case 1:
+			must(t, s.Read(read))
+		default:
+			err := s.Write(func(tx *store.Tx) error {
+				check(tx, want)
+				must(t, errors.Join(tx.Update(&want, &next), tx.Append(call("a"))))
+				if check(tx, next); rollBack {
+					return refused
+				}
+				want = next
+				return nil
+			})
+			if !errors.Is(err, refused) {
+				must(t, err)
+			}
+		}
+	}
 }

@@ -104,7 +104,7 @@ func (a *app) root() *cobra.Command {
 	group("handoffs", "Handoffs:", a.handoffCommands()...)
 	group("policy", "Approvals and accounts:", a.policyCommands()...)
 	group("log", "The log:", a.logCommands()...)
-	group("serve", "Serving and watching:", append([]*cobra.Command{serve, a.daemonCommand(), a.pollCommand()}, a.webCommands()...)...)
+	group("serve", "Serving and watching:", serve, a.daemonCommand(), a.pollCommand(), a.webCommand())
 	group("setup", "Setting up and trying out:", a.setupCommands()...)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

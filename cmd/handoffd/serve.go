@@ -45,7 +45,9 @@ func (a *app) mcpCommand() *cobra.Command {
 				return err
 			}
 			return a.watch(cmd.Context(), action.WatchOptions{}, func(ctx context.Context) error {
-				return mcp.Serve(ctx, a.engine, os.Stdin, os.Stdout, mcp.Options{Version: buildVersion(), Project: project()})
+				in, out, restore := stdio()
+				defer restore()
+				return mcp.Serve(ctx, a.engine, in, out, mcp.Options{Version: buildVersion(), Project: project()})
 			})
 		},
 	}

@@ -16,7 +16,7 @@ import (
 
 const anyPort = "127.0.0.1:0"
 
-func (a *app) webCommands() []*cobra.Command {
+func (a *app) webCommand() *cobra.Command {
 	var link bool
 	cmd := &cobra.Command{
 		Use: "web", Short: "Serve a local page to see handoffs, approve and read the log, and watch meanwhile", Args: cobra.NoArgs,
@@ -35,7 +35,7 @@ func (a *app) webCommands() []*cobra.Command {
 	}
 	addrFlag(cmd)
 	cmd.Flags().BoolVar(&link, "link", false, "only print another sign-in link for the page that is being served")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func addrFlag(cmd *cobra.Command) {

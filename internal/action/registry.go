@@ -48,7 +48,6 @@ func Registry() []*Capability {
 			login(),
 			doctor(),
 		}
-		registry = append(registry, webCapabilities()...)
 	})
 	return registry
 }

@@ -1,3 +1,0 @@
-package action
-
-func webCapabilities() []*Capability { return nil }
