@@ -97,6 +97,7 @@ func wait(ctx context.Context, limit time.Duration, fn func(context.Context)) {
 
 func (s *server) middleware(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		growStack(0)
 		s.handlers.RLock()
 		defer s.handlers.RUnlock()
 		ctx, cancel := context.WithCancel(ctx)
@@ -107,11 +108,26 @@ func (s *server) middleware(next sdk.MethodHandler) sdk.MethodHandler {
 		}
 		s.session.Store(req.GetSession().(*sdk.ServerSession))
 		result, err := next(ctx, method, req)
-		if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
-			list.Tools = s.tools()
+		if err != nil {
+			return nil, err
 		}
-		return result, err
+		switch r := result.(type) {
+		case *sdk.ListToolsResult:
+			r.Tools = s.tools()
+		case *sdk.CallToolResult:
+			result = encode(r)
+		}
+		return result, nil
 	}
+}
+
+// growStack makes room for SQLite in one step. Each request starts on a small
+// stack, and doubling it deep in a query copies every frame, twice.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [20 << 10]byte
+	return room[i]
 }
 
 // caller says who is calling. The SDK's own accessor decodes _meta again for each call.

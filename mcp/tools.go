@@ -65,7 +65,7 @@ func (s *server) call(ctx context.Context, call *sdk.CallToolRequest) (*sdk.Call
 	if err != nil {
 		return nil, err
 	}
-	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}, StructuredContent: json.RawMessage(text)}, nil
+	return &sdk.CallToolResult{Content: []sdk.Content{}, StructuredContent: json.RawMessage(text)}, nil // see encode
 }
 
 // offerDialog lets the call put a question to a person, if the host says that it can show a form.

@@ -127,7 +127,7 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 	if err := tx.exec(query, append(values, h.Num)...); err != nil {
 		return err
 	}
-	if h.Summary != before.Summary || h.Verdict != before.Verdict || h.ID != before.ID {
+	if h.Summary != before.Summary || h.Verdict != before.Verdict {
 		return tx.index(h)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/google/uuid"
+
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/similar"
@@ -23,7 +25,7 @@ func (tx *Tx) index(h *handoff.Handoff) error {
 	if err != nil {
 		return err
 	}
-	extra := slices.Concat([]string{h.Ref(), string(h.ID), string(h.Hint), string(local.Notes), string(h.Verdict)}, h.Criteria, local.Labels)
+	extra := slices.Concat([]string{h.Ref(), string(h.Hint), string(local.Notes), string(h.Verdict)}, h.Criteria, local.Labels)
 	return tx.exec("INSERT OR REPLACE INTO search (rowid, account, need, extra) VALUES (?, ?, ?, ?)",
 		h.Num, h.Account, similar.Fold(string(h.Summary)), similar.Fold(strings.Join(extra, "\n")))
 }
@@ -60,6 +62,13 @@ func (tx *Tx) matches(account string, words []string, before int64, limit int) (
 // of text. A word also matches the start of longer ones, unless it is short, ends
 // in a digit (h1 is not h12) or is common by itself, which would make that slow.
 func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.Handoff, error) {
+	if id := strings.TrimSpace(text); uuid.Validate(id) == nil && before == 0 { // a service id is not in the index
+		if h, err := tx.Find(account, id); err != nil {
+			return nil, err
+		} else if h != nil {
+			return []handoff.Handoff{*h}, nil
+		}
+	}
 	words := phrases(text)
 	if len(words) == 0 {
 		return nil, nil
