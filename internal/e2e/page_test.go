@@ -14,8 +14,10 @@ import (
 )
 
 // servePage starts the page at a terminal, and returns its sign-in link.
-func servePage(t *testing.T, r *rig.Rig) (link string) {
-	server, pattern := r.Terminal("web"), regexp.MustCompile(`http://\S+token=\w+\n`)
+func servePage(t testing.TB, r *rig.Rig) string { return pageLink(t, r.Terminal("web")) }
+
+func pageLink(t testing.TB, server *rig.Terminal) (link string) {
+	pattern := regexp.MustCompile(`http://\S+token=\w+\n`)
 	rig.Eventually(t, "a sign-in link", func() bool {
 		link = strings.TrimSpace(pattern.FindString(server.Stdout()))
 		return link != ""
@@ -24,7 +26,7 @@ func servePage(t *testing.T, r *rig.Rig) (link string) {
 }
 
 // askPage gets an address, or posts a form to it, and returns the body and where it ended up.
-func askPage(t *testing.T, c *http.Client, want int, address string, form url.Values, header ...string) (body, at string) {
+func askPage(t testing.TB, c *http.Client, want int, address string, form url.Values, header ...string) (body, at string) {
 	t.Helper()
 	req, err := http.NewRequest(http.MethodGet, address, strings.NewReader(form.Encode()))
 	if err != nil {
@@ -47,6 +49,34 @@ func askPage(t *testing.T, c *http.Client, want int, address string, form url.Va
 		t.Fatalf("%s %s: status %d, want %d\n%s", req.Method, address, resp.StatusCode, want, text)
 	}
 	return string(text), resp.Request.URL.String()
+}
+
+// A pageUser is signed in to a page.
+type pageUser struct {
+	t      testing.TB
+	client *http.Client
+	home   string
+}
+
+func signInToPage(t testing.TB, link string) pageUser {
+	t.Helper()
+	jar, _ := cookiejar.New(nil)
+	u := pageUser{t: t, client: &http.Client{Jar: jar}}
+	signIn, token, _ := strings.Cut(link, "?token=")
+	_, u.home = askPage(t, u.client, 200, signIn, url.Values{"token": {token}})
+	return u
+}
+
+// sees gets a path, or posts a form to it, and fails unless the answer holds each text.
+func (u pageUser) sees(status int, path string, form url.Values, texts ...string) string {
+	u.t.Helper()
+	body, _ := askPage(u.t, u.client, status, u.home+path, form)
+	for _, text := range texts {
+		if !strings.Contains(body, text) {
+			u.t.Fatalf("%s lacks %q:\n%s", path, text, body)
+		}
+	}
+	return body
 }
 
 func TestPageAdmitsOnlyItsOwner(t *testing.T) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync"
 
@@ -32,8 +33,10 @@ func (s *Server) revision(ctx context.Context) string {
 	cancel() // so that Next reads what there is, and does not wait
 	for {
 		entries, err := c.feed.Next(ctx)
-		if err != nil {
+		if errors.Is(err, context.Canceled) {
 			return strconv.FormatInt(c.seq, 10)
+		} else if err != nil {
+			return ""
 		}
 		c.seq = entries[len(entries)-1].Seq
 	}

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
@@ -30,6 +31,7 @@ func (p handoffPage) Check(index int) *handoff.Check {
 // replace unseen what an agent has written meanwhile.
 type notesForm struct {
 	Ref, Text, Seen string
+	Conflict        bool
 	Theirs          null.Text // the notes that got there first
 }
 
@@ -57,16 +59,19 @@ func (v *visit) saveNotes() error {
 	if !form.Has("notes") {
 		return &action.Error{Code: action.InvalidInput, Message: "the form has no notes", Hint: "Nothing was changed."}
 	}
-	v.draft = &notesForm{Ref: v.target().ID, Text: form.Get("notes"), Seen: form.Get("seen")}
+	v.draft = &notesForm{Ref: v.target().ID, Text: strings.ReplaceAll(form.Get("notes"), "\r\n", "\n"), Seen: form.Get("seen")}
 	d, err := v.details()
 	if err != nil {
 		return err
 	}
-	if seen := digest(d.Notes); seen != v.draft.Seen {
-		v.draft.Seen, v.draft.Theirs = seen, d.Notes
+	if seen := digest(d.Notes); seen != v.draft.Seen && string(d.Notes) != v.draft.Text {
+		v.draft.Conflict, v.draft.Seen, v.draft.Theirs = true, seen, d.Notes
 		return &action.Error{Code: action.Cancelled, Message: "the notes changed while you were editing them", Hint: "Saving again replaces them with yours."}
 	}
-	return v.edit("update_handoff", action.UpdateInput{Target: v.target(), Notes: &v.draft.Text})
+	if _, err = change[action.Updated](v, "update_handoff", action.UpdateInput{Target: v.target(), Notes: &v.draft.Text}); err == nil {
+		http.Redirect(v.w, v.r, v.base+"/handoffs/"+d.Ref+"#saved", http.StatusSeeOther)
+	}
+	return err
 }
 
 func (v *visit) acknowledge() error {

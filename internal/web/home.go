@@ -13,7 +13,7 @@ import (
 const (
 	pageLength = 25
 	fewUrgent  = 5
-	longest    = 200 // of any list
+	manyUrgent = 50
 )
 
 type homePage struct {
@@ -21,10 +21,11 @@ type homePage struct {
 	action.Page
 	Problem *action.Error // with the search or the filters
 
-	Show      string
-	Narrowed  bool // by a search, a filter or a cursor; then the rest is not read
-	Next      action.NextActions
-	Approvals int
+	Show, Search string
+	Narrowed     bool // by a search, a filter or a cursor; then the rest is not read
+	Next         action.NextActions
+	Approvals    int
+	FirstExpiry  null.Time // of those approvals
 }
 
 // Views are the choices of the filter.
@@ -35,14 +36,15 @@ func (homePage) Views() []string {
 func (v *visit) home() error {
 	q := v.frame.Query
 	p := homePage{frame: v.titled("handoffs", "Handoffs"), Show: cmp.Or(strings.ToLower(strings.TrimSpace(q.Get("show"))), "open")}
-	p.Narrowed = p.Show != "open" || strings.TrimSpace(q.Get("q")+q.Get("project")+q.Get("label")+q.Get("cursor")) != ""
+	p.Search = strings.TrimSpace(q.Get("q"))
+	p.Narrowed = p.Show != "open" || strings.TrimSpace(p.Search+q.Get("project")+q.Get("label")+q.Get("cursor")) != ""
 	if !p.Narrowed {
 		if err := v.attention(&p); err != nil {
 			return err
 		}
 	}
 	var err error
-	p.Page, err = v.list(p.Show)
+	p.Page, err = v.list(p.Show, p.Search)
 	p.Problem = failure(err)
 	v.render(v.w, status(p.Problem), "home", p)
 	return nil
@@ -51,7 +53,7 @@ func (v *visit) home() error {
 func (v *visit) attention(p *homePage) (err error) {
 	limit := fewUrgent
 	if p.Query.Has("more") {
-		limit = longest
+		limit = manyUrgent
 	}
 	if p.Next, err = read[action.NextActions](v, "get_next_actions", action.NextInput{Limit: limit}); err != nil {
 		return err
@@ -64,16 +66,17 @@ func (v *visit) attention(p *homePage) (err error) {
 	for _, q := range waiting.Approvals {
 		if q.State == handoff.Requested {
 			p.Approvals++
+			p.FirstExpiry = min(cmp.Or(p.FirstExpiry, q.ExpiresAt), q.ExpiresAt)
 		}
 	}
 	return err
 }
 
-func (v *visit) list(show string) (action.Page, error) {
+func (v *visit) list(show, search string) (action.Page, error) {
 	q := v.frame.Query
 	paging := action.Paging{Limit: pageLength, Cursor: q.Get("cursor")}
-	if strings.TrimSpace(q.Get("q")) != "" {
-		return read[action.Page](v, "search_handoffs", action.SearchInput{Query: q.Get("q"), Paging: paging})
+	if search != "" {
+		return read[action.Page](v, "search_handoffs", action.SearchInput{Query: search, Paging: paging})
 	}
 	in := action.ListInput{Project: null.Text(q.Get("project")), Label: q.Get("label"), Paging: paging}
 	switch show {

@@ -6,7 +6,10 @@ import (
 	"handoffd/internal/action"
 )
 
-const eventsPerPage = 50
+const (
+	eventsPerPage = 50
+	charted       = 200 // handoffs
+)
 
 type logPage struct {
 	frame
@@ -25,7 +28,7 @@ func (v *visit) log() error {
 	if len(last.Events) > 0 && !last.Events[0].Erased() && json.Unmarshal(last.Events[0].Detail, &p.Verified) != nil {
 		p.Verified = nil
 	}
-	newest, err := read[action.Page](v, "list_handoffs", action.ListInput{Paging: action.Paging{Limit: longest}})
+	newest, err := read[action.Page](v, "list_handoffs", action.ListInput{Paging: action.Paging{Limit: charted}})
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ func stagesOf(h action.Brief, t handoff.Timeline, now null.Time) (stages []stage
 type bar struct {
 	action.Brief
 	Stages    []stage
+	Start     null.Time
 	DeadlineX string        // empty if there is none
 	Delivered bool          // at a known time
 	Late      time.Duration // by how much the delivery missed the deadline
@@ -51,6 +52,7 @@ func barOf(h action.Brief, t handoff.Timeline, now null.Time) bar {
 	for _, s := range b.Stages {
 		first, last = min(first, s.From), max(last, s.From.Add(s.Took))
 	}
+	b.Start = first
 	whole := last.Sub(first)
 	for i, s := range b.Stages {
 		b.Stages[i].X, b.Stages[i].Width = percent(s.From.Sub(first), whole, 0), percent(s.Took, whole, sliver)

@@ -1,11 +1,12 @@
-// Keeps the page current: when the revision moves, it fetches the page again and
-// swaps the [data-live] parts that differ. An idle page calls no capability.
+// Keeps the page current: it fetches the page again and swaps the [data-live] parts
+// that differ. Each such fetch is logged, so it takes a reason: the revision moved,
+// a [data-until] passed, or somebody is using a page that is a minute old.
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const offline = document.getElementById("offline");
 const served = new Map(all("[data-live]").map(part => [part.id, part.innerHTML]));
 const edited = field => field.value !== field.defaultValue;
 let { base, revision } = document.body.dataset;
-let pressed = false, submitted = null;
+let pressed = false, submitted = null, drawn = Date.now(), used = 0;
 
 // swap reports whether the part is now current. It leaves alone one that is in use.
 function swap(part, fresh) {
@@ -18,6 +19,7 @@ function swap(part, fresh) {
     part.append(...[...fresh.children].filter(child => !document.getElementById(child.id)));
   } else {
     if (all("textarea, input:not([type=hidden])", part).some(field => field === focus || edited(field))) return false;
+    if (!getSelection().isCollapsed && getSelection().containsNode(part, true)) return false;
     for (const details of all("details[open]", part)) fresh.querySelector("#" + details.id)?.setAttribute("open", "");
     part.replaceChildren(...fresh.childNodes);
     if (focus) all("[id], a", part).find(e => focus.id ? e.id === focus.id : e.href && e.href === focus.href)?.focus({ preventScroll: true });
@@ -27,16 +29,19 @@ function swap(part, fresh) {
 }
 
 async function get(url) {
-  const response = await fetch(url);
+  const response = await fetch(url, { signal: AbortSignal.timeout(10_000) });
   if (response.status === 401 || response.status >= 500) throw new Error(response.statusText);
   return response.text();
 }
 
+const aged = () => used > drawn + 60_000 || all("[data-until]").map(e => Date.parse(e.dataset.until)).some(t => drawn <= t && t < Date.now());
+
 let waiting = null; // a fetched page that has yet to be shown in full
 async function follow() {
   const latest = await get(base + "/revision");
-  if (revision && latest !== revision) [waiting, revision] = [await get(location.href), latest];
-  if (!waiting || pressed || !getSelection().isCollapsed) return;
+  if (revision && !latest) throw new Error("the log cannot be read");
+  if (revision && (latest !== revision || aged())) [drawn, waiting, revision] = [Date.now(), await get(location.href), latest];
+  if (!waiting || pressed) return;
   const page = new DOMParser().parseFromString(waiting, "text/html");
   if (all("[data-live]").map(part => swap(part, page.getElementById(part.id))).every(Boolean)) waiting = null;
 }
@@ -46,12 +51,14 @@ function showTimes() {
   for (const time of all("time")) {
     const seconds = (Date.parse(time.dateTime) - Date.now()) / 1000;
     const [unit, size] = Object.entries({ day: 86400, hour: 3600, minute: 60 }).find(([, size]) => Math.abs(seconds) >= 1.5 * size) ?? ["second", 1];
-    const text = relative.format(Math.round(seconds / size), unit);
+    const text = Math.abs(seconds) < 2 ? "just now" : relative.format(Math.round(seconds / size), unit);
     if (time.textContent !== text) time.textContent = text;
   }
 }
 
 for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => pressed = type === "pointerdown");
+for (const type of ["pointermove", "keydown", "wheel", "focus", "visibilitychange"]) addEventListener(type, () => used = Date.now());
+addEventListener("input", () => document.getElementById("saved")?.remove());
 addEventListener("submit", event => offline.hidden ? submitted = event.target : event.preventDefault());
 addEventListener("beforeunload", event => all("textarea").some(field => edited(field) && field.form !== submitted) && event.preventDefault());
 

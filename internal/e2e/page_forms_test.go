@@ -1,0 +1,198 @@
+package e2e
+
+import (
+	"html"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/null"
+	"handoffd/internal/rig"
+	"handoffd/internal/web"
+)
+
+// pageForm takes names and values in turn.
+func pageForm(fields ...string) url.Values {
+	form := url.Values{}
+	for field := range slices.Chunk(fields, 2) {
+		form.Set(field[0], field[1])
+	}
+	return form
+}
+
+// pageMatches returns what the pattern's one group matches, joined by spaces.
+func pageMatches(body, pattern string) string {
+	var found []string
+	for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(body, -1) {
+		found = append(found, m[1])
+	}
+	return strings.Join(found, " ")
+}
+
+func TestPageNeverLosesNotes(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	agent := r.MCP()
+	agent.File(rig.Need(1))
+	u := signInToPage(t, servePage(t, r))
+	body := u.sees(200, "handoffs/h1", nil)
+	save := func(status int, notes, stored string, texts ...string) {
+		t.Helper()
+		body = u.sees(status, "handoffs/h1/notes", pageForm("notes", notes, "seen", pageMatches(body, `name="seen" value="(\w+)"`)), texts...)
+		if got := agent.Call("get_handoff", rig.Args{"handoff_id": "h1", "full": true}).OK().Get("notes").Str; got != stored {
+			t.Fatalf("the notes are %q, want %q", got, stored)
+		}
+	}
+	opened, typed, stored := body, "\r\n a\r\n</textarea> ", "\n a\n</textarea> "
+	save(200, typed, stored, "\n\n a\n&lt;/textarea&gt; </textarea>")
+	body = opened
+	save(200, typed, stored) // a double click is no conflict
+	long := strings.Repeat("é", 16_001)
+	save(400, long, stored, long, "not saved", "16000")
+	full := strings.Repeat("a\r\n", 8000)
+	save(200, full, strings.ReplaceAll(full, "\r", ""))
+
+	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "notes": "theirs"}).OK()
+	save(409, "mine", "theirs", "<bdi>theirs</bdi>", "mine</textarea>")
+	save(200, "mine", "mine")
+	u.sees(400, "handoffs/h1/notes", pageForm())
+	u.sees(404, "handoffs/h9/notes", pageForm("notes", "astray"), "astray</textarea>")
+	save(200, "", "")
+}
+
+func TestPageChangesHandoffs(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.API.Inject(fakeapi.Fault{Times: 1, After: true, Cut: true, Route: fakeapi.Needs})
+	agent := r.MCP()
+	agent.Call("find_specialist", rig.Need(1)).Fails("outcome_unknown")
+	u := signInToPage(t, pageLink(t, r.Terminal("daemon", "--web")))
+	has := func(path string, want any) {
+		t.Helper()
+		agent.Call("get_handoff", rig.Args{"handoff_id": "h1"}).Has(path, want)
+	}
+	u.sees(200, "handoffs/h1", nil, "/h1/link", "/h1/acknowledge")
+	u.sees(400, "handoffs/h1/link", pageForm("id", "nonsense"), "UUID")
+	u.sees(200, "handoffs/h1/link", pageForm("id", " "+strings.ToUpper(r.API.Handoffs()[0].ID)+" "))
+	has("state", "pending")
+	u.sees(200, "handoffs/h1/acknowledge", pageForm())
+	has("unread", false)
+
+	archive := func() string {
+		return pageMatches(u.sees(200, "handoffs/h1/archive", pageForm(), "high risk"), `id="approve-(\w+)"`)
+	}
+	approval := archive()
+	has("archived", false)
+	u.sees(200, "approvals/"+approval+"/approve", pageForm(), "Approved and used")
+	has("archived", true)
+	u.sees(200, "handoffs/h1/archive", pageForm("restore", ""))
+	has("archived", false)
+	u.sees(200, "approvals/"+archive()+"/deny", pageForm(), "Denied.")
+	has("archived", false)
+	wantRows(t, r, "SELECT via FROM audit_events WHERE kind IN ('approval_granted', 'approval_denied')", "web web")
+	u.sees(200, "", nil, "A daemon was seen")
+}
+
+func TestPageWantsACriticalApprovalsIDTyped(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config("[risk]\nfind_specialist = \"critical\"\n")
+	id := r.MCP().Call("find_specialist", rig.Need(1)).Fails("confirmation_required").Get("error.approval_id").Str
+	u := signInToPage(t, servePage(t, r))
+	u.sees(200, "approvals", nil, "To approve, type "+id)
+	u.sees(400, "approvals/"+id+"/approve", pageForm())
+	u.sees(400, "approvals/"+id+"/approve", pageForm("typed", "yes"), "Back to the approvals")
+	wantPosts(t, r, 0)
+	u.sees(200, "approvals/"+id+"/approve", pageForm("typed", " "+strings.ToUpper(id)+" "), "Approved and used")
+	wantPosts(t, r, 1)
+}
+
+func TestPageSearchesFiltersAndPages(t *testing.T) {
+	t.Parallel()
+	r := seededRig(t, 120, 30)
+	u := signInToPage(t, servePage(t, r))
+	// all follows the link to older ones to its end.
+	all := func(path, query, pattern string) (found []string) {
+		for query != "" {
+			body := u.sees(200, path+html.UnescapeString(query), nil)
+			found = append(found, strings.Fields(pageMatches(body[strings.LastIndex(body, "</form>"):], pattern))...)
+			query = pageMatches(body, `id="older" href="(.*?)"`)
+		}
+		return found
+	}
+	for query, where := range map[string]string{
+		"?q=+":                    "state != 'concluded'",
+		"?show=ALL":               "archived_at IS NULL",
+		"?show=archived":          "archived_at IS NOT NULL",
+		"?show=routed":            "state = 'routed'",
+		"?show=all&project=+shop": "archived_at IS NULL AND project = '/srv/shop'",
+		"?q=INVOICES":             "gap_summary LIKE '%/invoices/%'",
+		"?q=%22absent*":           "false",
+	} {
+		want := r.Strings("SELECT ref FROM handoffs WHERE " + where + " ORDER BY created_at DESC")
+		got := all("", query, `class="ref">(h\d+)`)
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s lists %v, want %v", query, got, want)
+		}
+	}
+	want := r.Strings("SELECT seq FROM audit_events WHERE kind = 'routed' ORDER BY seq DESC")
+	if got := all("log", "?kind=Routed", `id="e(\d+)"`); !slices.Equal(got, want) {
+		t.Errorf("the log lists %v, want %v", got, want)
+	}
+	u.sees(200, "?show=all&label=Urgent", nil, "#<bdi>urgent")
+	u.sees(400, "?cursor=x", nil, "cursor must be")
+	u.sees(400, "log?since=soon", nil, "since must be", `value="soon"`)
+	u.sees(200, "log/verify", pageForm(), "intact")
+}
+
+func TestPageLinksAndAddresses(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	refused := func(out rig.Output, status int, text string) {
+		t.Helper()
+		if said := out.Exits(status).Stdout + out.Stderr; !strings.Contains(said, text) || strings.Contains(said, "token=") {
+			t.Errorf("want %q and no link in: %s", text, said)
+		}
+	}
+	for _, addr := range []string{"", ":8080", "0.0.0.0:8080", "[::]:8080", "192.0.2.1:8080", "other.example:8080", "127.0.0.1", "127.0.0.1:99999"} {
+		if got, err := web.ParseAddr(addr); err == nil {
+			t.Fatalf("%q is taken as %s", addr, got)
+		}
+	}
+	refused(r.Run("web", "--addr", "127.0.0.1"), 2, "loopback address with a port")
+	refused(r.Run("daemon", "--addr", "127.0.0.1:0"), 2, "needs --web")
+	refused(r.Terminal("web", "--link").Wait(), 1, "not being served")
+
+	server := r.Start("daemon", "--web", "--addr", " LocalHost:0")
+	rig.Eventually(t, "the page", func() bool { return strings.Contains(server.Stderr(), "serving the page") })
+	refused(r.Run("web"), 1, "already serves")
+	signInToPage(t, pageLink(t, r.Terminal("web", "--link")))
+
+	signIn, token, _ := strings.Cut(pageLink(t, r.Terminal("web", "--link")), "?token=")
+	unused, _ := filepath.Glob(filepath.Join(r.Home, "web", strings.Repeat("?", 64)))
+	if len(unused) != 1 || r.FilesWith(token) != nil {
+		t.Fatalf("unused links: %v; files with the token: %v", unused, r.FilesWith(token))
+	}
+	r.WriteFile(unused[0], string(null.At(time.Now().Add(-web.LinkLife-time.Second))))
+	askPage(t, http.DefaultClient, 401, signIn, pageForm("token", token))
+
+	refused(server.Kill(), -1, "web --link")
+	refused(r.Terminal("web", "--link").Wait(), 1, "not being served")
+}
+
+func TestPageOfTheDemoMovesItsDraft(t *testing.T) {
+	t.Parallel()
+	demo := rig.New(t).With("TMPDIR="+t.TempDir()).Terminal("demo", "--web")
+	defer func() { demo.Signal(os.Interrupt).Wait().OK() }()
+	u := signInToPage(t, pageLink(t, demo))
+	id := pageMatches(u.sees(200, "approvals", nil), `id="approve-(\w+)"`)
+	u.sees(200, "approvals/"+id+"/approve", pageForm(), "Approved and used")
+	rig.Eventually(t, "h3 to be routed", func() bool { return strings.Contains(u.sees(200, "handoffs/h3", nil), "<b>routed</b>") })
+}
