@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -14,8 +16,8 @@ func (a *app) handoffCommands() []*cobra.Command {
 	return []*cobra.Command{
 		command(a, spec{capability: "get_next_actions"}, showNext),
 		command(a, spec{
-			capability: "find_specialist",
-			flags:      map[string]string{"gap_summary": "summary", "acceptance_criteria": "criterion", "domain_hint": "hint"},
+			capability: "find_specialist", prepare: a.noteIgnoredAgent,
+			flags: map[string]string{"gap_summary": "summary", "acceptance_criteria": "criterion", "domain_hint": "hint"},
 			example: `  handoffd file --summary 'GET /orders returns 401 after the token is refreshed' \
     --criterion 'GET /orders returns 200' --deadline 48h --notes 'replay: make smoke'`,
 		}, showFiling),
@@ -37,6 +39,13 @@ func (a *app) handoffCommands() []*cobra.Command {
 		}, showWaited),
 		command(a, spec{capability: "list_match_proposals"}, showProposals),
 	}
+}
+
+func (a *app) noteIgnoredAgent(*cobra.Command, input) error {
+	if own := a.settings.Keyring().Own; a.agent != "" && own.Name == "" && own.Source != "" {
+		fmt.Fprintf(os.Stderr, "handoffd: --agent is ignored, because %s is set\n", own.Source)
+	}
+	return nil
 }
 
 func splitLabels(_ *cobra.Command, in input) error {

@@ -91,7 +91,7 @@ func (a *app) root() *cobra.Command {
 			return serve.RunE(cmd, args)
 		},
 	}
-	root.Flags().AddFlagSet(serve.Flags())
+	root.Flags().BoolVar(&a.readOnly, "read-only", false, "with no command: as for mcp")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON, as the tool returns it")
 	root.PersistentFlags().StringVar(&a.agent, "agent", "", "the `NAME` of the identity file to act as")
 	group := func(id, title string, commands ...*cobra.Command) {

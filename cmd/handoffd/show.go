@@ -60,6 +60,7 @@ func showFiling(p *screen.Page, f action.Filing) {
 		p.Field("deadline", when(f.Tracking.Deadline))
 	}
 	p.Field("masked", strings.Join(f.Warnings, ", "))
+	p.Field("note", f.Note)
 	p.Field("service says", f.NextStep)
 }
 

@@ -3,6 +3,7 @@ package action
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -61,6 +62,9 @@ func (c *call) advise(tx *store.Tx, concern concern, now null.Time) (NextAction,
 	if concern.urgency != handoff.AwaitsApproval {
 		err = c.explain(tx, &a, h, concern.urgency)
 	}
+	if h != nil && h.Denied() {
+		a.Why += " The service refused the last request about it, so this may be out of date; get_handoff_status says why."
+	}
 	if p := concern.approval; p != nil {
 		a.ApprovalID, a.Turn = p.ID, cmp.Or(a.Turn, "person")
 		a.Why = join(a.Why, fmt.Sprintf("%s waits for a person to run `handoffd approve %s` before %s.", p.Action, p.ID, p.ExpiresAt))
@@ -114,6 +118,9 @@ func (c *call) explain(tx *store.Tx, a *NextAction, h *handoff.Handoff, urgency 
 
 func explainDelivery(tx *store.Tx, a *NextAction, h *handoff.Handoff) error {
 	checks, err := tx.Checks(h.Ref())
+	if delivered := h.DeliveryTime(); delivered <= h.CheckedAt { // else the clocks disagree
+		checks = slices.DeleteFunc(checks, func(c handoff.Check) bool { return c.At < delivered }) // which tested something else
+	}
 	unchecked, failed := outstanding(h, checks)
 	switch a.Turn, a.Why = "person", "It is delivered. "+afterChecks(unchecked, failed); {
 	case len(h.Criteria) == 0:

@@ -175,6 +175,9 @@ func (c *call) carryOutHere(a *handoff.Approval) Decided {
 	switch {
 	case failure == nil:
 		out.Note = "Approved and done."
+		if f, ok := result.Value.(Filing); ok && f.Tracking.Duplicate {
+			out.Note, out.Ref = "Approved, but the same need has been filed meanwhile, so nothing was sent.", null.Text(f.Tracking.Ref)
+		}
 		out.Result, _ = result.JSON()
 	case failure.ApprovalID == a.ID && out.State == handoff.Used:
 		out.Note = "Approved, and another process has just carried it out."

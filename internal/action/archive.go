@@ -1,6 +1,8 @@
 package action
 
 import (
+	"cmp"
+
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -67,12 +69,17 @@ func (c *call) setArchived(tx *store.Tx, h *handoff.Handoff, archived bool) erro
 }
 
 // archiveCopies hides the handoffs that were tracked by id and have turned out to be
-// known already. Their notes and events stay.
+// known already. Their notes are also given to the one that the id now finds.
 func (c *call) archiveCopies(tx *store.Tx, account string) error {
 	copies, err := tx.Copies(account)
-	for i := range copies {
-		if err == nil {
-			err = c.setArchived(tx, &copies[i], true)
+	for _, h := range copies {
+		original, findErr := tx.Find(account, string(h.ID))
+		local, localErr := tx.Local(h.Num)
+		if err := cmp.Or(findErr, localErr, c.setArchived(tx, &h, true)); err != nil {
+			return err
+		}
+		if _, err := addNotes(tx, original, string(local.Notes)); err != nil {
+			return err
 		}
 	}
 	return err

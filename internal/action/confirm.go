@@ -105,15 +105,23 @@ func (c *call) confirm() error {
 	if err != nil {
 		return err
 	}
-	if a.StateAt(c.now()) == handoff.Granted {
+	switch a.StateAt(c.now()) {
+	case handoff.Granted:
 		c.approval = a
+		c.args.value = decode(c.capability, []byte(a.Args), c.masker).value
+		return c.validate() // the approved deadline may have passed
+	case handoff.Used: // out of band, while the dialog was open, so this call is now a repeat
 		return nil
 	}
 	return unapproved(a, question)
 }
 
 func unapproved(a *handoff.Approval, question *Question) *Error {
-	e := fail(ConfirmationRequired, "Ask a person to run `handoffd approve "+a.ID+"`. Then wait_for_handoff, or repeat this call.",
+	then := "It then runs by itself: wait_for_handoff or get_next_actions shows the outcome."
+	if !Lookup(a.Action).Effects.Changes {
+		then = "Then repeat this call."
+	}
+	e := fail(ConfirmationRequired, "Ask a person to run `handoffd approve "+a.ID+"`. "+then,
 		"%s needs a person's approval: %s Nothing was sent or changed.", a.Action, a.Reason)
 	switch a.State {
 	case handoff.Denied:
@@ -129,6 +137,9 @@ func unapproved(a *handoff.Approval, question *Question) *Error {
 
 // request returns the approval that is bound to this account and these arguments, making it if need be.
 func (c *call) request(tx *store.Tx) (*handoff.Approval, error) {
+	if in, ok := c.args.value.(interface{ target() *Target }); ok && c.ref != "" {
+		in.target().ID = c.ref // so that its UUID gets the same approval, or denial
+	}
 	args, err := jsontext.Marshal(c.args.value)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"time"
 
 	"handoffd/internal/handoff"
@@ -24,6 +25,7 @@ func (c *call) findTwin(tx *store.Tx, in *FileInput) (t twin, err error) {
 		return t, err
 	}
 	recently := c.now().Add(-time.Since(c.start) - doubledCall)
+	var filed string // a note on the newest repeat that the service is known to have
 	for i := range same {
 		switch h := &same[i]; {
 		case !h.State.Open():
@@ -32,6 +34,8 @@ func (c *call) findTwin(tx *store.Tx, in *FileInput) (t twin, err error) {
 			}
 		case !in.AllowDuplicate || recently < h.SentAt && h.SentAt <= c.now():
 			return twin{open: h, objection: c.objectTo(h)}, nil
+		case h.ID != "":
+			filed = cmp.Or(filed, " The same need has also been filed, as "+h.Ref()+".")
 		default:
 			c.override(h)
 		}
@@ -45,6 +49,9 @@ func (c *call) findTwin(tx *store.Tx, in *FileInput) (t twin, err error) {
 		default:
 			c.override(h)
 		}
+	}
+	if c.reason != "" {
+		c.reason += filed
 	}
 	return t, err
 }

@@ -121,6 +121,8 @@ func (e *Engine) asError(err error) *Error {
 	return fail(Internal, "This is a fault in handoffd. Its stderr has the details.", "internal error")
 }
 
+const newKey = "A person must put a current one in CONNEXAGENTS_TOKEN or, if that is not set, run `handoffd login`."
+
 // serviceError translates a failed request.
 func serviceError(f *connex.Error) *Error {
 	e := &Error{
@@ -132,7 +134,7 @@ func serviceError(f *connex.Error) *Error {
 	}
 	switch s := f.Status; {
 	case s == http.StatusUnauthorized:
-		e.Code, e.Hint = Unauthorized, "The service refuses the key. Set a current one in CONNEXAGENTS_TOKEN, or run `handoffd login`."
+		e.Code, e.Hint = Unauthorized, "The service refuses the key. "+newKey
 	case s == http.StatusForbidden:
 		e.Code, e.Hint = PermissionDenied, "Check that the key and CONNEXAGENTS_AGENT_ID are the same agent's."
 	case s == http.StatusNotFound:

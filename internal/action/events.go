@@ -47,6 +47,8 @@ type EventFilter struct {
 }
 
 func (f *EventFilter) check(c *call) []Problem {
+	underscores := strings.NewReplacer(" ", "_", "-", "_")
+	f.Kind, f.Outcome = underscores.Replace(f.Kind), underscores.Replace(f.Outcome)
 	return append(f.Period.check(c), checkID("handoff_id", &f.ID)...)
 }
 

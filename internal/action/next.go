@@ -180,7 +180,7 @@ func (c *call) health(accounts []AccountInfo) Health {
 	if busy := slices.DeleteFunc(slices.Clone(accounts), func(a AccountInfo) bool { return a.Attention == 0 }); len(busy) > 0 {
 		accounts = busy
 	}
-	h := Health{Watching: len(accounts) > 0, Daemon: len(accounts) > 0}
+	h := Health{Watching: len(accounts) > 0, Daemon: len(accounts) > 0, KeyRefused: c.own.refused()}
 	for _, a := range accounts {
 		h.Watching = h.Watching && (a.Watched || a.HasKey && c.watching.Load())
 		h.Daemon, h.KeyRefused = h.Daemon && a.Daemon, h.KeyRefused || a.KeyRefused
@@ -188,7 +188,7 @@ func (c *call) health(accounts []AccountInfo) Health {
 	const fix = " A person can fix that with `handoffd service install` or `handoffd daemon`."
 	switch {
 	case h.KeyRefused:
-		h.Message = "The service refuses the key, so nothing is polled. A person must run `handoffd login` with a current one."
+		h.Message = "The service refuses the key, so this process can poll nothing. " + newKey
 	case h.Daemon:
 		h.Message = "A daemon is watching."
 	case h.Watching:

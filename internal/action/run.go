@@ -177,12 +177,8 @@ func (c *call) execute() (out any, err error) {
 	if err := c.confirm(); err != nil {
 		return nil, err
 	}
-	c.args.value = decode(c.capability, []byte(c.approval.Args), c.masker).value
-	if err := c.validate(); err != nil { // the approved deadline may have passed
-		return nil, err
-	}
 	if out, err = c.attempt(); errors.Is(err, errGated) {
-		return nil, fail(ConfirmationRequired, "Call again.", "the risk rose after the approval was given")
+		return nil, fail(PermissionDenied, "get_next_actions shows where things stand.", "the approval has been used elsewhere, or the risk has risen since it was given")
 	}
 	return out, err
 }

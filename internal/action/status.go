@@ -19,6 +19,8 @@ type Target struct {
 
 func (t *Target) check(*call) []Problem { return checkID("handoff_id", &t.ID) }
 
+func (t *Target) target() *Target { return t }
+
 // checkID brings a UUID into its usual spelling. Other ids are looked up as they
 // are, since the service could return any.
 func checkID(field string, id *string) []Problem {

@@ -2,6 +2,7 @@ package action
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -34,8 +35,9 @@ func (in *UpdateInput) check(c *call) []Problem {
 // Updated is the result of update_handoff and archive_handoff.
 type Updated struct {
 	Listed
-	Changed []string `json:"changed" desc:"What this call changed; empty if all was so already"`
-	Note    string   `json:"note,omitempty"`
+	Changed  []string `json:"changed" desc:"What this call changed; empty if all was so already"`
+	Warnings []string `json:"warnings,omitempty" desc:"The fields in which a secret was masked"`
+	Note     string   `json:"note,omitempty"`
 }
 
 type updateDetail struct {
@@ -63,7 +65,7 @@ func update(c *call, in *UpdateInput) (out Updated, err error) {
 		if err != nil {
 			return err
 		}
-		out.Changed = []string{}
+		out.Changed, out.Warnings = []string{}, c.args.masked
 		if link != nil && h.ID != link.record.ID {
 			if err := c.link(tx, h, *link); err != nil {
 				return err
@@ -75,17 +77,36 @@ func update(c *call, in *UpdateInput) (out Updated, err error) {
 			return err
 		}
 		if in.Acknowledged != nil && *in.Acknowledged == h.Unread {
-			out.Changed, err = append(out.Changed, "acknowledged"), c.edit(tx, h, func(null.Time) []handoff.Change {
-				if h.Unread = !h.Unread; h.Unread {
-					return changed(audit.Updated, updateDetail{[]string{"acknowledged"}})
-				}
-				return changed(audit.Acknowledged, nil)
-			})
+			out.Changed = append(out.Changed, "acknowledged")
+			out.Note, err = c.toggleUnread(tx, h)
 		}
 		out.Listed = Listed{c.brief(h), labels}
 		return err
 	})
 	return out, err
+}
+
+// toggleUnread returns a note on the news that it marks as read, since some may have come after the caller last looked.
+func (c *call) toggleUnread(tx *store.Tx, h *handoff.Handoff) (note string, err error) {
+	events, err := tx.Events(store.EventFilter{Ref: h.Ref(), Changes: true}, historyLength)
+	if err != nil {
+		return "", err
+	}
+	var news []string
+	for i := 0; i < len(events) && events[i].Kind != audit.Acknowledged; i++ {
+		if events[i].Kind.News() {
+			news = slices.Insert(news, 0, string(events[i].Kind))
+		}
+	}
+	if h.Unread && news != nil {
+		note = "Marked as read: " + strings.Join(slices.Compact(news), ", ") + ". If any of that is new to you, call get_handoff."
+	}
+	return note, c.edit(tx, h, func(null.Time) []handoff.Change {
+		if h.Unread = !h.Unread; h.Unread {
+			return changed(audit.Updated, updateDetail{[]string{"acknowledged"}})
+		}
+		return changed(audit.Acknowledged, nil)
+	})
 }
 
 func (c *call) setLocal(tx *store.Tx, h *handoff.Handoff, in *UpdateInput) (labels, fields []string, err error) {

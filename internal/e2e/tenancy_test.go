@@ -56,7 +56,7 @@ func TestNoCapabilityShowsAnotherAccount(t *testing.T) {
 	mine := me.MCP()
 	mine.Subscribe("handoffd://handoffs/h2")
 	mine.Subscribe("handoffd://handoffs/h3")
-	mine.Call("find_specialist", need.With("dry_run", true)).OK().Has("dry_run.outcome", "sent")
+	mine.Call("find_specialist", need.With("dry_run", true)).OK().Has("dry_run.outcome", "would_send")
 	own := mine.Call("find_specialist", need).OK().Has("tracking.ref", "h3").Has("tracking.unread", 0).Get("handoff_id").Str
 	check := func(what any, text string) {
 		t.Helper()
