@@ -5,11 +5,15 @@ import (
 	"unicode"
 )
 
+// typeName knows types by name, or it would take the secret in `password: … user="bob"` for one.
+const typeName = `(?:[\w.]+[\[<]|&(?:'\w+ )?|None ?\| ?)*(?:(?:secret|secure|ns)?str(?:ing)?|bytes|text|any|final)[\[\]>?!]*(?: ?[|,] ?(?:none|null|undefined)\]?)*`
+
 var (
 	// assignment is what joins a name to its value in code, data and configuration.
 	assignment = lazy(`(?i)^(?:\\*["']|&quot;|%22|\*\*|` + "`" + `)?\]?(?:` +
 		`,?\s+-?\s*\\*"?value\\*"?\s*[:=]\s*|,\\*"value\\*":\s*` + // name: DB_PASSWORD, value: …
 		`|:[ \t]*[|>][+-]?\r?\n\s*` + // a YAML block
+		`|(?:\[\d*\]| string|\?? ?: *` + typeName + `) *= *(?:\[\s*\\*["'])?` + // api_key: str = …
 		`|[ \t\x{a0}\x{202f}]*(?:=>|:=|=|:\*\* |:|：|%3D|%3A)[ \t\x{a0}]*(?:\[\s*(\\*["']))?|>)`)
 )
 
@@ -47,6 +51,10 @@ func (sc *scanner) phrase(from, to int) {
 		sc.value(sc.skipSpace(to), quotedValue)
 	case is("login") && listed(" docker podman az oc cf registry ", lastWord(sc.s[max(0, from-12):from])):
 		sc.flag = "-p"
+	case is("sqlcmd"), is("bcp"):
+		sc.flag = "-P"
+	case is("echo"), is("printf"):
+		sc.piped(to)
 	case is("redis-cli"):
 		sc.flag = "-a"
 	case is("curl"):
@@ -95,12 +103,12 @@ func (sc *scanner) named(k kind, from, to int) {
 		})
 	case sep == "" && (strings.HasPrefix(sc.s[to:], `",`) || strings.HasPrefix(sc.s[to:], "',")): // set("X-Api-Key", "…")
 		sc.value(sc.skipSpace(to+2), func(v string, quoted bool) bool { return quoted && (random(v) || k == password && secretLike(v)) })
+	case strings.HasPrefix(sc.s[at:], "(") && (name == "auth" && sep != "" || hasSuffixFold(name, "basicauth") || hasSuffixFold(name, "basic_auth")):
+		if user, _, ok := strings.Cut(window(sc.s[at:]), ","); ok && strings.Count(user, "(") > strings.Count(user, ")") { // auth=("user", "…")
+			sc.value(sc.skipSpace(at+len(user)+1), quotedValue)
+		}
 	case sep == "":
 		sc.sentence(k, to)
-	case name == "auth" && strings.HasPrefix(sc.s[at:], "("): // auth=("user", "…")
-		if comma := strings.IndexByte(window(sc.s[at:]), ','); comma > 0 {
-			sc.value(sc.skipSpace(at+comma+1), quotedValue)
-		}
 	case k <= doubtful:
 		sc.value(at, func(v string, _ bool) bool {
 			return random(v) || strings.Contains(name, "_KEY") && uuid().MatchString(v)
@@ -108,6 +116,20 @@ func (sc *scanner) named(k kind, from, to int) {
 	case sep == ">" && !strings.HasSuffix(sc.s[:from], "<") && !strings.HasSuffix(sc.s[:from], ":"):
 	default:
 		sc.assigned(k, from, to, at)
+	}
+	if strings.HasSuffix(strings.TrimSpace(sep), "[") && sc.done > at {
+		sc.laterItems()
+	}
+}
+
+// laterItems hides the rest of a list whose first item has just been hidden.
+func (sc *scanner) laterItems() {
+	for {
+		rest := window(sc.s[sc.done:])
+		n := run(rest, 0, `\"'`)
+		if !strings.HasPrefix(rest[n:], ",") || !sc.value(sc.done+n+run(rest[n:], 0, ", \t\r\n"), quotedValue) {
+			return
+		}
 	}
 }
 
@@ -129,7 +151,7 @@ func qualifiedKey(before string) kind {
 func separator(s string) string {
 	s = window(s)
 	rest := strings.TrimLeft(s, " ")
-	if rest == "" || class[rest[0]]&alnum != 0 && !strings.HasPrefix(rest, "value") {
+	if rest == "" || class[rest[0]]&alnum != 0 && !strings.HasPrefix(rest, "value") && !strings.HasPrefix(rest, "string") {
 		return ""
 	}
 	n := len(assignment().FindString(s))
@@ -169,7 +191,7 @@ func (sc *scanner) assigned(k kind, from, to, at int) {
 	identifier := strings.ContainsAny(name, "_-") || strings.ToLower(name[1:]) != name[1:]
 	sc.value(at, func(v string, quoted bool) bool {
 		switch {
-		case placeholder(v):
+		case placeholder(v), sc.explains(from, to, sep, v, line):
 			return false
 		case quoted, v[0] != '=' && (sep == "=" || sep == "]=" || sep == "%3D"), secretLike(v):
 			return true
@@ -193,7 +215,7 @@ const (
 // sentence hides the value in "the password for staging is hunter2x9".
 // The further the value is from the name, the more it has to look like a secret.
 func (sc *scanner) sentence(k kind, at int) {
-	linked := false
+	linked, colon := false, false
 	for i := range 6 {
 		next := at + len(window(sc.s[at:])) - len(strings.TrimLeftFunc(window(sc.s[at:]), isGap))
 		if next == at || next == len(sc.s) {
@@ -202,6 +224,8 @@ func (sc *scanner) sentence(k kind, at int) {
 		w := bare(window(sc.s[next:]))
 		if sc.value(next, func(v string, quoted bool) bool {
 			switch {
+			case (colon || i == 0) && secretLike(v) && errorCode().MatchString(v):
+				return false
 			case k == password && linked && quoted && i < 3:
 				return !placeholder(v)
 			case k == password && (linked || i == 0):
@@ -214,8 +238,9 @@ func (sc *scanner) sentence(k kind, at int) {
 			return
 		}
 		at = next + len(w)
-		colon := strings.HasPrefix(sc.s[at:], ":")
-		linked = colon || listed(links, w)
+		at += btoi(strings.HasPrefix(sc.s[at:], ")")) // password (prod): …
+		colon = strings.HasPrefix(sc.s[at:], ":")
+		linked = colon || listed(links, w) || i == 0 && w == "|" // a table's next cell
 		at += btoi(colon)
 	}
 }

@@ -13,7 +13,7 @@ func (sc *scanner) commandFlag(from, to int) bool {
 	case w == sc.flag:
 		sc.flag = "" // a later one is another program's
 		return sc.value(at, func(v string, _ bool) bool { return secretLike(v) || !sc.prompts && v[0] != '-' && !placeholder(v) })
-	case sc.flag == "-p" && strings.HasPrefix(w, "-p"):
+	case strings.EqualFold(sc.flag, "-p") && strings.HasPrefix(w, sc.flag):
 		return sc.value(from+2, anyValue)
 	case listed(" -u --user --proxy-user --auth ", w), sc.flag == "-b" && len(w) <= 6 && w[len(w)-1] == 'u':
 		return sc.userAndPassword(at)
@@ -21,6 +21,19 @@ func (sc *scanner) commandFlag(from, to int) bool {
 		return sc.userAndPassword(from + 2)
 	}
 	return false
+}
+
+// piped hides what the echo that ends at s[at] feeds to a login.
+func (sc *scanner) piped(at int) {
+	line, _, _ := strings.Cut(sc.s[at:min(at+512, len(sc.s))], "\n")
+	args, command, _ := strings.Cut(line, "|")
+	if !strings.Contains(command, "--password-stdin") && !strings.Contains(command, "--with-token") || strings.Contains(args, "&&") || strings.Contains(args, "; ") {
+		return
+	}
+	if first, _, _ := strings.Cut(strings.TrimLeft(args, " \t"), " "); first == "-n" || strings.Contains(first, "%s") {
+		at = sc.skipSpace(at) + len(first)
+	}
+	sc.value(sc.skipSpace(at), func(v string, _ bool) bool { return v[0] != '|' && !placeholder(v) })
 }
 
 // userAndPassword hides the password in "user:password", and a key given as the user.

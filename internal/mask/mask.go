@@ -89,17 +89,22 @@ func field(name, value string, known []string) string {
 // neighbours read. Text contrived to keep changing is masked whole.
 func text(s string, known []string) string {
 	for range maxPasses {
-		sc := scanner{s: s}
-		sc.scan()
-		for _, k := range known {
-			sc.exact(k)
-		}
-		if len(sc.found) == 0 {
+		found := append(find(s, known), uncoloured(s, known)...)
+		if len(found) == 0 {
 			return s
 		}
-		s = sc.masked()
+		s = masked(s, found)
 	}
 	return hidden
+}
+
+func find(s string, known []string) []span {
+	sc := scanner{s: s}
+	sc.scan()
+	for _, k := range known {
+		sc.exact(k)
+	}
+	return sc.found
 }
 
 type span struct{ from, to int }
@@ -182,18 +187,18 @@ func (sc *scanner) exact(secret string) {
 	}
 }
 
-func (sc *scanner) masked() string {
-	slices.SortFunc(sc.found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+func masked(s string, found []span) string {
+	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	var b strings.Builder
 	at := 0
-	for _, f := range sc.found {
+	for _, f := range found {
 		if f.from >= at {
-			b.WriteString(sc.s[at:f.from])
+			b.WriteString(s[at:f.from])
 			b.WriteString(hidden)
 		}
 		at = max(at, f.to)
 	}
-	b.WriteString(sc.s[at:])
+	b.WriteString(s[at:])
 	return b.String()
 }
 

@@ -24,6 +24,11 @@ func classify(name string) kind {
 	// Most words stop here, on their last two letters.
 	switch string([]byte{name[len(name)-2] | 0x20, name[len(name)-1] | 0x20}) {
 	case "rd", "wd", "pw", "ss", "se", "dp", "de", "et", "en", "on", "ey", "ie", "th", "al", "ls", "ig", "re", "id", "wt", "at", "er":
+	case "ns", "ts", "ds", "ys":
+		if classify(name[:len(name)-1]) >= token { // "tokens" may be a list of them, or a count
+			return doubtful
+		}
+		return notCredential
 	default:
 		return notCredential
 	}
@@ -66,7 +71,7 @@ func classifyFlat(flat, name string) kind {
 			return notCredential
 		}
 		return doubtful
-	case ends("secret", "secretkeybase"), flat == "jeton":
+	case ends("secret", "secretkeybase", "storepass", "keypass"), flat == "jeton":
 		return token
 	case ends("authorization"), flat == "authorisation":
 		return authorization

@@ -75,6 +75,23 @@ var leaks = []string{
 	"CREATE USER bob IDENTIFIED BY '⟦{w9}⟧';",
 	"Authorization: Bearer\n  ⟦{a40}⟧",
 	"**Password:** ⟦{a10}7⟧ does not work",
+	`api_key: str = "⟦{a20}⟧"; const apiKey: string = "⟦{w9}⟧"; password: Optional[str] = '⟦{w9}⟧'`,
+	`let token: &str = "⟦{a20}⟧"; val apiKey: String? = "⟦{a20}⟧"; const TOKEN: &'static str = "⟦{a20}⟧"`,
+	`secret: str | None = "⟦{w9}⟧"; var apiKey string = "⟦{w9}⟧"; char password[] = "⟦{w9}⟧"`,
+	`password: ⟦{w6}42⟧ user="bob"`,
+	"\x1b[1;39m{\x1b[0m\x1b[34;1m\"password\"\x1b[0m\x1b[1;39m:\x1b[0m \x1b[0;32m\"⟦{w9}⟧\"\x1b[0m}",
+	"\x1b[1mX-Api-Key\x1b(B\x1b[m: ⟦{a20}⟧",
+	"\x1b[01;31m\x1b[K⟦ghp_\x1b[m\x1b[K{a20}\x1b[1m{a16}⟧ and\x1b[38;5;196m⟦ghp_{a36}⟧",
+	`"\u001b[1mpassword\u001b[0m=⟦{w9}⟧"`,
+	"sqlcmd -U sa -P ⟦{w9}⟧ -p; keytool -storepass ⟦{w9}⟧ -keypass ⟦{a12}⟧ -list",
+	"echo ⟦{w9}⟧ | docker login -u bob --password-stdin\nprintf '%s' \"⟦{a200}⟧\" | gh auth login --with-token",
+	"password (prod): ⟦{w6}42⟧\n| password | ⟦{w6}42⟧ |\n| API key | ⟦{a32}⟧ |",
+	`{"tokens": ["⟦{a32}⟧", "⟦{a32}⟧"], "page": "2"}`,
+	`req.SetBasicAuth("u","⟦{w9}⟧"); HTTPBasicAuth(user(), '⟦{w9}⟧')`,
+	"PASSWORD=⟦E11000⟧ TOKEN=⟦refresh⟧ password=⟦mismatch⟧ PASS=⟦self.love⟧ /a?token=⟦access⟧\nX-Api-Key: ⟦ORA-01017⟧",
+	`{"token": "⟦refresh⟧", "password": "⟦invalid_grant⟧"} with password: ⟦ADMIN-2024x⟧ or the password is ⟦E11000⟧`,
+	`login({ password: "⟦error-prone⟧", token: "⟦E11000⟧" })`,
+	`token = os.getenv("TOKEN", "⟦{a32}⟧")`,
 }
 
 var talk = []string{
@@ -101,6 +118,14 @@ var talk = []string{
 	"the file starts with -----BEGIN PRIVATE" + " KEY----- but does not load",
 	"le mot de passe est refusé ; jeton : expiré",
 	"Basic authentication and cookie handling are broken; Bearer tokens too",
+	"failed to get token: AADSTS700016\ninvalid password: ORA-01017\ncannot save token: E11000 duplicate key",
+	"bad password: SQLSTATE 28P01\nbad password: SQLSTATE[28000]\nwrong password: 28P01\nthe password check failed: ORA-01017",
+	"bad token: ERR_INVALID_TOKEN\nno access_token: invalid_grant\ncannot fetch token: \"invalid_client\"\nno secret: AccessDeniedException",
+	"X-CSRF-Token: mismatch\nit fails with token=refresh",
+	"password = request.form[\"password\"]\ntoken = os.getenv(\"TOKEN\")\npassword = getpass()\nf(password=data['password'])",
+	"const password = req.body.password;\napi_key: str = None\ntoken: str = Depends(scheme)\ndef login(password: str, n=1):",
+	"\x1b[1mtoken\x1b[0m: \x1b[31mexpired\x1b[0m",
+	"echo $TOKEN | docker login --password-stdin\necho hello | wc\n| password | varchar(255) |\n\"tokens\": [\"hello\", \"world\"]",
 }
 
 // fill generates the secrets of a template, and returns its text before and after masking.
@@ -218,7 +243,7 @@ func BenchmarkText(b *testing.B) {
 		{"prose500", strings.Repeat("The nightly export of invoices stops after 30 seconds, and GET /orders then answers 502 to everyone. ", 5)},
 		{"talk", talk[0]},
 	}
-	for _, unit := range []string{"a", "key=", "token ", "password: ", "sk-", "eyJ-", "a:b@", "://@", `pwd="`, "-u ", "cookie:a=", "END PRIVATE KEY", "BEGIN PRIVATE KEY ", "authorization:a b=", "pwd=“"} {
+	for _, unit := range []string{"a", "key=", "token ", "password: ", "sk-", "eyJ-", "a:b@", "://@", `pwd="`, "-u ", "cookie:a=", "END PRIVATE KEY", "BEGIN PRIVATE KEY ", "authorization:a b=", "pwd=“", "\x1b[1mpwd", "echo ", "a pwd: E1 "} {
 		texts = append(texts, [2]string{"1MiB " + unit, strings.Repeat(unit, 1<<20/len(unit))})
 	}
 	for _, text := range texts {
