@@ -14,10 +14,12 @@ func (a Text) Rewords(b Text) bool {
 		return true
 	}
 	return len(a.sorted) > 0 && slices.EqualFunc(a.sorted, b.sorted, sameKey) &&
-		(subset(a.optional, b.optional) || subset(b.optional, a.optional)) &&
+		nested(a.optional, b.optional) && nested(a.kinds, b.kinds) &&
 		a.senseKeptIn(b) && b.senseKeptIn(a) &&
 		a.sameOrderByClass(b) && !a.changesLinks(b) && !a.reverses(b) && !a.changesVoice(b)
 }
+
+func nested(a, b []string) bool { return subset(a, b) || subset(b, a) }
 
 func subset(part, whole []string) bool {
 	return !slices.ContainsFunc(part, func(w string) bool { return !slices.Contains(whole, w) })
@@ -43,7 +45,7 @@ func (a Text) sameOrderByClass(b Text) bool {
 func (a Text) ofClass(c class) (keys []string) {
 	for _, t := range a.terms {
 		if t.class == c {
-			keys = append(keys, t.key)
+			keys = append(keys, t.text) // with any trailing slash: "/a fails but /a/ works"
 		}
 	}
 	return keys

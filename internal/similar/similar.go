@@ -17,6 +17,7 @@ type Text struct {
 	terms    []term   // in order of appearance
 	sorted   []term   // each once, by key
 	optional []string // words of the optional role
+	kinds    []string // words that narrow another: "access" in "access token"
 	denied   []string // the keys that follow "not"
 	unable   []string // the keys that follow "cannot" or "fails to"
 	inverted int      // how many inverters it has
@@ -35,10 +36,13 @@ type term struct {
 
 // Analyse reads a summary.
 func Analyse(summary string) Text {
-	x, tokens := words(), tokenise(summary)
+	x, tokens := words(), dropReasons(tokenise(asides().ReplaceAllString(summary, "")))
 	r := reader{Text: Text{folded: strings.Join(strings.Fields(Fold(summary)), " "), terms: make([]term, 0, len(tokens))}}
 	for len(tokens) > 0 {
 		e, n := x.read(tokens)
+		if r.narrow(tokens) {
+			e.role = filler
+		}
 		if n > 1 {
 			tokens[0].text += " " + tokens[1].text
 		}

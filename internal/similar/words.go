@@ -146,6 +146,9 @@ var words = sync.OnceValue(func() lexicon {
 // read returns the meaning of the first of tokens, and how many tokens it took.
 func (x lexicon) read(tokens []token) (entry, int) {
 	w, n := tokens[0].text, 1
+	if tokens[0].class == path && len(w) > 1 {
+		w = strings.TrimSuffix(w, "/")
+	}
 	if tokens[0].class != plain {
 		return entry{content, w}, n
 	}
