@@ -32,10 +32,13 @@ def verify(path, checkpoints):
     db = sqlite3.connect(pathlib.Path(path).resolve().as_uri() + "?mode=ro", uri=True)
     db.text_factory = bytes
     last, prev, unlisted = 0, b"0" * 64, set()
-    for *columns, detail, stored in db.execute(f"SELECT {COLUMNS}, detail, hash FROM audit_events ORDER BY seq"):
+    types = ", ".join(f"typeof({name})" for name in f"{COLUMNS}, detail, hash".split(", "))
+    for *columns, detail, stored, blob in db.execute(f"SELECT {COLUMNS}, detail, hash, 'blob' IN ({types}) FROM audit_events ORDER BY seq"):
         last += 1
         if columns[0] != last:
             fail(last, "the event is missing")
+        if blob:
+            fail(last, "a text was turned into a blob")
         erased = re.fullmatch(rb'\{"erased":"([0-9a-f]{64})"\}', detail)
         prev = sha256(b"".join(map(field, [prev, *columns, erased[1] if erased else sha256(detail)])))
         if prev != stored:

@@ -306,15 +306,15 @@ CREATE VIEW filings AS SELECT
   END AS handoff_id,                    -- the service's id, if this attempt got one
   h.account,                            -- as it is now, after any merge
   h.project,                            -- that of the ref's last attempt
-  coalesce(a.requested_by, s.actor) AS requested_by, -- the agent or user who asked for it
+  coalesce(asked.actor, s.actor) AS requested_by, -- the agent or user who asked for it
   s.risk,
   s.approval,                           -- NULL if nobody was asked
-  a.decided_by AS approved_by,
-  a.decided_via AS approved_via,        -- mcp (the host's dialog), cli or web
+  granted.actor AS approved_by,
+  granted.via AS approved_via,          -- mcp (the host's dialog), cli or web
   coalesce(substr(o.kind, 6), 'sending') AS outcome, -- the last word: sending, not_sent, rejected, unconfirmed, filed or linked
   json_extract(o.detail, '$.message') AS error,
   -- Our clock:
-  a.decided_at AS approved_at,
+  granted.at AS approved_at,
   s.at AS sent_at,
   o.at AS outcome_at,
   -- The service's clock:
@@ -324,7 +324,11 @@ CREATE VIEW filings AS SELECT
   json_extract(s.detail, '$.body.gap_summary') AS gap_summary,
   json_extract(s.detail, '$.body') AS body -- the request's exact JSON; NULL once erased
 FROM audit_events s JOIN handoffs h ON h.ref = s.ref
-LEFT JOIN approvals a ON a.id = s.approval
+LEFT JOIN approvals a ON a.id = s.approval -- only to find the events, which the hash chain covers
+LEFT JOIN audit_events asked ON asked.ref = a.ref AND asked.kind <> 'call' AND +asked.kind = 'approval_requested'
+  AND json_extract(asked.detail, '$.approval_id') = s.approval
+LEFT JOIN audit_events granted ON granted.ref = a.ref AND granted.kind <> 'call' AND +granted.kind = 'approval_granted'
+  AND json_extract(granted.detail, '$.approval_id') = s.approval
 LEFT JOIN audit_events o ON o.seq = (
   SELECT max(seq) FROM audit_events WHERE ref = s.ref AND kind <> 'call' AND seq > s.seq
   AND +kind IN ('need_not_sent', 'need_rejected', 'need_unconfirmed', 'need_filed', 'need_linked')

@@ -24,10 +24,10 @@ func (tx *Tx) Accounts(id string) ([]Account, error) {
 		WHERE merged_into IS NULL AND ? IN ('', id) ORDER BY created_at, id`, id)
 }
 
-// SaveAccount adds an account, or fills in a name or agent id that it lacked.
+// SaveAccount adds an account, or gives it an agent id, and a name if it has none.
 func (tx *Tx) SaveAccount(a Account) error {
 	return tx.exec(`INSERT INTO accounts (id, name, api_url, agent_id, created_at) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET name = coalesce(name, excluded.name), agent_id = coalesce(agent_id, excluded.agent_id)`,
+		ON CONFLICT DO UPDATE SET name = coalesce(name, excluded.name), agent_id = coalesce(excluded.agent_id, agent_id)`,
 		a.ID, a.Name, a.URL, a.AgentID, a.CreatedAt)
 }
 

@@ -112,10 +112,10 @@ func (tx *Tx) EachStored(nums []int64, fn func(*Stored) error) error {
 		func() error { checks[s.Num] = append(checks[s.Num], c); return nil })
 	if err == nil {
 		err = tx.each(`SELECT h.id, handoff_id, state, status, detected_at, routed_at, accepted_at, delivered_at, verdict_at, specialist_id,
-			specialist_verified_at, record_url, verdict, deadline, expired_at, erased_at, domain_hint, gap_summary, acceptance_criteria, project, next_step
+			specialist_verified_at, record_url, verdict, deadline, sent_at, expired_at, erased_at, domain_hint, gap_summary, acceptance_criteria, project, next_step
 			FROM json_each(?) CROSS JOIN handoffs h ON h.id = value AND +ref = 'h' || value`, []any{string(list)}, []any{
 			&s.Num, &s.ID, (*string)(&s.State), &s.Status, &t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt, &s.Specialist.ID,
-			&s.Specialist.VerifiedAt, &s.URL, &s.Verdict, &s.Deadline, &s.ExpiredAt, &s.ErasedAt, &s.Hint, &s.Summary, &s.CriteriaJSON, &s.Project, &s.NextStep,
+			&s.Specialist.VerifiedAt, &s.URL, &s.Verdict, &s.Deadline, &s.SentAt, &s.ExpiredAt, &s.ErasedAt, &s.Hint, &s.Summary, &s.CriteriaJSON, &s.Project, &s.NextStep,
 		}, func() error { s.Checks = checks[s.Num]; return fn(&s) })
 	}
 	if err != nil && primaryCode(err) == 0 {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -137,9 +138,26 @@ func (s spec) addFlags(flags *pflag.FlagSet, schema *action.Schema) {
 		case property.Type == "array":
 			flags.StringArray(name, nil, help+" (repeat the flag for each)")
 		default:
-			flags.String(name, "", help)
+			flags.Var(&once{}, name, help)
 		}
 	}
+}
+
+// once is a string flag that refuses a second value, which would silently replace the first.
+type once struct {
+	value string
+	given bool
+}
+
+func (o *once) String() string { return o.value }
+func (o *once) Type() string   { return "string" }
+
+func (o *once) Set(value string) error {
+	if o.given {
+		return errors.New("it takes one value, and was given twice")
+	}
+	*o = once{value, true}
+	return nil
 }
 
 // own returns the arguments that are the command's, not those of a program that it is to run.

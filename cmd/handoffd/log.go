@@ -29,7 +29,7 @@ func (a *app) logCommands() []*cobra.Command {
 		),
 		a.reportCommand(),
 		command(a, spec{
-			capability: "erase", args: "[REF]", positions: positionID, prepare: confirmErase,
+			capability: "erase", args: "[REF]", positions: positionID, prepare: a.confirmErase,
 			example: "  handoffd erase h12\n  handoffd erase --seq 4711",
 		}, showErasure),
 		command(a, spec{capability: "backup", args: "FILE", positions: []string{"file"}}, showBackup),
@@ -65,6 +65,8 @@ func (a *app) verifyCommand() *cobra.Command {
 
 func showVerification(p *screen.Page, v action.Verification) {
 	switch {
+	case v.OK && v.Seq == 0:
+		p.Line("The log is empty. If it should not be, check HANDOFFD_HOME.")
 	case v.OK:
 		p.Line("The log is intact. Events: %s (%s erased). Handoffs: %s. Checkpoints matched: %s.", v.Seq, v.Erasures, v.Handoffs, v.Checkpoints)
 		p.Line("Its checkpoint is %s", audit.Checkpoint{Seq: v.Seq, Hash: v.Hash})
@@ -82,18 +84,27 @@ func (a *app) exportCommand() *cobra.Command {
 	s := spec{capability: "export_audit", args: "[REF]", positions: positionID, example: "  handoffd audit export --since 2027-01 --format csv > log.csv"}
 	return a.ownRun(s, func(ctx context.Context, req action.Request, in input) error {
 		collectLess()
-		_, err := action.Do[action.Exported](ctx, a.engine, req, in)
+		exported, err := action.Do[action.Exported](ctx, a.engine, req, in)
+		if err == nil && exported.Events == 0 {
+			fmt.Fprintln(os.Stderr, "handoffd: no event matched; `handoffd audit list` shows the kinds, actions and outcomes in use")
+		}
 		return err
 	})
 }
 
 // confirmErase asks at a terminal. Without one the call goes ahead, to be refused and logged.
-func confirmErase(cmd *cobra.Command, in input) error {
+func (a *app) confirmErase(cmd *cobra.Command, in input) error {
 	what := fmt.Sprintf("the text, notes, checks and verdict of %s", in["handoff_id"])
 	if (in["seq"] == nil) == (in["handoff_id"] == nil) {
 		return usage("give either REF or --seq\nSee `%s --help`.", cmd.CommandPath())
 	} else if in["seq"] != nil {
 		what = fmt.Sprintf("the detail of event %s", in["seq"])
+	} else if atTerminal() { // shows which need a mistyped ref would erase
+		h, err := call[action.Details](cmd.Context(), a, "get_handoff", in)
+		if err != nil {
+			return err
+		}
+		what += fmt.Sprintf(" (%q)", screen.Fit(string(h.Summary), summaryWidth))
 	}
 	if atTerminal() && !confirm(cmd.Context(), screen.Clean("This removes "+what+" for good. ConnexAgents, backups and exports keep their copies. Erase?")) {
 		return errors.New("not erased")

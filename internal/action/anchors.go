@@ -2,6 +2,7 @@ package action
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -76,8 +77,27 @@ func (a *anchoring) compare(anchor audit.Checkpoint, source string) error {
 	return err
 }
 
+// earlierCut returns the fault last reported, if it was a cut tail. Reporting it
+// logged events in the place of those cut, which would otherwise move the blame.
+func (a *anchoring) earlierCut() (Fault, error) {
+	var last Verification
+	e, err := a.tx.LastOf(audit.Verified)
+	if err != nil || e == nil || json.Unmarshal(e.Detail, &last) != nil || last.OK || last.BadSeq == 0 {
+		return Fault{}, err
+	}
+	there, err := a.tx.Events(store.EventFilter{After: last.BadSeq - 1, Before: last.BadSeq + 1}, 1)
+	if len(there) == 0 || there[0].Kind != audit.Verified {
+		return Fault{}, err
+	}
+	return last.Fault, nil
+}
+
 func (a *anchoring) explain() error {
 	head, err := a.tx.Head()
+	if err != nil {
+		return err
+	}
+	earlier, err := a.earlierCut()
 	switch {
 	case a.backup != nil && !a.outlived && a.bad.Seq > copiedUpTo(a.backup):
 		last := copiedUpTo(a.backup)
@@ -85,6 +105,8 @@ func (a *anchoring) explain() error {
 			"went on after seq %d, as the checkpoint at seq %d (%s) shows, and those events are not here", a.backup.At, last, a.bad.Seq, a.source)
 		a.Restored, a.Advice = true, fmt.Sprintf("If you restored it on purpose, rename %s, keep it as a record, and verify again without later checkpoints. "+
 			"Needs filed after the backup are unknown here: get_handoff_status on their ids tracks them again.", a.store.CheckpointsPath())
+	case earlier.BadSeq > 0 && earlier.BadSeq <= a.bad.Seq:
+		a.Fault = earlier
 	case a.bad.Seq > head.Seq:
 		a.found(head.Seq+1, "the log's tail was cut: it ends at seq %d, but there is a checkpoint at seq %d (%s)", head.Seq, a.bad.Seq, a.source)
 	default:

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -23,6 +24,8 @@ type BackupInput struct {
 func (in *BackupInput) check(c *call) []Problem {
 	if len(c.args.masked) > 0 { // the path is no longer the one given
 		return []Problem{{"file", "looks as if it holds a secret; choose another name"}}
+	} else if path, _ := filepath.Abs(in.File); in.File == "-" || strings.HasPrefix(path, c.store.Path()+"-") {
+		return []Problem{{"file", "must name an ordinary file, not standard output or one of SQLite's own"}}
 	}
 	return nil
 }

@@ -185,14 +185,26 @@ func (x *exam) checkDatabase(tx *store.Tx, ring *config.Keyring) error {
 			x.found("account", levelWarning, "Run `handoffd login` with it, or make any call with it from a host.", "the key in %s has no account yet; it may replace an earlier key", id.Source)
 		}
 	}
+	return x.checkHook(tx)
+}
+
+func (x *exam) checkHook(tx *store.Tx) error {
 	cursor, err := tx.Cursor(hookCursor)
-	if cursor != nil && cursor.Failures > 0 {
+	if cursor == nil {
+		return err
+	}
+	switch news, err := firstNews(tx, cursor.Seq); {
+	case err != nil:
+		return err
+	case cursor.Failures > 0:
 		x.found("on_event", levelFault, "Its output is in the watcher's log. Correct it; the news is kept, and retried in order.",
 			"failures in a row: %d; the last was: %s", cursor.Failures, cursor.Error)
-	} else if cursor != nil {
-		x.found("on_event", levelOK, "", "no failure is on record")
+	case news != nil && x.now().Sub(news.At) > hookTimeLimit:
+		x.found("on_event", levelWarning, "Start the daemon, or restart it if it was started before on_event was set.", "news has been waiting since %s", news.At)
+	default:
+		x.found("on_event", levelOK, "", "no failure is on record; a watcher started before it was set does not run it")
 	}
-	return err
+	return nil
 }
 
 func (x *exam) checkAccount(a AccountInfo) {
@@ -202,6 +214,8 @@ func (x *exam) checkAccount(a AccountInfo) {
 		name += " (" + string(a.Name) + ")"
 	}
 	switch {
+	case a.KeyRefused:
+		x.found("account", levelWarning, newKey, "%s is not polled, because its key is refused", name)
 	case a.Daemon:
 		x.found("account", levelOK, "", "%s is watched by a daemon", name)
 	case !a.HasKey:

@@ -85,7 +85,7 @@ func (e *eraser) oneEvent(tx *store.Tx, seq int64) error {
 	case event[0].Erased():
 		return nil
 	case kind == audit.Erased || kind == audit.BackupMarked:
-		return invalid(Problem{"seq", fmt.Sprintf("is a %s event, which holds no text and which verifying needs", kind)})
+		return invalid(Problem{"seq", fmt.Sprintf("has the kind %s, which holds no text and which verifying needs", kind)})
 	case ref != "" && new(replay).apply(&event[0]):
 		return invalid(Problem{"seq", fmt.Sprintf("is part of the record of %s; erase %[1]s instead", ref)})
 	}

@@ -39,7 +39,7 @@ func (p *Period) check(c *call) (problems []Problem) {
 // EventFilter is the input that selects events.
 type EventFilter struct {
 	ID      string `json:"handoff_id,omitempty" is:"lower" desc:"Ref or UUID"`
-	Kind    string `json:"kind,omitempty" is:"lower" desc:"Such as call, need_filed, delivered"`
+	Kind    string `json:"kind,omitempty" is:"lower" desc:"One kind, such as call or delivered"`
 	Action  string `json:"action,omitempty" is:"lower" desc:"A tool's name"`
 	Actor   string `json:"actor,omitempty" desc:"A client's or user's name"`
 	Outcome string `json:"outcome,omitempty" is:"lower" desc:"ok or an error code"`

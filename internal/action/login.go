@@ -20,7 +20,7 @@ type offeredKey struct{}
 
 // WithKey returns a context that brings login its key. It is no argument, because arguments are logged.
 func WithKey(ctx context.Context, key string) context.Context {
-	return context.WithValue(ctx, offeredKey{}, strings.TrimSpace(key))
+	return context.WithValue(ctx, offeredKey{}, strings.Trim(strings.TrimSpace(key), `"'`))
 }
 
 // LoginInput is the input of login.

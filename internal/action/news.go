@@ -25,6 +25,7 @@ const (
 // News is what on_event gets on its standard input: an event, with its handoff as it is now.
 type News struct {
 	Seq        int64            `json:"seq"`
+	Hash       string           `json:"hash"`
 	Kind       audit.Kind       `json:"kind"`
 	At         null.Time        `json:"at"`
 	Ref        null.Text        `json:"ref"`
@@ -161,23 +162,31 @@ func (w *Watcher) nextNews(tx *store.Tx, c *consumer) (*store.Cursor, *News, err
 	case w.now().Within(lastRetry+time.Second, cursor.RetryAt):
 		return nil, nil, nil
 	}
-	var news *News
-	err = tx.EachEvent(store.EventFilter{After: max(cursor.Seq, c.seen.Load()), Changes: true}, func(e *audit.Event) error {
-		if !e.Kind.News() {
-			return nil
-		}
-		news = &News{Seq: e.Seq, Kind: e.Kind, At: e.At, Ref: e.Ref, Account: e.Account, ApprovalID: null.Text(gjson.GetBytes(e.Detail, "approval_id").Str)}
-		return errEnough
-	})
-	if news != nil {
-		return cursor, news, news.describe(tx)
-	} else if err != nil {
-		return nil, nil, err
+	if news, err := firstNews(tx, max(cursor.Seq, c.seen.Load())); err != nil || news != nil {
+		return cursor, news, err
 	}
 	if c.seen.Store(head.Seq); c.durable && head.Seq-cursor.Seq > cursorLag {
 		return &store.Cursor{Seq: head.Seq}, nil, nil
 	}
 	return nil, nil, nil
+}
+
+// firstNews returns the first piece of news after a seq, or nil.
+func firstNews(tx *store.Tx, after int64) (news *News, err error) {
+	err = tx.EachEvent(store.EventFilter{After: after, Changes: true}, func(e *audit.Event) error {
+		if !e.Kind.News() {
+			return nil
+		}
+		news = &News{
+			Seq: e.Seq, Hash: e.Hash, Kind: e.Kind, At: e.At, Ref: e.Ref, Account: e.Account,
+			ApprovalID: null.Text(gjson.GetBytes(e.Detail, "approval_id").Str),
+		}
+		return errEnough
+	})
+	if news == nil {
+		return nil, err
+	}
+	return news, news.describe(tx)
 }
 
 func (n *News) describe(tx *store.Tx) error {

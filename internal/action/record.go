@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -117,7 +118,7 @@ func (c *call) logCall(tx *store.Tx, failure *Error) error {
 
 func (c *call) event(kind audit.Kind, detail any) (*audit.Event, error) {
 	e := &audit.Event{
-		At: c.now(), Kind: kind, Action: null.Text(c.Name), Actor: null.Text(c.Actor), Via: null.Text(c.Via),
+		At: cmp.Or(c.at, c.now()), Kind: kind, Action: null.Text(c.Name), Actor: null.Text(c.Actor), Via: null.Text(c.Via),
 		Session: null.Text(c.session), Account: null.Text(c.account), Ref: null.Text(c.ref), Risk: null.Text(c.risk),
 		Detail: []byte("{}"),
 	}
@@ -142,7 +143,11 @@ func (c *call) emit(tx *store.Tx, kind audit.Kind, detail any) error {
 		return err
 	}
 	if c.narrate {
-		tx.OnCommit(func() { c.log.Info(string(kind), "ref", string(e.Ref), "account", string(e.Account), "seq", e.Seq) })
+		level, attrs := slog.LevelInfo, []any{"ref", string(e.Ref), "account", string(e.Account)}
+		if failure, ok := detail.(handoff.Failure); ok {
+			level, attrs = slog.LevelWarn, append(attrs, "cause", failure.Message)
+		}
+		tx.OnCommit(func() { c.log.Log(c.ctx, level, string(kind), append(attrs, "seq", e.Seq)...) })
 	}
 	return tx.Append(e)
 }
@@ -182,6 +187,7 @@ func (c *call) edit(tx *store.Tx, h *handoff.Handoff, fn func(now null.Time) []h
 	}
 	subject := *c
 	subject.about(h)
+	subject.at = now
 	for _, change := range changes {
 		if failure, ok := change.Detail.(handoff.Failure); ok && subject.erased {
 			failure.Message = "" // the service's errors can quote the need

@@ -33,11 +33,11 @@ var factNames = [...]string{
 	"gap_summary", "acceptance_criteria", "domain_hint", "verdict",
 	"deadline", "handoff_id", "status", "detected_at", "routed_at", "accepted_at", "delivered_at", "verdict_at",
 	"specialist_id", "specialist_verified_at", "record_url",
-	"state", "expired_at", "erased_at",
+	"state", "sent_at", "expired_at", "erased_at",
 }
 
 const (
-	textFacts, impliedFacts = 4, 3 // how many of factNames
+	textFacts, impliedFacts = 4, 4 // how many of factNames
 
 	filedState = "filed" // stands for whichever stage the record has reached
 	present    = "set"   // stands for a time that events do not give exactly
@@ -49,17 +49,15 @@ func storedFacts(s *store.Stored) [len(factNames)]string {
 	if s.ID != "" && s.State == s.Stage() {
 		state = filedState
 	}
-	presence := func(at null.Time) string {
-		if at == "" {
-			return ""
-		}
-		return present
+	var erased string
+	if s.ErasedAt != "" {
+		erased = present
 	}
 	return [...]string{
 		string(s.Summary), string(s.CriteriaJSON), string(s.Hint), string(s.Verdict),
 		string(s.Deadline), string(s.ID), string(s.Status), string(t.DetectedAt), string(t.RoutedAt), string(t.AcceptedAt), string(t.DeliveredAt), string(t.VerdictAt),
 		string(s.Specialist.ID), string(s.Specialist.VerifiedAt), string(s.URL),
-		state, presence(s.ExpiredAt), presence(s.ErasedAt),
+		state, string(s.SentAt), string(s.ExpiredAt), erased,
 	}
 }
 
@@ -87,6 +85,7 @@ func (r *replay) apply(e *audit.Event) bool {
 		setAll("body")
 	case audit.NeedSending:
 		set("state", string(handoff.Sending))
+		set("sent_at", string(e.At))
 		setAll("body")
 	case audit.NeedNotSent, audit.NeedRejected, audit.NeedUnconfirmed:
 		set("state", strings.TrimPrefix(string(e.Kind), "need_"))
@@ -95,7 +94,7 @@ func (r *replay) apply(e *audit.Event) bool {
 		set("state", filedState)
 		setAll("set")
 	case audit.DeadlineExpired:
-		set("expired_at", present)
+		set("expired_at", string(e.At))
 	case audit.DeadlineMet:
 		set("expired_at", "")
 	case audit.CheckRecorded:

@@ -15,6 +15,7 @@ import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/jsontext"
 	"handoffd/internal/mask"
+	"handoffd/internal/null"
 )
 
 const (
@@ -94,6 +95,7 @@ type call struct {
 	scope string     // the account that the caller may see; empty for all
 
 	// What the call's events say:
+	at       null.Time // if not now
 	account  string
 	ref      string
 	erased   bool // no text may be stored for ref

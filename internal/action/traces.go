@@ -56,11 +56,24 @@ func (t *traces) gather(c *call, tx *store.Tx, id string) error {
 				t.texts = append(t.texts, loose(text))
 			}
 		}
+		// Earlier notes, labels and evidence survive only in its calls.
+		if err := tx.EachEvent(store.EventFilter{Ref: h.Ref(), Kind: audit.Call}, t.addArgs); err != nil {
+			return err
+		}
 	}
 	if t.texts == nil {
 		return nil
 	}
 	return t.search(tx)
+}
+
+func (t *traces) addArgs(e *audit.Event) error {
+	for name, value := range gjson.GetBytes(e.Detail, "args").ForEach {
+		if text := loose(value.String()); (name.Str == "notes" || name.Str == "evidence" || name.Str == "labels") && text != "" && !slices.Contains(t.texts, text) {
+			t.texts = append(t.texts, text)
+		}
+	}
+	return nil
 }
 
 func (t *traces) search(tx *store.Tx) error {
@@ -84,8 +97,8 @@ func (t *traces) strayFiling(ref string, args gjson.Result) bool {
 
 // shownIn reports whether the arguments of a call about no handoff quote one of the texts, or search for its words.
 func (t *traces) shownIn(action string, args gjson.Result) (shown bool) {
-	if action == "search_handoffs" {
-		words, all := strings.Fields(loose(args.Get("query").Str)), " "+strings.Join(t.texts, " ")
+	if action == "search_handoffs" || action == "list_handoffs" {
+		words, all := strings.Fields(loose(args.Get("query").Str+args.Get("label").Str)), " "+strings.Join(t.texts, " ")
 		shown = len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, " "+word) })
 	}
 	jsontext.Rewrite(nil, "", args, func(_, value string) string {

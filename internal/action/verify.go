@@ -22,7 +22,7 @@ const (
 	// verifiers leaves the store a reader for other calls.
 	verifiers = 3
 
-	damagedAdvice = "Keep this file as it is, as evidence, and compare it with a backup or the mirror."
+	damagedAdvice = "Stop handoffd, keep a copy of its folder as evidence, and compare it with a backup or the mirror."
 )
 
 // VerifyInput is the input of verify_audit.

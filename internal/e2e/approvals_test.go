@@ -141,8 +141,11 @@ func TestAGrantIsBoundToAccountArgumentsAndTime(t *testing.T) {
 
 	askToFile(r.As(r.API.NewAgent()).MCP(), need)
 	same := callAsCommand(action.Lookup("find_specialist"), need)
-	for _, change := range [][]string{{"--hint", "api"}, {"--criterion", "more"}, {"--deadline", "3d"}, {"--allow-duplicate"}} {
-		r.Run(append(same, change...)...).Exits(1).Has("error.code", "confirmation_required")
+	for _, changed := range [][]string{
+		append(slices.Clone(same), "--hint", "api"), append(slices.Clone(same), "--criterion", "more"), append(slices.Clone(same), "--allow-duplicate"),
+		callAsCommand(action.Lookup("find_specialist"), need.With("deadline", "3d")),
+	} {
+		r.Run(changed...).Exits(1).Has("error.code", "confirmation_required")
 	}
 	expireApprovals(t, r)
 	r.Terminal("approve", r.Text("SELECT id FROM approvals WHERE state = 'pending' LIMIT 1")).Wait().Exits(1)

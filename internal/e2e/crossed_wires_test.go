@@ -72,3 +72,29 @@ func TestLinkingKeepsTheNotesOfATrackedCopy(t *testing.T) {
 	s.Call("update_handoff", rig.Args{"handoff_id": "h1", "link_handoff_id": id}).OK()
 	s.Call("get_handoff", rig.Args{"handoff_id": id}).OK().Has("ref", "h1").Has("notes", "first\n\nsecond")
 }
+
+func TestVerifyingAgainBlamesTheSameCut(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	for range 6 {
+		r.Run("list").OK()
+	}
+	if err := r.Exec("DROP TRIGGER audit_no_delete; DELETE FROM audit_events WHERE seq > 3"); err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		r.Run("audit", "verify", "--json").Exits(1).Has("bad_seq", "4")
+	}
+}
+
+func TestWhoApprovedAndWhenItWasSentRestOnTheLog(t *testing.T) {
+	r := filingAt(t, "high")
+	approveAtTerminal(r, askToFile(r.MCP(), rig.Need(1))).OK()
+	const who = "SELECT requested_by || ' ' || approved_by || ' ' || approved_via FROM filings"
+	before := r.Text(who)
+	if err := r.Exec("UPDATE approvals SET decided_by = 'x', requested_by = 'y'; UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'"); err != nil {
+		t.Fatal(err)
+	}
+	rowsAre(t, r, who, before)
+	says(t, r.Run("audit", "verify").Exits(1).Stdout, "sent_at")
+}
