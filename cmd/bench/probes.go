@@ -19,7 +19,7 @@ type probe struct {
 var (
 	toolProbes = []string{
 		`get_next_actions {}`,
-		`get_handoff_status {"handoff_id":"h100"}`,
+		`get_handoff_status {"handoff_id":"{newest}"}`,
 		`list_match_proposals {}`,
 		`list_handoffs {}`,
 		`list_handoffs {"state":"open"}`,
@@ -54,7 +54,7 @@ var (
 	}
 	resourceProbes = []string{"next-actions", "handoffs", "handoffs/h100", "handoffs/h1/timeline", "proposals", "capabilities"}
 	commandProbes  = []string{
-		"next", "list", "search token", "show h100", "status h100", "related h42", "proposals", "update h100 --label n{n}",
+		"next", "list", "search token", "show h100", "status {newest}", "related h42", "proposals", "update h100 --label n{n}",
 		"check h42 --criterion 1 --passed", "archive h43 --restore={odd}", "wait h1 --timeout 0", "audit list", "audit checkpoint",
 		"file --summary PATCH_/baskets/{n}_returns_409 --criterion 200 --deadline 7d",
 		"permissions", "capabilities", "approvals", "accounts", "doctor", "report --since 1d", "audit export --since 10d --until 10d",
@@ -107,7 +107,7 @@ func probes() ([]probe, error) {
 // vary makes each repeat of a change a real one.
 func (s *site) vary(text string) string {
 	n := s.sent.Add(1)
-	return strings.NewReplacer("{n}", fmt.Sprint(n), "{odd}", fmt.Sprint(n%2 == 1)).Replace(text)
+	return strings.NewReplacer("{n}", fmt.Sprint(n), "{newest}", fmt.Sprint("h", s.size), "{odd}", fmt.Sprint(n%2 == 1)).Replace(text)
 }
 
 func succeed(cmd *exec.Cmd) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -76,20 +77,22 @@ func width(ctx context.Context, o options, dir string, table, progress io.Writer
 		return err
 	}
 	fmt.Fprintln(table, "| Work (median ms) | 100 handoffs | 10,000 | 100,000 | Growth |\n|---|---:|---:|---:|---:|")
+	var failed error
 	for _, p := range all {
 		if !strings.Contains(p.name, o.only) {
 			continue
 		}
 		ms, err := p.medians(ctx, sites)
 		if err != nil {
-			return fmt.Errorf("%s: %w", p.name, err)
+			failed = errors.Join(failed, fmt.Errorf("%s: %w", p.name, err))
+			continue
 		}
 		fmt.Fprintf(table, "| %s | %.2f | %.2f | %.2f | %.1fx |\n", p.name, ms[0], ms[1], ms[2], ms[2]/ms[1])
 	}
 	if !strings.Contains("watcher", o.only) {
-		return nil
+		return failed
 	}
-	return watcher(ctx, sites[len(sites)-1], table)
+	return errors.Join(failed, watcher(ctx, sites[len(sites)-1], table))
 }
 
 // medians times the sites in turn, so that the machine's drift touches all alike.
