@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
@@ -71,4 +72,24 @@ func TestAPageOfEventsIsWhatAPlainScanFinds(t *testing.T) {
 			t.Fatalf("%+v: got %v, want %v", f, got, want)
 		}
 	}
+}
+
+func TestSearchFindsASmallAccountBehindALargeOne(t *testing.T) {
+	s := open(t, filepath.Join(t.TempDir(), "handoffd.db"))
+	must(t, s.Write(func(tx *store.Tx) error {
+		for n := 1; n <= 200; n++ {
+			h := &handoff.Handoff{Account: "large", CreatedAt: "t", Need: handoff.Need{Summary: "the gateway fails"}}
+			if n%50 == 1 {
+				h.Account = "small"
+			}
+			must(t, tx.Insert(h))
+		}
+		for account, want := range map[string][]int64{"small": {151, 101, 51}, "large": {153, 152, 150}, "": {153, 152, 151}} {
+			found, err := tx.Search(account, "gateway", 154, 3)
+			if must(t, err); !slices.EqualFunc(found, want, func(h handoff.Handoff, num int64) bool { return h.Num == num }) {
+				t.Errorf("%q: got %+v, want %v", account, found, want)
+			}
+		}
+		return nil
+	}))
 }

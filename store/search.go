@@ -10,13 +10,15 @@ import (
 	"github.com/google/uuid"
 
 	"handoffd/internal/handoff"
+	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
 	"handoffd/internal/similar"
 )
 
 const (
 	maxSearchWords = 64
-	commonWord     = 200 // handoffs
+	commonWord     = 50 // handoffs
+	anyText        = "{need extra}"
 )
 
 // index replaces a handoff's entry in the full-text index.
@@ -45,17 +47,32 @@ func phrases(text string) []string {
 	return all
 }
 
-func matching(account, columns string, phrases []string) string {
-	query := columns + ": (" + strings.Join(phrases, " AND ") + ")"
-	if account != "" {
-		query += ` AND account: "` + account + `"`
+// matches returns the numbers of the account's newest handoffs below before (if
+// not 0) whose columns hold all the phrases.
+func (tx *Tx) matches(account, columns string, phrases []string, before int64, limit int) ([]int64, error) {
+	const newest = "SELECT rowid FROM search WHERE search MATCH ?1 AND rowid < ?2 ORDER BY rowid DESC LIMIT ?3"
+	query, before := columns+": ("+strings.Join(phrases, " AND ")+")", cmp.Or(before, math.MaxInt64)
+	if account == "" {
+		return collect(tx, alone[int64], newest, query, before, limit)
 	}
-	return query
-}
-
-func (tx *Tx) matches(account string, words []string, before int64, limit int) ([]int64, error) {
-	return collect(tx, alone[int64], "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?",
-		matching(account, "{need extra}", words), cmp.Or(before, math.MaxInt64), limit)
+	// Naming the account in the query is slow when it has most handoffs, and then needless.
+	var mine []int64
+	var num int64
+	var own bool
+	others, sample := 0, limit+limit/4+1
+	err := tx.each("SELECT m.rowid, account = ?4 FROM ("+newest+") m CROSS JOIN handoffs ON id = m.rowid ORDER BY 1 DESC",
+		[]any{query, before, sample, account}, []any{&num, &own}, func() error {
+			if own {
+				mine = append(mine, num)
+			} else {
+				others++
+			}
+			return nil
+		})
+	if err != nil || len(mine) >= limit || len(mine)+others < sample {
+		return mine[:min(len(mine), limit)], err
+	}
+	return collect(tx, alone[int64], newest, query+` AND account: "`+account+`"`, before, limit)
 }
 
 // Search returns the newest handoffs below before (if not 0) that hold every word
@@ -77,13 +94,13 @@ func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.H
 		if len(word) < len(`"abc"`) || unicode.IsDigit(rune(word[len(word)-2])) {
 			continue
 		}
-		if whole, err := tx.matches(account, words[i:i+1], 0, commonWord); err != nil {
+		if whole, err := tx.matches(account, anyText, words[i:i+1], 0, commonWord); err != nil {
 			return nil, err
 		} else if len(whole) < commonWord {
 			words[i] += "*"
 		}
 	}
-	found, err := tx.matches(account, words, before, limit)
+	found, err := tx.matches(account, anyText, words, before, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -105,20 +122,17 @@ type Summary struct {
 	Text null.Text
 }
 
-func summaryFields(s *Summary) []any { return []any{&s.Num, &s.Text} }
-
 // Mentioning returns the account's newest summaries that hold each of words,
-// up to perWord for each, with no repeats. A rare word thus reaches far back.
+// up to perWord for each, newest first. A rare word thus reaches far back.
 func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]Summary, error) {
-	var all []Summary
+	nums := []int64{}
 	for _, word := range phrases(strings.Join(words, " ")) {
-		found, err := collect(tx, summaryFields, `SELECT id, gap_summary FROM search CROSS JOIN handoffs h ON id = search.rowid
-			WHERE search MATCH ? AND h.account = ? ORDER BY search.rowid DESC LIMIT ?`, matching(account, "need", []string{word}), account, perWord)
-		if err != nil {
+		found, err := tx.matches(account, "need", []string{word}, 0, perWord)
+		if nums = append(nums, found...); err != nil {
 			return nil, err
 		}
-		all = append(all, found...)
 	}
-	slices.SortFunc(all, func(a, b Summary) int { return int(b.Num - a.Num) })
-	return slices.Compact(all), nil
+	list, _ := jsontext.Marshal(nums) // numbers always marshal
+	return collect(tx, func(s *Summary) []any { return []any{&s.Num, &s.Text} },
+		"SELECT id, gap_summary FROM handoffs WHERE id IN (SELECT value FROM json_each(?)) AND +account = ? ORDER BY id DESC", string(list), account)
 }
