@@ -83,7 +83,7 @@ func Serve(ctx context.Context, engine *action.Engine, in io.Reader, out io.Writ
 	stop()
 	engine.Hurry()
 	s.handlers.Lock()
-	s.handlers.Unlock() //nolint:gocritic,staticcheck // only a barrier
+	s.handlers.Unlock() //nolint:staticcheck // only a barrier
 	wait(context.Background(), lastWords, t.drain)
 	s.followers.Wait()
 	return nil

@@ -37,7 +37,7 @@ func (tx *Tx) index(h *handoff.Handoff) error {
 func phrases(text string) []string {
 	var all []string
 	// An apostrophe parts words, so that "l'accès" finds "d'accès". The elided word is dropped.
-	for _, word := range strings.Fields(strings.NewReplacer("'", "' ", "’", "' ").Replace(text)) {
+	for word := range strings.FieldsSeq(strings.NewReplacer("'", "' ", "’", "' ").Replace(text)) {
 		parts := strings.FieldsFunc(similar.Fold(word), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
 		elided := len(word) <= 3 && word != strings.TrimSuffix(word, "'") && strings.TrimSpace(text) != word
 		if len(parts) > 0 && !elided && len(all) < maxSearchWords {

@@ -89,7 +89,7 @@ func width(ctx context.Context, o options, dir string, table, progress io.Writer
 		}
 		fmt.Fprintf(table, "| %s | %.2f | %.2f | %.2f | %.1fx |\n", p.name, ms[0], ms[1], ms[2], ms[2]/ms[1])
 	}
-	if !strings.Contains("watcher", o.only) {
+	if o.only != "" && o.only != "watcher" {
 		return failed
 	}
 	return errors.Join(failed, watcher(ctx, sites[len(sites)-1], table))

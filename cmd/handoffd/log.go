@@ -95,11 +95,12 @@ func (a *app) exportCommand() *cobra.Command {
 // confirmErase asks at a terminal. Without one the call goes ahead, to be refused and logged.
 func (a *app) confirmErase(cmd *cobra.Command, in input) error {
 	what := fmt.Sprintf("the text, notes, checks and verdict of %s", in["handoff_id"])
-	if (in["seq"] == nil) == (in["handoff_id"] == nil) {
+	switch {
+	case (in["seq"] == nil) == (in["handoff_id"] == nil):
 		return usage("give either REF or --seq\nSee `%s --help`.", cmd.CommandPath())
-	} else if in["seq"] != nil {
+	case in["seq"] != nil:
 		what = fmt.Sprintf("the detail of event %s", in["seq"])
-	} else if atTerminal() { // shows which need a mistyped ref would erase
+	case atTerminal(): // shows which need a mistyped ref would erase
 		h, err := call[action.Details](cmd.Context(), a, "get_handoff", in)
 		if err != nil {
 			return err

@@ -88,15 +88,6 @@ func (c *call) settleCopy(tx *store.Tx, out *Backup) error {
 	return err
 }
 
-// void ends an approval that could still be used.
-func (c *call) void(tx *store.Tx, a *handoff.Approval) error {
-	if a.State != handoff.Requested && a.State != handoff.Granted {
-		return nil
-	}
-	a.State, a.Challenge = handoff.Void, ""
-	return c.emitApproval(tx, audit.ApprovalVoided, a)
-}
-
 // unwritten tells a fault of the destination, which is logged, from one of our own storage.
 func (c *call) unwritten(err error) error {
 	if own, ok := errors.AsType[*store.Error](err); ok && own.Path == c.store.Path() || errors.Is(err, context.Canceled) {

@@ -76,16 +76,19 @@ func (c *call) useApproval(tx *store.Tx) (bool, error) {
 
 // confirm gives the call a granted approval for its arguments, or says why there is none yet.
 func (c *call) confirm() error {
-	if c.approval != nil { // granted, but for less than the risk is now
-		c.approval.State = handoff.Void
-		if err := c.store.Write(func(tx *store.Tx) error { return tx.SaveApproval(c.approval) }); err != nil {
-			return err
-		}
-		c.approval = nil
-	}
+	outgrown := c.approval // granted, but for less than the risk is now
+	c.approval = nil
 	var a *handoff.Approval
 	var question *Question
 	err := c.store.Write(func(tx *store.Tx) (err error) {
+		if outgrown != nil {
+			if a, err = tx.Approval(outgrown.ID); err == nil && a != nil {
+				err = c.void(tx, a)
+			}
+			if err != nil {
+				return err
+			}
+		}
 		if a, err = c.request(tx); err != nil {
 			return err
 		}
@@ -146,16 +149,14 @@ func (c *call) request(tx *store.Tx) (*handoff.Approval, error) {
 	}
 	now, digest := c.now(), audit.Digest(append([]byte(c.Name+"\n"), args...))
 	a, err := tx.ApprovalFor(c.account, digest, now)
-	if err != nil {
-		return nil, err
-	} else if a != nil && (a.State == handoff.Denied || !c.risk.Above(a.Risk)) {
+	if a != nil && (a.State == handoff.Denied || !c.risk.Above(a.Risk)) {
 		c.ref = string(a.Ref)
 		return a, nil
 	} else if a != nil {
-		a.State = handoff.Void
-		if err := tx.SaveApproval(a); err != nil {
-			return nil, err
-		}
+		err = c.void(tx, a)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if in, ok := c.args.value.(holder); ok {
 		if err := in.hold(c, tx); err != nil {
@@ -207,4 +208,13 @@ func (c *call) decide(tx *store.Tx, a *handoff.Approval, state handoff.ApprovalS
 	a.State, a.Challenge = state, ""
 	a.DecidedBy, a.DecidedVia, a.DecidedAt = null.Text(c.Actor), null.Text(c.Via), c.now()
 	return c.emitApproval(tx, kind, a)
+}
+
+// void ends an approval that could still be used.
+func (c *call) void(tx *store.Tx, a *handoff.Approval) error {
+	if a.State != handoff.Requested && a.State != handoff.Granted {
+		return nil
+	}
+	a.State, a.Challenge = handoff.Void, ""
+	return c.emitApproval(tx, audit.ApprovalVoided, a)
 }

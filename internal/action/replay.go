@@ -75,7 +75,7 @@ func (r *replay) apply(e *audit.Event) bool {
 		}
 	}
 	setAll := func(member string) {
-		for name, value := range gjson.Get(string(e.Detail), member).ForEach {
+		for name, value := range gjson.GetBytes(e.Detail, member).ForEach {
 			set(name.Str, value.String())
 		}
 	}

@@ -48,7 +48,8 @@ func Fit(detail []byte, size int) []byte {
 // Digest returns the hex SHA-256 of a detail's stored bytes.
 func Digest(detail []byte) string {
 	sum := sha256.Sum256(detail)
-	return hex.EncodeToString(sum[:])
+	var text [2 * sha256.Size]byte
+	return string(hex.AppendEncode(text[:0], sum[:]))
 }
 
 // Sum returns the hash that e must have after an event whose hash is prev.

@@ -98,3 +98,16 @@ func TestWhoApprovedAndWhenItWasSentRestOnTheLog(t *testing.T) {
 	rowsAre(t, r, who, before)
 	says(t, r.Run("audit", "verify").Exits(1).Stdout, "sent_at")
 }
+
+func TestAGrantDoesNotCoverARiskRaisedSince(t *testing.T) {
+	r := filingAt(t, "high")
+	s := r.MCP()
+	id := askToFile(s, rig.Need(1))
+	s.Close()
+	approveAtTerminal(r.Keyless(), id).OK()
+	r.Config("[risk]\nfind_specialist = 'critical'")
+	r.Start("daemon")
+	rig.Eventually(t, "a new approval", func() bool { return r.Int("SELECT count(*) FROM approvals") == 2 })
+	rowsAre(t, r, "SELECT risk || ' ' || state FROM approvals ORDER BY rowid", "high void", "critical pending")
+	needsSent(t, r, 0)
+}

@@ -20,15 +20,7 @@ const (
 	maxPasses = 8
 )
 
-// Text returns s with each secret replaced by "***". It is idempotent, and
-// returns s itself when there is nothing to mask.
-func Text(s string) string { return text(s, nil) }
-
-// Field is Text for the value of a JSON member or argument called name. If the
-// name is a credential's, any value but a placeholder is masked whole.
-func Field(name, value string) string { return field(name, value, nil) }
-
-// A Masker masks what Text and Field do, and some exact strings as well.
+// A Masker finds secrets by their shape or context, and knows some by heart.
 // It is safe for concurrent use, and its zero value is ready.
 type Masker struct {
 	mu    sync.RWMutex
@@ -54,10 +46,12 @@ func (m *Masker) Add(known ...string) {
 	}
 }
 
-// Text is the package's Text, with m's known secrets too.
+// Text returns s with each secret replaced by "***". It is idempotent, and
+// returns s itself when there is nothing to mask.
 func (m *Masker) Text(s string) string { return text(s, m.snapshot()) }
 
-// Field is the package's Field, with m's known secrets too.
+// Field is Text for the value of a JSON member or argument called name. If the
+// name is a credential's, any value but a placeholder is masked whole.
 func (m *Masker) Field(name, value string) string { return field(name, value, m.snapshot()) }
 
 func (m *Masker) snapshot() []string {

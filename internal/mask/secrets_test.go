@@ -149,7 +149,7 @@ func TestSecretsGoAndTheirSurroundingsStay(t *testing.T) {
 	for _, template := range leaks {
 		for range 100 {
 			in, want := fill(rng, template)
-			if got := Text(in); got != want {
+			if got := new(Masker).Text(in); got != want {
 				t.Errorf("Text(%q)\n got %q\nwant %q", in, got, want)
 				break
 			}
@@ -159,7 +159,7 @@ func TestSecretsGoAndTheirSurroundingsStay(t *testing.T) {
 
 func TestOrdinaryTalkStays(t *testing.T) {
 	for _, s := range talk {
-		if got := Text(s); got != s {
+		if got := new(Masker).Text(s); got != s {
 			t.Errorf("Text(%q)\n got %q", s, got)
 		}
 	}
@@ -167,7 +167,8 @@ func TestOrdinaryTalkStays(t *testing.T) {
 
 func TestCleanTextIsNotCopied(t *testing.T) {
 	for _, s := range []string{"h12", "7c9e6679-7425-40de-944b-e07fc1f90ae7", talk[0]} {
-		if n := testing.AllocsPerRun(10, func() { Field("summary", s) }); n != 0 {
+		m := New()
+		if n := testing.AllocsPerRun(10, func() { m.Field("summary", s) }); n != 0 {
 			t.Errorf("%v allocations for %q", n, s)
 		}
 	}
@@ -175,16 +176,16 @@ func TestCleanTextIsNotCopied(t *testing.T) {
 
 func TestFieldGoesByName(t *testing.T) {
 	for _, name := range []string{"password", "API_KEY", "clientSecret", "Authorization", "x-auth-token", "Cookie", "mot de passe"} {
-		if got := Field(name, "two words"); got != hidden {
+		if got := new(Masker).Field(name, "two words"); got != hidden {
 			t.Errorf("Field(%q) = %q", name, got)
 		}
-		if got := Field(name, "$VALUE"); got != "$VALUE" {
+		if got := new(Masker).Field(name, "$VALUE"); got != "$VALUE" {
 			t.Errorf("Field(%q) masked a placeholder", name)
 		}
 	}
 	value, _ := fill(rand.New(rand.NewPCG(1, 2)), "{a30}")
 	for _, name := range []string{"cursor", "query", "handoff_id", "approval_id", "page_token", "code", ""} {
-		if got := Field(name, value+" pwd="+value); got != value+" pwd=***" {
+		if got := new(Masker).Field(name, value+" pwd="+value); got != value+" pwd=***" {
 			t.Errorf("Field(%q) = %q", name, got)
 		}
 	}
@@ -213,7 +214,7 @@ func TestSecretsGoInAnyCompany(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 2))
 		in, want := fill(rng, rapid.SampledFrom(leaks).Draw(t, "leak"))
 		before := strings.Join(rapid.SliceOfN(rapid.SampledFrom(talk), 0, 3).Draw(t, "talk"), "\n") + "\n\n"
-		if got := Text(before + in); got != before+want {
+		if got := new(Masker).Text(before + in); got != before+want {
 			t.Fatalf("got %q", got)
 		}
 	})
@@ -226,11 +227,11 @@ func FuzzText(f *testing.F) {
 		f.Add(in)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		once := Text(s)
-		if Text(once) != once || utf8.ValidString(s) && !utf8.ValidString(once) {
-			t.Fatalf("%q gives %q, then %q", s, once, Text(once))
+		once := new(Masker).Text(s)
+		if new(Masker).Text(once) != once || utf8.ValidString(s) && !utf8.ValidString(once) {
+			t.Fatalf("%q gives %q, then %q", s, once, new(Masker).Text(once))
 		}
-		if once := Field(s, s); Field(s, once) != once {
+		if once := new(Masker).Field(s, s); new(Masker).Field(s, once) != once {
 			t.Fatalf("Field is not idempotent on %q", s)
 		}
 	})
@@ -249,7 +250,7 @@ func BenchmarkText(b *testing.B) {
 	for _, text := range texts {
 		b.Run(text[0], func(b *testing.B) {
 			for b.Loop() {
-				Text(text[1])
+				new(Masker).Text(text[1])
 			}
 		})
 	}
