@@ -27,11 +27,14 @@ import (
 func hooked(t *testing.T, script string) *rig.Rig {
 	t.Parallel()
 	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s")
-	r.Config(hookConfig(script))
+	r.Config(hookConfig(t, script))
 	return r
 }
 
-func hookConfig(script string) string { return "on_event = ['sh', '-c', '''" + script + "''']" }
+func hookConfig(t *testing.T, script string) string {
+	needs.Program(t, "sh")
+	return "on_event = ['sh', '-c', '''" + script + "''']"
+}
 
 // hookLines waits for at least n whole lines in a file in HOME.
 func hookLines(t *testing.T, r *rig.Rig, file string, n int) (lines []string) {
@@ -142,7 +145,7 @@ func TestHookReplaysNoHistoryButGetsWhatCameWhileNothingRan(t *testing.T) {
 	for _, step := range []struct {
 		config string
 		stage  fakeapi.Stage
-	}{{"", fakeapi.Accepted}, {hookConfig("cat >>heard"), fakeapi.Concluded}} {
+	}{{"", fakeapi.Accepted}, {hookConfig(t, "cat >>heard"), fakeapi.Concluded}} {
 		r.Config(step.config)
 		r.API.Advance(id, step.stage)
 		r.Run("status", id, "--refresh").OK()
