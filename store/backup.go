@@ -49,14 +49,6 @@ func (s *Store) Backup(ctx context.Context, path string, amend func(*Tx) error) 
 	return nil
 }
 
-func create(path string) error {
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return f.Close()
-}
-
 // seal takes a database out of WAL mode, so that it can be read with no file beside it, and syncs it.
 func seal(path string) error {
 	db, err := sql.Open("sqlite", dsn(path))

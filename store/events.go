@@ -66,6 +66,11 @@ func (tx *Tx) indexBlock(last int64) error {
 		ON CONFLICT DO UPDATE SET last_seq = excluded.last_seq`, last, blockSize)
 }
 
+// Event returns the event with that seq, or nil.
+func (tx *Tx) Event(seq int64) (*audit.Event, error) {
+	return one(collect(tx, eventFields, "SELECT "+eventColumns+" FROM audit_events WHERE seq = ?", seq))
+}
+
 // An EventFilter selects events. Each zero field selects all.
 type EventFilter struct {
 	Account      string // with the accounts merged into it

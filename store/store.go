@@ -158,11 +158,9 @@ func (s *Store) connect() (err error) {
 		return fmt.Errorf("waiting for another process to open it: %w", err)
 	}
 	defer lock.Close()
-	if f, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = f.Close() // SQLite would create it readable by all
-	} else if !errors.Is(err, fs.ErrExist) {
+	if err := create(s.path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
-	} else if size(s.path) == 0 && size(s.CheckpointsPath()) > 0 { // SQLite would take it for a new database
+	} else if err != nil && size(s.path) == 0 && size(s.CheckpointsPath()) > 0 { // SQLite would take it for a new database
 		return errEmptied
 	}
 	_, _ = sqlite.OFDLocking(true) // exists on Linux only
@@ -185,6 +183,15 @@ func (s *Store) connect() (err error) {
 	}
 	s.wal, err = os.OpenFile(s.path+"-wal", os.O_RDWR, 0)
 	return err
+}
+
+// create makes an empty file that only its owner can read, which SQLite would not. It never overwrites.
+func create(path string) error {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return f.Close()
 }
 
 func size(path string) int64 {

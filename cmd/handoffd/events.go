@@ -37,7 +37,7 @@ func (a *app) follow(ctx context.Context, req action.Request, in input) error {
 	feed, refused := a.engine.Follow(ctx, req.Caller, action.EventFilter{
 		ID: word("handoff_id"), Kind: word("kind"), Action: word("action"), Actor: text("actor"), Outcome: word("outcome"),
 		Period: action.Period{Since: text("since"), Until: text("until")},
-	}, 0)
+	})
 	page, err := action.Do[action.Events](ctx, a.engine, req, in)
 	if err = cmp.Or(err, refused); err != nil {
 		return err

@@ -85,8 +85,8 @@ func (a *anchoring) earlierCut() (Fault, error) {
 	if err != nil || e == nil || json.Unmarshal(e.Detail, &last) != nil || last.OK || last.BadSeq == 0 {
 		return Fault{}, err
 	}
-	there, err := a.tx.Events(store.EventFilter{After: last.BadSeq - 1, Before: last.BadSeq + 1}, 1)
-	if len(there) == 0 || there[0].Kind != audit.Verified {
+	there, err := a.tx.Event(last.BadSeq)
+	if there == nil || there.Kind != audit.Verified {
 		return Fault{}, err
 	}
 	return last.Fault, nil

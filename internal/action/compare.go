@@ -87,7 +87,7 @@ func (v *verifier) compareRest() (first Fault, err error) {
 }
 
 func compareWhole(tx *store.Tx, num int64) (Fault, error) {
-	ref := (&handoff.Handoff{Num: num}).Ref()
+	ref := handoff.FormatRef(num)
 	r, err := replayOf(tx, ref)
 	if err != nil || r.last == 0 {
 		return Fault{Ref: ref, Problem: ref + " has no events: its row was added to handoffs, or they were cut off"}, err

@@ -75,18 +75,18 @@ type eraser struct {
 }
 
 func (e *eraser) oneEvent(tx *store.Tx, seq int64) error {
-	event, err := tx.Events(store.EventFilter{After: seq - 1, Before: seq + 1}, 1)
+	event, err := tx.Event(seq)
 	if err != nil {
 		return err
-	} else if len(event) == 0 {
+	} else if event == nil {
 		return fail(NotFound, "`handoffd audit list` shows each event's seq.", "there is no event with seq %d", seq)
 	}
-	switch kind, ref := event[0].Kind, string(event[0].Ref); {
-	case event[0].Erased():
+	switch kind, ref := event.Kind, string(event.Ref); {
+	case event.Erased():
 		return nil
 	case kind == audit.Erased || kind == audit.BackupMarked:
 		return invalid(Problem{"seq", fmt.Sprintf("has the kind %s, which holds no text and which verifying needs", kind)})
-	case ref != "" && new(replay).apply(&event[0]):
+	case ref != "" && new(replay).apply(event):
 		return invalid(Problem{"seq", fmt.Sprintf("is part of the record of %s; erase %[1]s instead", ref)})
 	}
 	return e.details(tx, e.call, []int64{seq}, nil)
@@ -144,7 +144,7 @@ func (e *eraser) approvals(tx *store.Tx, ref string, chosen func(*handoff.Approv
 
 // handoff erases one handoff's text, and the details of seqs with its own.
 func (e *eraser) handoff(tx *store.Tx, num int64, seqs []int64) error {
-	ref := (&handoff.Handoff{Num: num}).Ref()
+	ref := handoff.FormatRef(num)
 	if err := e.approvals(tx, ref, func(*handoff.Approval) bool { return true }); err != nil {
 		return err
 	}

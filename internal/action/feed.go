@@ -34,16 +34,16 @@ type Entry struct {
 
 // Changes returns a feed of the changes that the caller may see, from now on.
 func (e *Engine) Changes(ctx context.Context, caller Caller) (*Feed, error) {
-	return e.follow(ctx, caller, "list_handoffs", nil, 0)
+	return e.follow(ctx, caller, "list_handoffs", nil)
 }
 
-// Follow returns a feed of the events after a seq that get_audit_log would select for the caller.
-func (e *Engine) Follow(ctx context.Context, caller Caller, filter EventFilter, after int64) (*Feed, error) {
-	return e.follow(ctx, caller, "get_audit_log", &filter, after)
+// Follow returns a feed of the events that get_audit_log would select for the caller, from now on.
+func (e *Engine) Follow(ctx context.Context, caller Caller, filter EventFilter) (*Feed, error) {
+	return e.follow(ctx, caller, "get_audit_log", &filter)
 }
 
 // follow gives a feed to a caller who could read the same, unattended, with the named capability.
-func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter *EventFilter, after int64) (*Feed, error) {
+func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter *EventFilter) (*Feed, error) {
 	c := e.newCall(ctx, Request{Caller: caller})
 	c.capability = Lookup(like)
 	if d := e.Decide(caller, c.capability); d.Access != Alone {
@@ -60,7 +60,7 @@ func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter 
 				}
 				f.filter, err = filter.resolve(c, tx)
 			}
-			return errors.Join(err, f.start(tx, after))
+			return errors.Join(err, f.start(tx, 0))
 		})
 	}
 	if err != nil {

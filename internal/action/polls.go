@@ -164,9 +164,7 @@ func (w *Watcher) finishPass(ctx context.Context) error {
 		for more := ch.work.Alarms; more && err == nil; {
 			err = w.store.Write(func(tx *store.Tx) (err error) { more, err = w.ringAlarms(ctx, tx, ch.account, false); return err })
 		}
-		for _, a := range ch.approved {
-			w.job(ctx, "carry out "+a.ID, func() error { return w.carryOutApproved(ctx, ch.cred, &a) })
-		}
+		w.startApproved(ctx, ch)
 	}
 	w.Wait()
 	for _, c := range w.consumers {

@@ -29,7 +29,7 @@ func (c *call) ask(ctx context.Context, cred credential, id string) (poll, error
 
 // apply stores a poll of the handoff with that number, and returns the handoff as it then is.
 func (c *call) apply(tx *store.Tx, num int64, p poll) (*handoff.Handoff, error) {
-	if err := c.noteKey(tx, p.cred, (&handoff.Handoff{Num: num}).Ref(), p.failure); err != nil {
+	if err := c.noteKey(tx, p.cred, handoff.FormatRef(num), p.failure); err != nil {
 		return nil, err
 	}
 	h, err := tx.Handoff(num)

@@ -116,13 +116,10 @@ func (t *traces) shownIn(action string, args gjson.Result) (shown bool) {
 // unerased returns the seqs found, less any that another process has erased since.
 func (t *traces) unerased(tx *store.Tx) (seqs []int64, err error) {
 	for _, seq := range t.seqs {
-		if err := tx.EachEvent(store.EventFilter{After: seq - 1, Before: seq + 1}, func(e *audit.Event) error {
-			if !e.Erased() {
-				seqs = append(seqs, seq)
-			}
-			return nil
-		}); err != nil {
+		if e, err := tx.Event(seq); err != nil {
 			return nil, err
+		} else if e != nil && !e.Erased() {
+			seqs = append(seqs, seq)
 		}
 	}
 	return seqs, nil

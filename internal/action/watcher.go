@@ -117,17 +117,20 @@ func (w *Watcher) tend(ctx context.Context, ch charge) error {
 	if canPoll && (ch.work.Polls || ch.work.Alarms) {
 		w.job(ctx, "poll account "+ch.account, func() error { return w.lane(ch.account).drain(ctx, ch.cred, w.now) })
 	}
-	for _, a := range ch.approved {
-		w.job(ctx, "carry out "+a.ID, func() error { return w.carryOutApproved(ctx, ch.cred, &a) })
-	}
+	w.startApproved(ctx, ch)
 	return nil
 }
 
-func (w *Watcher) carryOutApproved(ctx context.Context, cred credential, a *handoff.Approval) error {
-	if _, failure := w.carryOut(ctx, w.newCall(ctx).Caller, cred, a); failure != nil {
-		return failure
+// startApproved starts a job for each action that a person has approved for the account.
+func (w *Watcher) startApproved(ctx context.Context, ch charge) {
+	for _, a := range ch.approved {
+		w.job(ctx, "carry out "+a.ID, func() error {
+			if _, failure := w.carryOut(ctx, w.newCall(ctx).Caller, ch.cred, &a); failure != nil {
+				return failure
+			}
+			return nil
+		})
 	}
-	return nil
 }
 
 func (w *Watcher) horizon() store.Horizon {

@@ -127,7 +127,10 @@ type Handoff struct {
 }
 
 // Ref returns the handoff's short local name.
-func (h *Handoff) Ref() string { return "h" + strconv.FormatInt(h.Num, 10) }
+func (h *Handoff) Ref() string { return FormatRef(h.Num) }
+
+// FormatRef returns the ref of the handoff with that number.
+func FormatRef(num int64) string { return "h" + strconv.FormatInt(num, 10) }
 
 // ParseRef returns the number in a ref, or 0 if s is not one.
 func ParseRef(s string) int64 {

@@ -15,8 +15,9 @@ import (
 	"handoffd/internal/null"
 )
 
-func unsafe(r rune) bool {
-	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+// Unsafe reports whether r can act on a terminal, or break or turn a line.
+func Unsafe(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // Clean returns text on one line, with each control character spelled out.
@@ -30,7 +31,7 @@ func JSON(text []byte) string { return escape(string(text)) }
 func escape(text string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if unsafe(r) {
+		if Unsafe(r) {
 			fmt.Fprintf(&b, `\u%04x`, r)
 		} else {
 			b.WriteRune(r)

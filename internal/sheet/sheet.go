@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"handoffd/internal/screen"
 )
 
 // A Writer writes rows of RFC 4180 CSV, each ending in a line feed.
@@ -48,9 +50,7 @@ func formula(cell string) bool {
 	return strings.ContainsRune("=+-@＝＋－＠", first) || strings.HasPrefix(cell, "\t")
 }
 
-func unsafe(r rune) bool {
-	return unicode.IsControl(r) && r != '\n' && r != '\t' || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
+func unsafe(r rune) bool { return r != '\n' && r != '\t' && screen.Unsafe(r) }
 
 func printable(cell string) string {
 	if utf8.ValidString(cell) && !strings.ContainsFunc(cell, unsafe) {
