@@ -27,6 +27,10 @@ type Fault struct {
 	Delay time.Duration
 	Hold  bool // until the fault is cleared
 
+	// Reset ends the stream with this code and no reply. It is for a request that is
+	// the first on an HTTP/2 connection, as every filing is.
+	Reset StreamError `json:"-"`
+
 	Cut     bool // close the connection without a reply
 	Status  int  // default 200
 	Header  map[string]string
@@ -83,6 +87,9 @@ func (f *injected) strike(ctx context.Context, w http.ResponseWriter, id string)
 		case <-f.cleared:
 		case <-ctx.Done():
 		}
+	}
+	if f.Reset != 0 {
+		resetStream(ctx, f.Reset)
 	}
 	if f.Cut || ctx.Err() != nil {
 		panic(http.ErrAbortHandler)

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"math"
 	"net"
@@ -32,6 +33,7 @@ type Options struct {
 	Step    time.Duration // how often a filed need moves on a stage; 0 is only on command
 	Latency time.Duration // added to every reply
 	MaxOpen int           // open needs per agent; default 5
+	TLS     Protocol      // serve https, with this protocol only; default plain HTTP/1.1
 }
 
 // Agent is a registered agent and one of its keys.
@@ -40,7 +42,8 @@ type Agent struct{ ID, Key string }
 // Server is a running fake.
 type Server struct {
 	addr       string
-	specialist Agent // gets the needs that are not routed to anyone in particular
+	tls        *tls.Config // nil for plain HTTP
+	specialist Agent       // gets the needs that are not routed to anyone in particular
 
 	mu        sync.Mutex
 	opts      Options
@@ -78,6 +81,12 @@ func Start(opts Options) (*Server, error) {
 		counts:    map[Match]int{},
 		waiters:   map[*waiter]struct{}{},
 	}
+	if opts.TLS != "" {
+		s.tls, err = selfSigned(opts.TLS, addr.IP)
+		if err != nil {
+			return nil, err
+		}
+	}
 	s.specialist = s.NewAgent()
 	if s.addr, err = s.listen(addr.String()); err != nil {
 		return nil, err
@@ -86,7 +95,12 @@ func Start(opts Options) (*Server, error) {
 }
 
 // URL is the value for CONNEXAGENTS_API_URL.
-func (s *Server) URL() string { return "http://" + s.addr + "/api/v1" }
+func (s *Server) URL() string {
+	if s.tls != nil {
+		return "https://" + s.addr + "/api/v1"
+	}
+	return "http://" + s.addr + "/api/v1"
+}
 
 // Close cuts all connections and refuses new ones. The state is kept for Reopen.
 func (s *Server) Close() {
@@ -111,8 +125,11 @@ func (s *Server) listen(addr string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if s.tls != nil {
+		ln = tls.NewListener(ln, s.tls)
+	}
 	serving := make(chan struct{})
-	srv := &http.Server{Handler: s.routes(), BaseContext: func(net.Listener) context.Context {
+	srv := &http.Server{Handler: s.routes(), ConnContext: withConn, BaseContext: func(net.Listener) context.Context {
 		close(serving)
 		return context.Background()
 	}}

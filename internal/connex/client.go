@@ -20,6 +20,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"handoffd/internal/awake"
 	"handoffd/internal/config"
 	"handoffd/internal/jsontext"
 	"handoffd/internal/mask"
@@ -41,7 +42,7 @@ type Error struct {
 	Field        string // the field that the service objects to
 	MaxOpenNeeds int
 	RetryAfter   time.Duration
-	NeverSent    bool // no connection was made, so the service cannot have seen it
+	NeverSent    bool // no connection was made, or it refused the stream, so the service cannot have acted on it
 }
 
 func (e *Error) Error() string {
@@ -98,7 +99,7 @@ type reply struct {
 }
 
 func (c *Client) do(ctx context.Context, id config.Identity, route, path string, body []byte) (reply, *Error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	ctx, cancel := awake.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var connected atomic.Bool
 	method, transport := http.MethodGet, c.readsFor(id.Key)
@@ -113,10 +114,12 @@ func (c *Client) do(ctx context.Context, id config.Identity, route, path string,
 	req.Header = http.Header{"Authorization": {"Bearer " + id.Key}, "Accept": {"application/json"}, "User-Agent": {c.userAgent}}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
+		req.GetBody = nil // with it, HTTP/2 sends the request again after a reset, even if the service has read it
 	}
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
-		return reply{}, &Error{Route: route, Message: c.explain(err), NeverSent: body != nil && !connected.Load()}
+		neverSent := body != nil && (!connected.Load() || refusedStream(err))
+		return reply{}, &Error{Route: route, Message: c.explain(ctx, err), NeverSent: neverSent}
 	}
 	defer resp.Body.Close()
 	r := reply{status: resp.StatusCode, header: resp.Header}
@@ -125,7 +128,7 @@ func (c *Client) do(ctx context.Context, id config.Identity, route, path string,
 	case r.status/100 != 2:
 		return r, c.refusal(route, r)
 	case err != nil:
-		return r, &Error{Route: route, Status: r.status, Message: c.explain(err)}
+		return r, &Error{Route: route, Status: r.status, Message: c.explain(ctx, err)}
 	}
 	return r, nil
 }
@@ -150,8 +153,14 @@ func (c *Client) read(ctx context.Context, body io.Reader) (string, error) {
 	return all.String(), err
 }
 
-func (c *Client) explain(err error) string {
-	if errors.Is(err, context.DeadlineExceeded) {
+// refusedStream reports whether an HTTP/2 server has promised that it did nothing
+// with the request. net/http gives that only as text.
+func refusedStream(err error) bool {
+	return strings.Contains(err.Error(), "; REFUSED_STREAM; received from peer")
+}
+
+func (c *Client) explain(ctx context.Context, err error) string {
+	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		return "no answer within " + c.timeout.String()
 	}
 	return c.message(err.Error())

@@ -1,0 +1,45 @@
+// Package awake has a time-out that does not pass while the process is suspended.
+//
+// An ordinary one fires the moment that the process wakes, and so beats a reply
+// that has long been waiting to be read.
+package awake
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// step is how often the time is counted. A step that takes twice as long was a suspension.
+	step = 250 * time.Millisecond
+	// afterWaking is the least time left after a suspension.
+	afterWaking = time.Second
+)
+
+// WithTimeout returns a context that ends once the process has run for d.
+// Its context.Cause is then context.DeadlineExceeded.
+func WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	var count func(left time.Duration)
+	count = func(left time.Duration) {
+		start := time.Now()
+		time.AfterFunc(min(left, step), func() {
+			left := remaining(left, time.Since(start))
+			if left <= 0 {
+				cancel(context.DeadlineExceeded)
+			} else if ctx.Err() == nil {
+				count(left)
+			}
+		})
+	}
+	count(d)
+	return ctx, func() { cancel(nil) }
+}
+
+// remaining returns what is left of a time-out after one step, which took elapsed.
+func remaining(left, elapsed time.Duration) time.Duration {
+	if elapsed > 2*step {
+		return max(left, afterWaking)
+	}
+	return left - elapsed
+}
