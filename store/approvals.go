@@ -49,6 +49,11 @@ func (tx *Tx) UncountedApprovals(account string, now null.Time) (n int, err erro
 	return n, err
 }
 
+// SetApprovalArgs replaces an approval's arguments.
+func (tx *Tx) SetApprovalArgs(a *handoff.Approval) error {
+	return tx.exec("UPDATE approvals SET args = ? WHERE id = ?", a.Args, a.ID)
+}
+
 // SaveApproval adds an approval or stores its new state.
 func (tx *Tx) SaveApproval(a *handoff.Approval) error {
 	values := approvalFields(a)

@@ -12,13 +12,12 @@ import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
-	"handoffd/internal/similar"
 )
 
 // handoffColumns and handoffFields list the same things in the same order.
 const handoffColumns = "id, handoff_id, account, state, status, origin, project, deadline, " +
 	"detected_at, routed_at, accepted_at, delivered_at, verdict_at, specialist_id, specialist_verified_at, record_url, " +
-	"created_at, sent_at, checked_at, expired_at, archived_at, erased_at, need_digest, unread, attention, " +
+	"created_at, sent_at, checked_at, expired_at, archived_at, erased_at, need_digest, masked_digest, unread, attention, " +
 	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, failures, denied_at, announced, concluded_at, " +
 	"warnings, next_step, domain_hint, gap_summary, acceptance_criteria, verdict"
 
@@ -27,7 +26,8 @@ func handoffFields(h *handoff.Handoff) []any {
 	return []any{
 		&h.Num, &h.ID, &h.Account, (*string)(&h.State), &h.Status, (*string)(&h.Origin), &h.Project, &h.Deadline,
 		&t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt, &h.Specialist.ID, &h.Specialist.VerifiedAt, &h.URL,
-		&h.CreatedAt, &h.SentAt, &h.CheckedAt, &h.ExpiredAt, &h.ArchivedAt, &h.ErasedAt, &h.NeedDigest, &h.Unread, (*int)(&h.Attention),
+		&h.CreatedAt, &h.SentAt, &h.CheckedAt, &h.ExpiredAt, &h.ArchivedAt, &h.ErasedAt, &h.NeedDigest, &h.MaskedDigest,
+		&h.Unread, (*int)(&h.Attention),
 		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed, &h.Failures, &h.DeniedAt, &h.Announced, &h.ConcludedAt,
 		(*list)(&h.Warnings), &h.NextStep, &h.Hint, &h.Summary, (*list)(&h.Criteria), &h.Verdict,
 	}
@@ -89,8 +89,8 @@ func (tx *Tx) Insert(h *handoff.Handoff) error {
 	if err := tx.scan("SELECT coalesce(max(id), 0) + 1 FROM handoffs", nil, &h.Num); err != nil {
 		return err
 	}
-	values := append(handoffFields(h), h.Ref(), projectName(h.Project), wordsDigest(h.Summary))
-	err := tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name, words_digest) VALUES ("+placeholders(len(values))+")", values...)
+	values := append(handoffFields(h), h.Ref(), projectName(h.Project))
+	err := tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name) VALUES ("+placeholders(len(values))+")", values...)
 	if err != nil {
 		return err
 	}
@@ -112,9 +112,6 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 	if h.Project != before.Project {
 		set, values = append(set, "project_name"), append(values, projectName(h.Project))
 	}
-	if h.Summary != before.Summary {
-		set, values = append(set, "words_digest"), append(values, wordsDigest(h.Summary))
-	}
 	if len(set) == 0 {
 		return nil
 	}
@@ -131,13 +128,6 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 		return tx.index(h)
 	}
 	return nil
-}
-
-func wordsDigest(summary null.Text) null.Text {
-	if summary == "" {
-		return ""
-	}
-	return null.Text(similar.Signature(string(summary)))
 }
 
 // projectName is what a project is called: the last part of its path.

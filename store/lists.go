@@ -63,9 +63,17 @@ func (tx *Tx) Same(account string, digest null.Text) ([]handoff.Handoff, error) 
 	return tx.handoffs("INDEXED BY handoffs_by_digest WHERE need_digest = ? AND account = ? AND state <> 'concluded' ORDER BY id DESC", digest, account)
 }
 
-// Alike returns the account's open handoffs, archived or not, that may be rewordings of summary.
-func (tx *Tx) Alike(account string, summary null.Text) ([]handoff.Handoff, error) {
-	return tx.handoffs("INDEXED BY handoffs_by_words WHERE words_digest = ? AND account = ? AND "+isOpen+" ORDER BY id DESC", wordsDigest(summary), account)
+// An OpenSummary is what the duplicate check reads of every open need.
+type OpenSummary struct {
+	Summary
+	NeedDigest null.Text
+}
+
+// OpenSummaries returns those of the account's open handoffs, archived or not, newest first.
+func (tx *Tx) OpenSummaries(account string) ([]OpenSummary, error) {
+	const query = "SELECT id, gap_summary, need_digest FROM handoffs INDEXED BY handoffs_open " +
+		"WHERE account = ? AND " + isOpen + " ORDER BY id DESC"
+	return collect(tx, func(s *OpenSummary) []any { return []any{&s.Num, &s.Text, &s.NeedDigest} }, query, account)
 }
 
 // Urgent returns the account's first limit handoffs by stored attention and

@@ -22,15 +22,17 @@ const maxProblems = 40
 
 // arguments are a call's input after decoding and masking.
 type arguments struct {
-	value    any      // points to the capability's input struct
-	json     []byte   // all that was given, masked, for the log
-	masked   []string // the names of those that held a secret
+	value    any                 // points to the capability's input struct
+	json     []byte              // all that was given, masked, for the log
+	masked   []string            // the names of those that held a secret
+	removed  map[string][]string // by name, hashRemoved of each text that held one
 	problems []Problem
 }
 
 // decode reads raw as the input of capability c. Nothing unmasked gets past it,
 // and no problem quotes a value. With a nil c it only masks.
 func decode(c *Capability, raw []byte, masker *mask.Masker) (a arguments) {
+	a.removed = map[string][]string{}
 	if raw = bytes.TrimSpace(raw); len(raw) == 0 || string(raw) == "null" {
 		raw = []byte("{}")
 	}
@@ -100,9 +102,12 @@ func absent(field *Schema, v gjson.Result) bool {
 // mask adds v to a.json without its secrets, and returns it so.
 func (a *arguments) mask(name string, v gjson.Result, masker *mask.Masker) gjson.Result {
 	start, hit := len(a.json), false
-	a.json = jsontext.Rewrite(a.json, name, v, func(name, text string) string {
-		masked := masker.Field(name, text)
-		hit = hit || masked != text
+	a.json = jsontext.Rewrite(a.json, name, v, func(member, text string) string {
+		masked := masker.Field(member, text)
+		if masked != text {
+			hit = true
+			a.removed[name] = append(a.removed[name], hashRemoved(text, masked))
+		}
 		return masked
 	})
 	if !hit {

@@ -92,6 +92,14 @@ type holder interface {
 	hold(c *call, tx *store.Tx) error
 }
 
+// An amender is an input with a part that its approval is not bound to.
+type amender interface {
+	// approvalKey is equal for the calls that share one approval.
+	approvalKey() ([]byte, error)
+	// amend carries the unbound part over to approved, an input of the same type.
+	amend(approved any)
+}
+
 // Input returns the schema of the arguments. Do not modify it.
 func (c *Capability) Input() *Schema { return c.input() }
 

@@ -143,7 +143,7 @@ func (c *call) request(tx *store.Tx) (*handoff.Approval, error) {
 	if in, ok := c.args.value.(interface{ target() *Target }); ok && c.ref != "" {
 		in.target().ID = c.ref // so that its UUID gets the same approval, or denial
 	}
-	args, err := jsontext.Marshal(c.args.value)
+	args, err := c.approvalKey()
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (c *call) request(tx *store.Tx) (*handoff.Approval, error) {
 	a, err := tx.ApprovalFor(c.account, digest, now)
 	if a != nil && (a.State == handoff.Denied || !c.risk.Above(a.Risk)) {
 		c.ref = string(a.Ref)
-		return a, nil
+		return a, c.amendApproval(tx, a)
 	} else if a != nil {
 		err = c.void(tx, a)
 	}
@@ -172,6 +172,29 @@ func (c *call) request(tx *store.Tx) (*handoff.Approval, error) {
 		State: handoff.Requested, RequestedBy: null.Text(c.Actor), RequestedAt: now, ExpiresAt: now.Add(approvalLife),
 	}
 	return a, c.emitApproval(tx, audit.ApprovalRequested, a)
+}
+
+func (c *call) approvalKey() ([]byte, error) {
+	if in, ok := c.args.value.(amender); ok {
+		return in.approvalKey()
+	}
+	return jsontext.Marshal(c.args.value)
+}
+
+// amendApproval keeps what a repeated call adds, for when a is carried out.
+func (c *call) amendApproval(tx *store.Tx, a *handoff.Approval) error {
+	in, ok := c.args.value.(amender)
+	if !ok || a.State == handoff.Denied {
+		return nil
+	}
+	approved := decode(c.capability, []byte(a.Args), c.masker).value
+	in.amend(approved)
+	args, err := jsontext.Marshal(approved)
+	if err != nil {
+		return err
+	}
+	a.Args = string(args)
+	return tx.SetApprovalArgs(a)
 }
 
 // consult takes the answer that came with the call, or else returns the question

@@ -51,6 +51,10 @@ type Error struct {
 	State        handoff.State `json:"state,omitempty"`
 	HandoffID    string        `json:"handoff_id,omitempty"`
 	ApprovalID   string        `json:"approval_id,omitempty"`
+	Open         []OpenNeed    `json:"open,omitempty" desc:"The open needs that a filing may repeat, the closest first"`
+
+	// DistinctFrom is what the next call must say if none of Open is the same problem.
+	DistinctFrom []string `json:"-"`
 
 	// Relay is set when the adapter should put a question to a person and call again.
 	Relay *Relay `json:"-"`

@@ -63,16 +63,17 @@ func (n Need) Digest() null.Text {
 	sum := sha256.New()
 	criteria := make([]string, len(n.Criteria))
 	for i, criterion := range n.Criteria {
-		criteria[i] = plain(criterion)
+		criteria[i] = Plain(criterion)
 	}
 	slices.Sort(criteria)
-	for _, text := range append(criteria, plain(string(n.Summary)), plain(string(n.Hint))) {
+	for _, text := range append(criteria, Plain(string(n.Summary)), Plain(string(n.Hint))) {
 		sum.Write([]byte(text + "\n"))
 	}
 	return null.Text(hex.EncodeToString(sum.Sum(nil)[:16]))
 }
 
-func plain(text string) string {
+// Plain returns text without the differences of case and spacing that Digest ignores.
+func Plain(text string) string {
 	return strings.Join(strings.Fields(strings.ToLower(norm.NFC.String(text))), " ")
 }
 
@@ -111,12 +112,13 @@ type Handoff struct {
 	Record
 	Watch
 
-	NeedDigest null.Text
-	Project    null.Text
-	NextStep   null.Text // the service's advice on filing, repeated for a duplicate
-	Warnings   []string  // the fields in which the service masked something
-	Unread     bool
-	Attention  Attention
+	NeedDigest   null.Text
+	MaskedDigest null.Text // an HMAC of what was masked out of Need, if anything was
+	Project      null.Text
+	NextStep     null.Text // the service's advice on filing, repeated for a duplicate
+	Warnings     []string  // the fields in which the service masked something
+	Unread       bool
+	Attention    Attention
 
 	CreatedAt  null.Time
 	SentAt     null.Time

@@ -3,7 +3,6 @@ package rig
 import (
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"time"
 )
 
@@ -18,22 +17,32 @@ func (a Args) With(name string, value any) Args {
 }
 
 // Need returns valid arguments for find_specialist, due in two days. The same n
-// gives the same texts; different ones share too little to pass for rewordings.
+// gives the same texts. For different ones below 8,000 the summaries share no
+// significant word, so that they can all be filed without a question.
 func Need(n int) Args {
-	random := rand.New(rand.NewPCG(uint64(n), 0))
-	word := func() string {
-		var w []byte
-		for range 3 {
-			w = append(w, "bdfgklmnprstvz"[random.IntN(14)], "aeiou"[random.IntN(5)])
-		}
-		return string(w)
+	const wordsPerNeed = 8
+	var w [wordsPerNeed]string
+	for i := range w {
+		w[i] = madeUpWord(n*wordsPerNeed + i)
 	}
-	path := "/" + word() + "/" + word()
+	path := "/" + w[2] + "/" + w[3]
 	return Args{
-		"gap_summary":         fmt.Sprintf("%s %s on %s fails with error %d after %s %s", word(), word(), path, 1000+n, word(), word()),
-		"acceptance_criteria": []string{fmt.Sprintf("%s returns %s %s", path, word(), word())},
+		"gap_summary":         fmt.Sprintf("%s %s on %s with %d after %s %s", w[0], w[1], path, 1000+n, w[4], w[5]),
+		"acceptance_criteria": []string{fmt.Sprintf("%s returns %s %s", path, w[6], w[7])},
 		"deadline":            In(48 * time.Hour),
 	}
+}
+
+// madeUpWord spells n in five letters, and adds one that is no word's ending.
+func madeUpWord(n int) string {
+	const consonants, vowels = "bdfgklmnprstvz", "aeiou"
+	n *= 7919 // a prime, so that neighbours do not look alike
+	var word []byte
+	for _, letters := range []string{consonants, vowels, consonants, vowels, consonants} {
+		word = append(word, letters[n%len(letters)])
+		n /= len(letters)
+	}
+	return string(word) + "o"
 }
 
 // In returns the deadline that is d from now.
