@@ -31,6 +31,12 @@ func (tx *Tx) SaveAccount(a Account) error {
 		a.ID, a.Name, a.URL, a.AgentID, a.CreatedAt)
 }
 
+// AgentID returns the agent id that the account's keys came with, if any.
+func (tx *Tx) AgentID(account string) (id null.Text, err error) {
+	err = tx.scan("SELECT agent_id FROM accounts WHERE id = ?", []any{account}, &id)
+	return id, err
+}
+
 // Unread counts the account's handoffs whose news nobody has acknowledged.
 func (tx *Tx) Unread(account string) (int, error) {
 	return remember(tx, lookup{what: "unread", account: account}, func(n *int) error {
@@ -80,6 +86,11 @@ func (tx *Tx) Merge(from, into string) error {
 func (tx *Tx) Copies(account string) ([]handoff.Handoff, error) {
 	return tx.handoffs(`t WHERE account = ?1 AND origin = 'tracked' AND archived_at IS NULL
 		AND EXISTS (SELECT 1 FROM handoffs WHERE handoff_id = t.handoff_id AND +account = ?1 AND (origin <> 'tracked' OR id < t.id))`, account)
+}
+
+// OpenNeeds returns the account's open handoffs, archived or not, oldest first.
+func (tx *Tx) OpenNeeds(account string) ([]handoff.Handoff, error) {
+	return tx.handoffs("INDEXED BY handoffs_open WHERE account = ? AND "+isOpen+" ORDER BY id", account)
 }
 
 // Proposals is an account's last list of match proposals.

@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -23,7 +26,11 @@ func (a *app) loginCommand() *cobra.Command {
 				in["name"] = a.settings.Agent
 			}
 			key, err := readKey(cmd.Context(), a.settings.Sources["api_url"].Value)
-			cmd.SetContext(action.WithKey(cmd.Context(), key))
+			ctx := action.WithKey(cmd.Context(), key)
+			if atTerminal() {
+				ctx = action.WithLoginPrompts(ctx, action.LoginPrompts{AgentID: askAgentID, Join: offerJoin})
+			}
+			cmd.SetContext(ctx)
 			return err
 		},
 	}, showLogin)
@@ -69,9 +76,51 @@ func pipedKey() (string, error) {
 	return string(data), err
 }
 
+func askAgentID(ctx context.Context) string {
+	fmt.Fprintln(os.Stderr, "With the agent's id, handoffd can recognise its next key and list its match proposals.")
+	for {
+		answer := strings.Trim(ask(ctx, "The agent's id (a UUID; Enter to skip):"), `"'`)
+		if answer == "" {
+			return ""
+		}
+		if id, err := uuid.Parse(answer); err == nil {
+			return id.String()
+		}
+		fmt.Fprintln(os.Stderr, "That is not a UUID. The registration tool saved it as agent_id.")
+	}
+}
+
+func offerJoin(ctx context.Context, offer action.JoinOffer) bool {
+	account := offer.Account
+	if offer.Name != "" {
+		account += " (" + string(offer.Name) + ")"
+	}
+	p := screen.New(os.Stderr)
+	p.Line("The service cannot tell whether this key replaces that of account %s, which has open needs:", account)
+	showOpenNeeds(p, offer.Open)
+	p.Line("If you join them, this key sees and watches all of that account's handoffs. It cannot be undone.")
+	if p.Flush() != nil {
+		return false
+	}
+	return confirm(ctx, "Is it the same agent?")
+}
+
+func showOpenNeeds(p *screen.Page, needs []action.AccountNeed) {
+	p.Row("REF", "STATE", "ACCOUNT", "SUMMARY")
+	for _, need := range needs {
+		p.Row(need.Ref, need.State, need.Account, screen.Fit(string(need.Summary), 60))
+	}
+}
+
 func showLogin(p *screen.Page, l action.Login) {
-	if p.Line("The key works, and is saved in %s.", l.File); l.Known {
+	p.Line("The key works, and is saved in %s.", l.File)
+	if l.Known {
 		p.Line("It belongs to account %s, which keeps its history.", l.Account)
+	}
+	if len(l.Unwatched) > 0 {
+		p.Line("These open needs have no working key here. They are left unwatched, unless a host has a key of its own:")
+		showOpenNeeds(p, l.Unwatched)
+		p.Line("If such an account is this same agent: handoffd accounts merge %s ACCOUNT", l.Account)
 	}
 	if l.Others > 0 {
 		p.Line("There are several identities, so each host must name its own: handoffd setup HOST --write --agent NAME")

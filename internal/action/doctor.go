@@ -177,6 +177,9 @@ func (x *exam) checkDatabase(tx *store.Tx, ring *config.Keyring) error {
 	for _, a := range accounts {
 		x.checkAccount(a)
 	}
+	if err := x.checkSameAgent(tx, accounts); err != nil {
+		return err
+	}
 	for _, id := range ring.All {
 		key, err := tx.Key(id.Fingerprint())
 		if err != nil {

@@ -66,7 +66,7 @@ func (c *call) findTwin(tx *store.Tx, in *FileInput) (twin, error) {
 	if c.reason != "" && filed != nil {
 		c.reason += " The same need has also been filed, as " + filed.Ref() + "."
 	}
-	return found, nil
+	return found, c.raiseIfRefiling(tx, in.need)
 }
 
 // closestOpen returns the account's open needs that cannot be ruled out as twins

@@ -50,14 +50,16 @@ func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter 
 		d.Access = Never
 		return nil, d.refusal()
 	}
+	if filter != nil {
+		if problems := filter.check(c); problems != nil {
+			return nil, invalid(problems...)
+		}
+	}
 	f := &Feed{c, store.EventFilter{Changes: true}}
 	err := c.identify()
 	if err == nil {
 		err = c.store.Read(func(tx *store.Tx) (err error) {
 			if filter != nil {
-				if problems := filter.check(c); problems != nil {
-					return invalid(problems...)
-				}
 				f.filter, err = filter.resolve(c, tx)
 			}
 			return errors.Join(err, f.start(tx, 0))

@@ -60,7 +60,8 @@ func findSpecialist() *Capability {
 			"The text goes to a third party, a proven result is charged for, and every handoff gets a public record. " +
 			"It cannot be edited or cancelled. Keep keys and client data out of it: only recognised secrets are masked. " +
 			"Repeating an open need returns that one; if it only may be a repeat, you are asked.",
-		Risk: handoff.Medium, Raised: "when it is filed although it may repeat an unconfirmed need", Scope: OwnAccount,
+		Risk: handoff.Medium, Scope: OwnAccount,
+		Raised: "when it may repeat an unconfirmed need, or one filed with what may be an earlier key",
 		Effects: Effects{
 			Changes: true, Network: true,
 			Outside: "gap_summary, acceptance_criteria, deadline and domain_hint go to ConnexAgents, which charges for a proven result and gives every handoff a public record. The other fields stay here.",
@@ -101,6 +102,9 @@ func file(c *call, in *FileInput) (out Filing, err error) {
 			return out, err
 		}
 		c.account = c.own.Account
+	}
+	if err := c.askAboutNeighbours(in); err != nil {
+		return out, err
 	}
 	if in.DryRun {
 		return c.dryRun(in)

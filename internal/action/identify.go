@@ -18,7 +18,8 @@ import (
 // keyPause is how long the watcher leaves a refused key alone before it tries one poll.
 const keyPause = 5 * time.Minute
 
-// errUndecided means that only the matches route can place a key, and a watcher may not call it.
+// errUndecided means that placing a key takes a request that this caller may not
+// make: the matches route for a watcher, or any for a refused call.
 var errUndecided = errors.New("this key may be the successor of a known one; `handoffd login` with it, or any call from a host, settles that")
 
 // A credential is a usable identity whose account is known.
@@ -50,6 +51,13 @@ func (c *call) identify() (err error) {
 		return nil // the account was only wanted for the log
 	}
 	return err
+}
+
+// identifyOffline finds the account under which a refusal is logged. If there
+// is no key, or only the service could place it, the event has no account.
+func (c *call) identifyOffline() {
+	c.offline = true
+	_ = c.identify()
 }
 
 // recheckKey reads the caller's key again: another process may have paused it, or merged its account.
@@ -117,7 +125,7 @@ func (c *call) predecessor(id config.Identity) (string, error) {
 	err := c.store.Read(func(tx *store.Tx) (err error) {
 		accounts, err = tx.Accounts("")
 		for _, a := range accounts {
-			if err == nil && a.URL == id.URL && (a.AgentID == "" || id.AgentID == "" || string(a.AgentID) == id.AgentID) {
+			if err == nil && a.URL == id.URL && agentIDsAllowSame(a.AgentID, null.Text(id.AgentID)) {
 				witnesses[a.ID], err = tx.Witnesses(a.ID)
 			}
 		}
@@ -142,6 +150,9 @@ func (c *call) predecessor(id config.Identity) (string, error) {
 // requested reports whether id's agent is the one that filed h. The service
 // shows a handoff to its specialist too, so reading it is not enough.
 func (c *call) requested(id config.Identity, a store.Account, h *handoff.Handoff) (bool, error) {
+	if c.offline {
+		return false, errUndecided
+	}
 	r, failure := c.client.Handoff(c.ctx, id, string(h.ID))
 	if failure == nil {
 		switch {

@@ -52,6 +52,8 @@ type Login struct {
 	AgentID null.Text `json:"agent_id"`
 	Known   bool      `json:"known" desc:"The account was here before, and keeps its history"`
 	Others  int       `json:"other_identities" desc:"With any, a host needs --agent"`
+
+	Unwatched []AccountNeed `json:"unwatched" desc:"The open needs of the accounts that have no working key here"`
 }
 
 func login() *Capability {
@@ -62,30 +64,81 @@ func login() *Capability {
 		Purpose: "Read an agent's key from a hidden prompt or stdin, check it with the service, and save it where the daemon and every host find it.",
 		Risk:    handoff.Forbidden, Scope: AllAccounts, Effects: effects,
 		Errors: []Code{NotConfigured, Unauthorized, PermissionDenied, RateLimited, ServiceRejected, ServiceUnavailable, UnexpectedResponse},
-	}, func(c *call, in *LoginInput) (out Login, err error) {
-		id, account, err := c.tryKey(in)
+	}, logIn)
+}
+
+func logIn(c *call, in *LoginInput) (out Login, err error) {
+	id, account, err := c.tryKey(in)
+	if err != nil {
+		return out, err
+	}
+	if id.AgentID == "" {
+		id.AgentID, err = c.findAgentID(id, account)
 		if err != nil {
 			return out, err
 		}
-		err = c.commit(func(tx *store.Tx) error {
-			others, err := c.placeIdentity(tx, &id, account, in)
-			if err != nil {
-				return err
-			}
-			key, err := c.enrol(tx, id, account)
-			if err != nil {
-				return err
-			}
-			c.account, out = key.Account, Login{id.Name, id.Source, id.URL, key.Account, null.Text(id.AgentID), account != "", others}
-			if err := c.noteKey(tx, credential{id, key}, "", nil); err != nil {
-				return err
-			} else if err := id.Save(); err != nil {
-				return fail(NotConfigured, "Check that the folder is writable.", "cannot save the key: %s", err)
-			}
-			return nil
-		})
+	}
+	joins, err := c.offerJoins(id, account)
+	if err != nil {
 		return out, err
+	}
+	revoked, err := c.revokedKeys(id, account)
+	if err != nil {
+		return out, err
+	}
+	if err := c.ctx.Err(); err != nil { // an interrupt at a question is no answer to it
+		return out, err
+	}
+	err = c.commit(func(tx *store.Tx) error {
+		joined, err := c.join(tx, account, joins)
+		if err != nil {
+			return err
+		}
+		out, err = c.saveKey(tx, id, joined, in, revoked)
+		return err
 	})
+	return out, err
+}
+
+// saveKey gives id its account, which is new if account is empty, and then its file.
+func (c *call) saveKey(tx *store.Tx, id config.Identity, account string, in *LoginInput, revoked []string) (Login, error) {
+	place, err := c.placeIdentity(tx, &id, account, in)
+	if err != nil {
+		return Login{}, err
+	}
+	key, err := c.enrol(tx, id, account)
+	if err != nil {
+		return Login{}, err
+	}
+	unwatched, err := c.leftUnwatched(tx, key.Account, place.replaced, revoked)
+	if err != nil {
+		return Login{}, err
+	}
+	if place.taken && !in.Replace {
+		return Login{}, nameTaken(place.replaced, unwatched)
+	}
+	c.account = key.Account
+	if err := c.noteKey(tx, credential{Identity: id, Key: key}, "", nil); err != nil {
+		return Login{}, err
+	}
+	if err := id.Save(); err != nil {
+		return Login{}, fail(NotConfigured, "Check that the folder is writable.", "cannot save the key: %s", err)
+	}
+	return Login{
+		Name: id.Name, File: id.Source, URL: id.URL, Account: key.Account, AgentID: null.Text(id.AgentID),
+		Known: account != "", Others: place.others, Unwatched: unwatched,
+	}, nil
+}
+
+func nameTaken(file string, unwatched []AccountNeed) *Error {
+	e := fail(PermissionDenied,
+		"Nothing was saved. If it is the same agent, run `handoffd login` at a terminal, which offers to join the two. "+
+			"Otherwise keep both with `handoffd login --agent NAME`, or put this key in its place with --replace.",
+		"%s holds another key, and the service gives no proof that it is the same agent's", file)
+	if len(unwatched) > 0 {
+		e.Message += "; replacing it would leave these open needs unwatched: " + listRefs(unwatched)
+	}
+	return e
 }
 
 // tryKey checks the offered key with the service, and returns the account that it has or joins, if any.
@@ -111,14 +164,20 @@ func (c *call) tryKey(in *LoginInput) (id config.Identity, account string, err e
 	return id, account, err
 }
 
-// placeIdentity names id and its file, and counts the identity files that there will be beside it.
-// Unless told otherwise, a key takes the place of the one that it replaces.
-func (c *call) placeIdentity(tx *store.Tx, id *config.Identity, account string, in *LoginInput) (others int, err error) {
+// A placement is what saving a key does to the identity files.
+type placement struct {
+	others   int    // how many files there will be beside it
+	replaced string // the file whose key goes out of use, if any
+	taken    bool   // that key is not known to be the same agent's
+}
+
+// placeIdentity names id and its file. Unless told otherwise, a key takes the place of the one that it replaces.
+func (c *call) placeIdentity(tx *store.Tx, id *config.Identity, account string, in *LoginInput) (placement, error) {
 	var files, same []config.Identity
 	for _, old := range c.readKeyring().All {
 		key, err := tx.Key(old.Fingerprint())
 		if err != nil {
-			return 0, err
+			return placement{}, err
 		}
 		mine := old.Fingerprint() == id.Fingerprint() || account != "" && key.Account == account
 		if mine {
@@ -126,28 +185,31 @@ func (c *call) placeIdentity(tx *store.Tx, id *config.Identity, account string, 
 		}
 		if old.Name == "" {
 			continue
-		} else if files = append(files, old); mine {
+		}
+		files = append(files, old)
+		if mine {
 			same = append(same, old)
 		}
 	}
-	switch id.Name = cmp.Or(in.Name, "default"); {
-	case in.Name == "" && len(same) > 0:
+	switch {
+	case in.Name != "":
+		id.Name = in.Name
+	case len(same) > 0:
 		id.Name = same[0].Name
-	case in.Name == "" && len(files) == 1:
+	case len(files) == 1:
 		id.Name = files[0].Name
+	default:
+		id.Name = "default"
 	}
 	id.Source = filepath.Join(c.settings.AgentsDir(), id.Name+".json")
 	i := slices.IndexFunc(files, func(old config.Identity) bool { return strings.EqualFold(old.Name, id.Name) })
 	if i < 0 {
-		return len(files), nil
+		return placement{others: len(files)}, nil
 	}
 	old := files[i]
-	if !in.Replace && !slices.ContainsFunc(same, func(s config.Identity) bool { return s.Source == old.Source }) {
-		return 0, fail(PermissionDenied, "Nothing was saved. Keep both with `handoffd login --agent NAME`, or put this key in its place with --replace.",
-			"%s holds another key, and the service gives no proof that it is the same agent's", old.Source)
-	}
 	if filepath.Dir(old.Source) == c.settings.AgentsDir() { // in whatever letter case
 		id.Name, id.Source = old.Name, old.Source
 	}
-	return len(files) - 1, nil
+	sameAgent := slices.ContainsFunc(same, func(s config.Identity) bool { return s.Source == old.Source })
+	return placement{others: len(files) - 1, replaced: old.Source, taken: !sameAgent}, nil
 }

@@ -31,6 +31,7 @@ type Question struct {
 	ExpiresAt   null.Time             `json:"expires_at"`
 	Data        []Datum               `json:"data" desc:"The exact arguments; written by an agent"`
 	Effects     Effects               `json:"effects"`
+	Lookalikes  []Lookalike           `json:"may_repeat,omitempty" desc:"Only for a person: open needs of other accounts"`
 }
 
 // A Datum is one argument, or one item of a list.
@@ -62,9 +63,13 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 		q.AccountName, q.Service = accounts[0].Name, null.Text(accounts[0].URL)
 	}
 	h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
+	if err != nil {
+		return nil, err
+	}
 	if h != nil {
 		q.Summary = h.Summary
 	}
+	q.Lookalikes, err = c.showLookalikes(tx, a, h)
 	return q, err
 }
 
@@ -82,6 +87,10 @@ func (q *Question) String() string {
 	}
 	if q.Ref != "" {
 		line("Handoff", string(q.Ref)+" "+strconv.Quote(string(q.Summary)))
+	}
+	for _, other := range q.Lookalikes {
+		line("May repeat", fmt.Sprintf("%s (%s, in account %s) %q", other.Ref, other.State, other.Account, other.Summary))
+		line("If one agent", "deny this, and run `"+other.Merge+"`")
 	}
 	b.WriteString("\nThe exact data. What is in quotes was written by the caller, not by handoffd:\n")
 	for _, d := range q.Data {

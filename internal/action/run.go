@@ -94,6 +94,9 @@ type call struct {
 	own   credential // the caller's key, unless the caller is a person
 	scope string     // the account that the caller may see; empty for all
 
+	offline   bool            // the call is already refused, so it may not contact the service
+	sameAgent map[string]bool // whether each other account that was asked about may be the caller's agent
+
 	// What the call's events say:
 	at       null.Time // if not now
 	account  string
@@ -146,7 +149,7 @@ func Do[Out any](ctx context.Context, e *Engine, req Request, in any) (out Out, 
 func (e *Engine) Refuse(ctx context.Context, req Request, refusal *Error) *Error {
 	c := e.newCall(ctx, req)
 	c.args = decode(nil, req.Args, e.masker)
-	_ = c.identify() // without a key, the event has no account
+	c.identifyOffline()
 	refusal.Message = label(e.masker, refusal.Message, 200)
 	return c.finish(refusal)
 }
@@ -169,8 +172,14 @@ func (c *call) execute() (out any, err error) {
 	c.args = decode(c.capability, c.Args, c.masker)
 	decision := c.Decide(c.Caller, c.capability)
 	c.risk = decision.Risk
-	unidentified := c.identify() // early, so that a refusal too is logged under its account
-	if err := cmp.Or(decision.refusal(), c.validate(), unidentified, c.ctx.Err()); err != nil {
+	if err := c.admit(decision); err != nil {
+		c.identifyOffline()
+		return nil, err
+	}
+	if err := c.identify(); err != nil {
+		return nil, err
+	}
+	if err := c.ctx.Err(); err != nil {
 		return nil, err
 	}
 	if out, err = c.attempt(); !errors.Is(err, errGated) {
@@ -183,6 +192,14 @@ func (c *call) execute() (out any, err error) {
 		return nil, fail(PermissionDenied, "get_next_actions shows where things stand.", "the approval has been used elsewhere, or the risk has risen since it was given")
 	}
 	return out, err
+}
+
+// admit puts policy first, so that a forbidden call is not told how to correct its arguments.
+func (c *call) admit(decision Decision) error {
+	if err := decision.refusal(); err != nil {
+		return err
+	}
+	return c.validate()
 }
 
 func (c *call) validate() error {

@@ -56,7 +56,7 @@ func TestLoginAtATerminalHidesTheKey(t *testing.T) {
 	r.Config("")
 	r.Terminal("login").Answer("(hidden):", r.Agent.Key+"\x03").Wait().Exits(1)
 	keyIsOnlyIn(t, r, r.Agent.Key)
-	if out := r.Terminal("login").Answer("(hidden):", r.Agent.Key).Wait().OK(); strings.Contains(out.Stdout, r.Agent.Key) {
+	if out := r.Terminal("login").Answer("(hidden):", r.Agent.Key).Answer("skip):", "").Wait().OK(); strings.Contains(out.Stdout, r.Agent.Key) {
 		t.Errorf("the screen:\n%s", out.Stdout)
 	}
 	keyIsOnlyIn(t, r, r.Agent.Key, "default.json")
