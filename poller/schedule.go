@@ -17,13 +17,17 @@ import (
 func ParseSchedule(spec string) (cron.Schedule, error) {
 	spec = strings.Join(strings.Fields(spec), " ")
 	if at := strings.IndexByte(spec, '@'); at >= 0 {
-		spec = spec[:at] + strings.ToLower(spec[at:])
+		descriptor, period, _ := strings.Cut(spec[at:], " ") // the period keeps its case: 2M is not 2m
+		spec = strings.TrimSpace(spec[:at] + strings.ToLower(descriptor) + " " + period)
 	} else if !strings.Contains(spec, " ") { // the parser panics on a lone TZ=
 		return nil, errors.New(`must be a cron spec, such as "@every 1m" or "*/5 * * * *"`)
 	}
 	if _, every, ok := strings.Cut(spec, "@every"); ok { // the parser would round a short period up
-		period, ok := handoff.ParseSpan(every)
-		if !ok || period < time.Second {
+		period, err := handoff.ParseSpan(every)
+		if errors.Is(err, handoff.ErrAmbiguousSpan) {
+			return nil, err
+		}
+		if err != nil || period < time.Second {
 			return nil, errors.New(`needs a period of at least 1s, as in "@every 30s"`)
 		}
 		return cron.Every(period), nil

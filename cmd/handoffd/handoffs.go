@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -28,7 +29,9 @@ func (a *app) handoffCommands() []*cobra.Command {
 		command(a, spec{
 			capability: "update_handoff", args: "REF", positions: positionID, prepare: splitLabels,
 			flags:   map[string]string{"labels": "label", "acknowledged": "ack", "link_handoff_id": "link"},
-			example: "  handoffd update h12 --ack --label auth,urgent\n  handoffd update h12 --label ''   # removes all labels",
+			example: "  handoffd update h12 --ack --label auth,urgent\n" +
+				"  handoffd update h12 --notes - <findings.txt   # - reads stdin\n" +
+				"  handoffd update h12 --label ''   # removes all labels",
 		}, showUpdated),
 		a.checkCommand(),
 		command(a, spec{capability: "archive_handoff", args: "REF", positions: positionID}, showUpdated),
@@ -57,7 +60,11 @@ func splitLabels(_ *cobra.Command, in input) error {
 
 func spanAsSeconds(_ *cobra.Command, in input) error {
 	given, _ := in["timeout_seconds"].(string)
-	if span, ok := handoff.ParseSpan(given); ok {
+	span, err := handoff.ParseSpan(given)
+	if errors.Is(err, handoff.ErrAmbiguousSpan) {
+		return usage("--timeout %w", err)
+	}
+	if err == nil {
 		in["timeout_seconds"] = strconv.Itoa(int((span + time.Second - 1) / time.Second))
 	}
 	return nil

@@ -250,12 +250,11 @@ func (s *Settings) setRisk(name string, value any, check RiskCheck) error {
 
 func parseSpan(value string, least time.Duration) (time.Duration, error) {
 	span, err := time.ParseDuration(value)
-	ok := err == nil
-	if !ok {
-		span, ok = handoff.ParseSpan(value)
+	if err != nil {
+		span, err = handoff.ParseSpan(value)
 	}
-	if !ok {
-		return 0, errors.New(`must be a length of time with its unit, such as "30s" or "5m"`)
+	if err != nil {
+		return 0, err
 	}
 	if span < least {
 		return 0, fmt.Errorf("must be at least %s", least)

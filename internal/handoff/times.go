@@ -17,14 +17,15 @@ const day = 24 * time.Hour
 // The result lies in the future and at most 30 days ahead, as the service demands.
 func ParseDeadline(s string, now null.Time) (null.Time, error) {
 	deadline, ok := ParseTime(s)
-	if span, isSpan := ParseSpan(s); isSpan {
+	span, spanErr := ParseSpan(s)
+	if spanErr == nil {
 		deadline, ok = now.Add(span), true
 	}
 	_, lacksZone := ParseTime(strings.TrimSpace(s) + "Z")
 	_, _, isDate := parseDate(s)
 	switch {
-	case strings.TrimSpace(s) == "1M":
-		return "", errors.New("could be a month or a minute; write 30d or 1min")
+	case errors.Is(spanErr, ErrAmbiguousSpan):
+		return "", spanErr
 	case !ok && (lacksZone || isDate):
 		return "", errors.New("needs a time of day and a zone, as in 2027-01-04T08:00:00Z, or can be a span such as 48h")
 	case !ok:
@@ -46,8 +47,16 @@ func ParsePeriod(s string, now null.Time) (first, last null.Time, err error) {
 	if first, last, ok := parseDate(s); ok {
 		return first, last, nil
 	}
-	if span, ok := ParseSpan(strings.TrimSuffix(strings.ToLower(s), "ago")); ok {
+	s = strings.TrimSpace(s)
+	if end := len(s) - len("ago"); end > 0 && strings.EqualFold(s[end:], "ago") {
+		s = s[:end]
+	}
+	span, err := ParseSpan(s)
+	if err == nil {
 		return now.Add(-span), now.Add(-span), nil
+	}
+	if errors.Is(err, ErrAmbiguousSpan) {
+		return "", "", err
 	}
 	return "", "", errors.New("must be a day (2027-01-04), a month (2027-01), a time with a zone (2027-01-04T08:00:00Z) or a span before now (7d)")
 }
@@ -98,8 +107,33 @@ var spanPart = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(\d{1,9}(?:\.\d+)?)\s*(ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)`)
 })
 
+// The errors of ParseSpan. Each reads on from the name of what was given.
+var (
+	ErrAmbiguousSpan = errors.New("is ambiguous: M could mean months or minutes; write days (30d) or minutes (2min)")
+	errNoSpan        = errors.New(`must be a length of time with its unit, such as "30s" or "5m"`)
+)
+
+var capitalM = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d\s*M(?:[^A-Za-z]|$)`) })
+
 // ParseSpan reads a length of time such as "90s", "1h30m", "7d", "in 2 days" or "PT48H".
-func ParseSpan(s string) (time.Duration, bool) {
+// Many programs write months as M, so that means minutes only where its place
+// shows it: after hours or ISO 8601's T, or before seconds.
+func ParseSpan(s string) (time.Duration, error) {
+	span, ok := sumSpan(s)
+	if !ok {
+		return 0, errNoSpan
+	}
+	if at := capitalM().FindStringIndex(s); at != nil {
+		before, after := strings.ToLower(s[:at[0]]), strings.ToLower(s[at[1]:])
+		beforeSeconds := strings.Contains(after, "s") && !strings.ContainsAny(after, "wyh")
+		if !strings.ContainsAny(before, "ht") && !beforeSeconds {
+			return 0, ErrAmbiguousSpan
+		}
+	}
+	return span, nil
+}
+
+func sumSpan(s string) (time.Duration, bool) {
 	s = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "in "), "+")
 	if period, isISO := strings.CutPrefix(s, "p"); isISO {
 		date, clock, _ := strings.Cut(period, "t")
