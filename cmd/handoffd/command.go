@@ -48,7 +48,10 @@ func command[Out any](a *app, s spec, show func(*screen.Page, Out)) *cobra.Comma
 	}
 	s.addFlags(cmd.Flags(), c.Input())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		in := s.input(cmd, c.Input(), args)
+		in, err := s.input(cmd, c.Input(), args)
+		if err != nil {
+			return err
+		}
 		if err := a.open(); err != nil {
 			return err
 		}
@@ -74,7 +77,11 @@ func (a *app) ownRun(s spec, run func(context.Context, action.Request, input) er
 		if err := a.open(); err != nil {
 			return err
 		}
-		return run(cmd.Context(), a.request(s.capability), s.input(cmd, action.Lookup(s.capability).Input(), args))
+		in, err := s.input(cmd, action.Lookup(s.capability).Input(), args)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), a.request(s.capability), in)
 	}
 	return cmd
 }
@@ -136,7 +143,7 @@ func (s spec) addFlags(flags *pflag.FlagSet, schema *action.Schema) {
 		case property.Type == "boolean":
 			flags.Bool(name, false, help)
 		case property.Type == "array":
-			flags.StringArray(name, nil, help+" (repeat the flag for each)")
+			flags.StringArray(name, nil, help+" (repeat the flag for each; - reads one a line from stdin)")
 		default:
 			flags.Var(&once{}, name, help)
 		}
@@ -176,7 +183,7 @@ func (s spec) checkArgs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (s spec) input(cmd *cobra.Command, schema *action.Schema, args []string) input {
+func (s spec) input(cmd *cobra.Command, schema *action.Schema, args []string) (input, error) {
 	in := input{}
 	if args = s.own(cmd, args); len(args) > len(s.positions) {
 		args = []string{strings.Join(args, " ")}
@@ -193,7 +200,7 @@ func (s spec) input(cmd *cobra.Command, schema *action.Schema, args []string) in
 			in[field] = flag.Value.String()
 		}
 	}
-	return in
+	return in, s.fillFromStdin(cmd.Context(), in, schema.Order)
 }
 
 func (a *app) completeRef(cmd *cobra.Command, args []string, _ string) (refs []cobra.Completion, _ cobra.ShellCompDirective) {
