@@ -15,7 +15,8 @@ import (
 // UpdateInput is the input of update_handoff.
 type UpdateInput struct {
 	Target
-	Notes        *string   `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Replaces the notes"`
+	Notes        string    `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Added to the notes"`
+	ReplaceNotes *string   `json:"replace_notes,omitempty" is:"verbatim" range:"0,16000" desc:"Text to replace all the notes, a person's too"`
 	Labels       *[]string `json:"labels,omitempty" is:"lower" range:"0,20" each:"40" desc:"Replaces the labels"`
 	Acknowledged *bool     `json:"acknowledged,omitempty" desc:"True marks its news as read"`
 	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID that an unconfirmed need turned out to have"`
@@ -25,6 +26,9 @@ func (in *UpdateInput) check(c *call) []Problem {
 	problems := append(in.Target.check(c), checkID("link_handoff_id", &in.Link)...)
 	if in.Link != "" && uuid.Validate(in.Link) != nil {
 		problems = append(problems, Problem{"link_handoff_id", "must be the service's UUID"})
+	}
+	if in.Notes != "" && in.ReplaceNotes != nil {
+		problems = append(problems, Problem{Field: "replace_notes", Message: "is the whole new text, so give it or notes, not both"})
 	}
 	if in.Labels != nil {
 		*in.Labels = append([]string{}, slices.Compact(slices.Sorted(slices.Values(*in.Labels)))...)
@@ -49,7 +53,7 @@ func updateHandoff() *Capability {
 	effects.Network, effects.Replaces = true, true
 	return define(Capability{
 		Name: "update_handoff", Title: "Update a handoff's local data", Command: "update", Tool: true,
-		Purpose: "Set a handoff's notes or labels, acknowledge its news, or link an unconfirmed need to its id. Local and idempotent.",
+		Purpose: "Add to a handoff's notes, set its labels, acknowledge its news, or link an unconfirmed need to its id. Local and idempotent.",
 		Risk:    handoff.Medium, Scope: OwnAccount, Effects: effects,
 		Errors: []Code{NotFound, RateLimited, ServiceRejected, UnexpectedResponse},
 	}, update)
@@ -111,15 +115,26 @@ func (c *call) toggleUnread(tx *store.Tx, h *handoff.Handoff) (note string, err 
 
 func (c *call) setLocal(tx *store.Tx, h *handoff.Handoff, in *UpdateInput) (labels, fields []string, err error) {
 	local, err := tx.Local(h.Num)
-	if in.Notes != nil && *in.Notes != string(local.Notes) {
-		local.Notes, fields = null.Text(*in.Notes), append(fields, "notes")
+	if err != nil {
+		return nil, nil, err
+	}
+	notes, full := notesWith(local.Notes, in.Notes)
+	if full {
+		return nil, nil, notesFull(h)
+	}
+	if in.ReplaceNotes != nil {
+		notes = null.Text(*in.ReplaceNotes)
+	}
+	if notes != local.Notes {
+		local.Notes = notes
+		fields = append(fields, "notes")
 	}
 	if in.Labels != nil && !slices.Equal(*in.Labels, local.Labels) {
 		local.Labels, fields = *in.Labels, append(fields, "labels")
 	}
 	switch {
-	case err != nil || fields == nil:
-		return local.Labels, nil, err
+	case fields == nil:
+		return local.Labels, nil, nil
 	case h.ErasedAt != "":
 		return nil, nil, invalid(Problem{fields[0], "cannot be stored: " + h.Ref() + " was erased"})
 	}

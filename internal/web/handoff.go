@@ -68,7 +68,7 @@ func (v *visit) saveNotes() error {
 		v.draft.Conflict, v.draft.Seen, v.draft.Theirs = true, seen, d.Notes
 		return &action.Error{Code: action.Cancelled, Message: "the notes changed while you were editing them", Hint: "Saving again replaces them with yours."}
 	}
-	if _, err = change[action.Updated](v, "update_handoff", action.UpdateInput{Target: v.target(), Notes: &v.draft.Text}); err == nil {
+	if _, err = change[action.Updated](v, "update_handoff", action.UpdateInput{Target: v.target(), ReplaceNotes: &v.draft.Text}); err == nil {
 		http.Redirect(v.w, v.r, v.base+"/handoffs/"+d.Ref+"#saved", http.StatusSeeOther)
 	}
 	return err

@@ -1,0 +1,22 @@
+package action
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+)
+
+// notesWith returns notes with more added, and whether that is too long to store.
+func notesWith(notes null.Text, more string) (sum null.Text, full bool) {
+	text := handoff.AddNotes(string(notes), more)
+	return null.Text(text), utf8.RuneCountInString(text) > maxNotes && text != string(notes)
+}
+
+func notesFull(h *handoff.Handoff) *Error {
+	return invalid(Problem{Field: "notes", Message: fmt.Sprintf(
+		"do not fit after those of %s, which may have %d characters in all; nothing was changed. "+
+			"Add less, or read them with get_handoff's full and shorten them with update_handoff's replace_notes",
+		h.Ref(), maxNotes)})
+}
