@@ -67,10 +67,18 @@ func (s *server) read(ctx context.Context, r resource, params *sdk.ReadResourceP
 		return nil, protocolError(failure)
 	}
 	text, err := result.JSON()
+	if err != nil {
+		return nil, unencodable(err)
+	}
 	if r.pick != "" {
 		text = []byte(gjson.GetBytes(text, r.pick).Raw)
 	}
-	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{Text: string(text)}}}, err
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{Text: string(text)}}}, nil
+}
+
+// unencodable answers a call that is in the log already, but whose result cannot be written as JSON.
+func unencodable(err error) error {
+	return logged{reply: &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}}
 }
 
 func protocolError(failure *action.Error) error {

@@ -63,7 +63,7 @@ func (s *server) call(ctx context.Context, call *sdk.CallToolRequest) (*sdk.Call
 	}
 	text, err := result.JSON()
 	if err != nil {
-		return nil, err
+		return nil, unencodable(err)
 	}
 	return &sdk.CallToolResult{Content: []sdk.Content{}, StructuredContent: json.RawMessage(text)}, nil // see encode
 }

@@ -88,6 +88,11 @@ type Events struct {
 	NextCursor null.Text     `json:"next_cursor"`
 }
 
+// first returns the first n events, with the cursor that leads to the rest.
+func (e Events) first(n int) Events {
+	return Events{Events: e.Events[:n], NextCursor: null.Text("e" + strconv.FormatInt(e.Events[n-1].Seq, 10))}
+}
+
 func getAuditLog() *Capability {
 	return define(Capability{
 		Name: "get_audit_log", Title: "Read the audit log", Command: "audit list", Tool: true,
@@ -103,7 +108,7 @@ func getAuditLog() *Capability {
 			return err
 		})
 		if len(out.Events) > limit {
-			out.Events, out.NextCursor = out.Events[:limit], null.Text("e"+strconv.FormatInt(out.Events[limit-1].Seq, 10))
+			out = out.first(limit)
 		}
 		return out, err
 	})

@@ -39,7 +39,7 @@ type Event struct {
 
 // Fit returns a detail with its longest texts cut, so that it has at most size bytes.
 func Fit(detail []byte, size int) []byte {
-	if short := jsontext.Shorten(detail, size, func(b []byte) int { return len(b) }); short != nil {
+	if short := jsontext.Shorten(detail, size, func(b []byte) int { return len(b) }); len(short) <= size {
 		return short
 	}
 	return []byte(`{"args":"` + jsontext.CutMark + `"}`) // only arguments can be that unwieldy

@@ -38,10 +38,22 @@ func FuzzEditing(f *testing.F) {
 			t.Fatalf("%s has %d levels", plain, depth(want))
 		}
 		short := jsontext.Shorten(same, int(limit), func(b []byte) int { return len(b) })
-		if short != nil && (len(short) > int(limit) || !json.Valid(short) || !utf8.Valid(short)) || short == nil && len(same) <= int(limit) {
+		if !json.Valid(short) || !utf8.Valid(short) || len(same) <= int(limit) && string(short) != string(same) {
 			t.Fatalf("%q was shortened to %q for a limit of %d", same, short, limit)
 		}
 	})
+}
+
+func TestShortenFitsAndLeavesIdentifiersWhole(t *testing.T) {
+	checkpoint := "123456:" + strings.Repeat("9f", 32)
+	doc := []byte(`{"head":"` + checkpoint + `","text":"` + strings.Repeat("word ", 100) + `"}`)
+	const shortest = 142
+	for limit := range len(doc) {
+		short := jsontext.Shorten(doc, limit, func(b []byte) int { return len(b) })
+		if gjson.GetBytes(short, "head").Str != checkpoint || len(short) > max(limit, shortest) {
+			t.Fatalf("a limit of %d gave %s", limit, short)
+		}
+	}
 }
 
 func depth(v any) (levels int) {

@@ -5,6 +5,7 @@ package jsontext
 import (
 	"math"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
@@ -68,22 +69,36 @@ func Rewrite(dst []byte, name string, v gjson.Result, edit Edit) []byte {
 
 // Shorten returns doc with its longest strings, and then its longest lists, cut
 // until size reports at most limit. A list directly in doc keeps all its items, so
-// that a page stays a page. Shorten returns nil if nothing fits.
+// that a page stays a page. Ids, hashes, times and codes stay whole.
+// If nothing fits, Shorten returns the shortest that it could make.
 func Shorten(doc []byte, limit int, size func([]byte) int) []byte {
 	if len(doc) <= limit || size(doc) <= limit {
 		return doc
 	}
-	const shortest = 40 // ids and times stay whole
+	const shortest = 40
 	root := gjson.ParseBytes(doc)
-	for n := limit; n > shortest; {
+	for n := max(limit, shortest+1); n > shortest; {
 		n = max(shortest, n*2/3)
-		cut := func(_, s string) string { return cutEncoded(s, n) }
+		cut := func(_, s string) string {
+			if isIdentifier(s) {
+				return s
+			}
+			return cutEncoded(s, n)
+		}
 		if doc = (rewriter{cut, max(1, (n-shortest)/2)}).value(nil, "", root, 0); size(doc) <= limit {
 			return doc
 		}
 		root = gjson.ParseBytes(doc) // the next round need not read what this one dropped
 	}
-	return nil
+	return doc
+}
+
+// isIdentifier reports whether s could be an id, hash, checkpoint, time, code or cursor, of which a part is useless.
+func isIdentifier(s string) bool {
+	const longest = 128
+	return len(s) <= longest && !strings.ContainsFunc(s, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_:.+", r)
+	})
 }
 
 // cutEncoded is Cut with each code point counted as long as JSON writes it.
