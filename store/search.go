@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -17,8 +18,7 @@ import (
 
 const (
 	maxSearchWords = 64
-	commonWord     = 50 // handoffs
-	anyText        = "{need extra}"
+	shortestPrefix = 3 // bytes
 )
 
 // index replaces a handoff's entry in the full-text index.
@@ -27,9 +27,12 @@ func (tx *Tx) index(h *handoff.Handoff) error {
 	if err != nil {
 		return err
 	}
-	extra := slices.Concat([]string{h.Ref(), string(h.Hint), string(local.Notes), string(h.Verdict)}, h.Criteria, local.Labels)
-	return tx.exec("INSERT OR REPLACE INTO search (rowid, account, need, extra) VALUES (?, ?, ?, ?)",
-		h.Num, h.Account, similar.Fold(string(h.Summary)), similar.Fold(strings.Join(extra, "\n")))
+	others := slices.Concat([]string{string(h.Hint), string(local.Notes), string(h.Verdict)}, h.Criteria, local.Labels)
+	need := similar.Fold(string(h.Summary))
+	extra := similar.Fold(strings.Join(others, "\n"))
+	// The ref is not spelled, or a search for 401 would find h401.
+	return tx.exec("INSERT OR REPLACE INTO search (rowid, account, need, extra, spelled) VALUES (?, ?, ?, ?, ?)",
+		h.Num, h.Account, need, h.Ref()+"\n"+extra, spelled(need+"\n"+extra))
 }
 
 // phrases turns any text into FTS5 phrases, one for each word. Only letters and
@@ -48,10 +51,10 @@ func phrases(text string) []string {
 }
 
 // matches returns the numbers of the account's newest handoffs below before (if
-// not 0) whose columns hold all the phrases.
-func (tx *Tx) matches(account, columns string, phrases []string, before int64, limit int) ([]int64, error) {
+// not 0) that match an FTS5 query.
+func (tx *Tx) matches(account, query string, before int64, limit int) ([]int64, error) {
 	const newest = "SELECT rowid FROM search WHERE search MATCH ?1 AND rowid < ?2 ORDER BY rowid DESC LIMIT ?3"
-	query, before := columns+": ("+strings.Join(phrases, " AND ")+")", cmp.Or(before, math.MaxInt64)
+	before = cmp.Or(before, math.MaxInt64)
 	if account == "" {
 		return collect(tx, alone[int64], newest, query, before, limit)
 	}
@@ -75,34 +78,43 @@ func (tx *Tx) matches(account, columns string, phrases []string, before int64, l
 	return collect(tx, alone[int64], newest, query+` AND account: "`+account+`"`, before, limit)
 }
 
-// Search returns the newest handoffs below before (if not 0) that hold every word
-// of text. A word also matches the start of longer ones, unless it is short, ends
-// in a digit (h1 is not h12) or is common by itself, which would make that slow.
-func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.Handoff, error) {
-	if id := strings.TrimSpace(text); uuid.Validate(id) == nil && before == 0 { // a service id is not in the index
-		if h, err := tx.Find(account, id); err != nil {
-			return nil, err
-		} else if h != nil {
-			return []handoff.Handoff{*h}, nil
-		}
+// wordQuery matches a phrase with any ending, as it is spelled, and as the start
+// of a longer word unless it is short or ends in a digit (h1 is not h12).
+func wordQuery(phrase string) string {
+	word := strings.Trim(phrase, `"`)
+	literal := `"` + spelled(word) + `"`
+	last, _ := utf8.DecodeLastRuneInString(word)
+	if len(word) >= shortestPrefix && !unicode.IsDigit(last) {
+		literal += "*"
 	}
-	words := phrases(text)
+	return "({need extra}: " + phrase + " OR spelled: " + literal + ")"
+}
+
+// Search returns the newest handoffs below before (if not 0) that hold every word
+// of text, or whose id it is. Whether one is found depends on no other.
+func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.Handoff, error) {
+	var words []string
+	for _, phrase := range phrases(text) {
+		words = append(words, wordQuery(phrase))
+	}
 	if len(words) == 0 {
 		return nil, nil
 	}
-	for i, word := range words {
-		if len(word) < len(`"abc"`) || unicode.IsDigit(rune(word[len(word)-2])) {
-			continue
-		}
-		if whole, err := tx.matches(account, anyText, words[i:i+1], 0, commonWord); err != nil {
-			return nil, err
-		} else if len(whole) < commonWord {
-			words[i] += "*"
-		}
-	}
-	found, err := tx.matches(account, anyText, words, before, limit)
+	found, err := tx.matches(account, strings.Join(words, " AND "), before, limit)
 	if err != nil {
 		return nil, err
+	}
+	if id := strings.ToLower(strings.TrimSpace(text)); uuid.Validate(id) == nil { // a service id is not in the index
+		h, err := tx.Find(account, id)
+		if err != nil {
+			return nil, err
+		}
+		if h != nil && (before == 0 || h.Num < before) && !slices.Contains(found, h.Num) {
+			found = append(found, h.Num)
+			slices.Sort(found)
+			slices.Reverse(found)
+			found = found[:min(len(found), limit)]
+		}
 	}
 	var all []handoff.Handoff
 	for _, num := range found {
@@ -127,7 +139,7 @@ type Summary struct {
 func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]Summary, error) {
 	nums := []int64{}
 	for _, word := range phrases(strings.Join(words, " ")) {
-		found, err := tx.matches(account, "need", []string{word}, 0, perWord)
+		found, err := tx.matches(account, "need: "+word, 0, perWord)
 		if nums = append(nums, found...); err != nil {
 			return nil, err
 		}
