@@ -26,6 +26,7 @@ type app struct {
 
 	masker   *mask.Masker
 	log      *slog.Logger
+	logQueue *logQueue
 	settings *config.Settings
 	engine   *action.Engine
 }
@@ -45,7 +46,8 @@ func (a *app) open() error {
 func (a *app) wire(settings *config.Settings) {
 	a.settings = settings
 	a.settings.Agent = cmp.Or(a.agent, a.settings.Agent)
-	a.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
+	a.logQueue = newLogQueue(os.Stderr)
+	a.log = slog.New(slog.NewTextHandler(a.logQueue, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
 	a.engine = action.New(action.Options{
 		Settings: a.settings, Store: store.New(a.settings.Database()), Masker: a.masker, Log: a.log, ReadOnly: a.readOnly,
 		Client: connex.New(a.settings.Timeout, buildVersion(), a.masker),
@@ -63,6 +65,7 @@ func (a *app) close() {
 	if a.engine == nil {
 		return
 	}
+	defer a.logQueue.flush()
 	if err := a.engine.Close(); err != nil {
 		a.log.Warn("closing the database", "error", err)
 	}

@@ -40,7 +40,7 @@ type News struct {
 }
 
 // A consumer gets each piece of news in order. Its cursor is in the database and
-// a lock file admits one process, so each piece comes at least once, crashes or not.
+// a lease admits one process, so each piece comes at least once, crashes or not.
 type consumer struct {
 	name string
 	take func(context.Context, News) error
@@ -103,32 +103,59 @@ func (w *Watcher) surveyNews(tx *store.Tx) error {
 	return err
 }
 
-// deliver gives c its news until there is no more, or until it fails.
+// deliver gives c its news, unless another process is doing so. With nothing to do, it only reads.
 func (w *Watcher) deliver(ctx context.Context, c *consumer) error {
-	lock := w.store.Lock(c.name)
-	if mine, err := lock.TryLock(); err != nil || !mine {
+	lease := store.Lease{Job: c.name, Holder: w.session}
+	var cursor *store.Cursor
+	err := w.store.Read(func(tx *store.Tx) error {
+		free, err := tx.LeaseFree(lease, w.now())
+		if err != nil || !free {
+			return err
+		}
+		cursor, _, err = w.nextNews(tx, c)
+		return err
+	})
+	if err != nil || cursor == nil {
 		return err
 	}
-	defer lock.Close()
-	for ctx.Err() == nil {
-		var cursor *store.Cursor
-		var news *News
-		err := w.store.Read(func(tx *store.Tx) (err error) { cursor, news, err = w.nextNews(tx, c); return err })
-		if err != nil || cursor == nil {
-			return err
-		}
-		if news != nil {
-			if err := c.take(ctx, *news); err != nil && ctx.Err() != nil {
-				return nil // cut short by our own shutdown, which is not its failure
-			} else if w.note(c, cursor, news, err); cursor.Failures > 0 {
-				news = nil
+	return w.underLease(lease, func() error {
+		for ctx.Err() == nil {
+			more, err := w.deliverNext(ctx, c, lease)
+			if err != nil || !more {
+				return err
 			}
 		}
-		if err := w.store.Write(func(tx *store.Tx) error { return tx.SetCursor(c.name, cursor) }); err != nil || news == nil {
+		return nil
+	})
+}
+
+// deliverNext gives c one piece of news, and reports whether to go on to the next.
+func (w *Watcher) deliverNext(ctx context.Context, c *consumer, lease store.Lease) (more bool, err error) {
+	var cursor *store.Cursor
+	var news *News
+	err = w.store.Read(func(tx *store.Tx) (err error) {
+		cursor, news, err = w.nextNews(tx, c)
+		return err
+	})
+	if err != nil || cursor == nil {
+		return false, err
+	}
+	if news != nil {
+		err := c.take(ctx, *news)
+		if err != nil && ctx.Err() != nil {
+			return false, nil // cut short by our own shutdown, which is not its failure
+		}
+		w.note(c, cursor, news, err)
+	}
+	var held bool
+	err = w.store.Write(func(tx *store.Tx) (err error) {
+		held, err = tx.RenewLease(lease, w.now())
+		if err != nil || !held { // whoever took over may have moved the cursor further
 			return err
 		}
-	}
-	return nil
+		return tx.SetCursor(c.name, cursor)
+	})
+	return held && news != nil && cursor.Failures == 0, err
 }
 
 func (w *Watcher) note(c *consumer, cursor *store.Cursor, news *News, err error) {
