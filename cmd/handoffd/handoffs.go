@@ -28,7 +28,7 @@ func (a *app) handoffCommands() []*cobra.Command {
 		command(a, spec{capability: "get_handoff", args: "REF", positions: positionID}, showDetails),
 		command(a, spec{
 			capability: "update_handoff", args: "REF", positions: positionID, prepare: splitLabels,
-			flags:   map[string]string{"labels": "label", "acknowledged": "ack", "link_handoff_id": "link"},
+			flags: map[string]string{"labels": "label", "acknowledged": "ack", "link_handoff_id": "link"},
 			example: "  handoffd update h12 --ack --label auth,urgent\n" +
 				"  handoffd update h12 --notes - <findings.txt   # - reads stdin\n" +
 				"  handoffd update h12 --label ''   # removes all labels",
