@@ -17,11 +17,11 @@ var prompts = []struct {
 		"escalate_blocker", "Hand a problem that blocks you to a specialist, once.", "blocker", "What is failing",
 		`You are blocked, and may hand the problem to a specialist at ConnexAgents.
 1. Call get_next_actions, then search_handoffs with a few words from the error. If the problem is open already, go on with that handoff. If it was concluded, read its verdict with get_handoff.
-2. Write a gap_summary that names the failing call and its error, and acceptance_criteria that replaying the call can test. Put the call to replay, and where you had got to, in notes, which stay on this machine.
+2. Write a gap_summary that names the failing call and its error, and acceptance_criteria that replaying the call can test. Put the call to replay, and where you had got to, in notes, which stay on this machine. Keep keys and client data out of the text.
 3. Call find_specialist with dry_run, and read what would be sent. It goes to a third party and gets a public record, a proven result is charged for, and it cannot be edited or cancelled. If you are unsure that the person you work for wants that, ask them now.
 4. Call find_specialist without dry_run.
    - confirmation_required: ask a person to run the command in the hint, then call wait_for_handoff.
-   - possible_duplicate: read the handoff that it names.
+   - possible_duplicate: read the needs in open. If one is the same problem, go on with it. If none is, call again as the hint says.
    - outcome_unknown: do not file again. A person must look for the need at ConnexAgents.
 5. Tell the person the ref and the deadline, and turn to other work. A person at ConnexAgents routes it over hours or days.`,
 	},

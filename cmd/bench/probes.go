@@ -50,13 +50,13 @@ var (
 		`update_handoff {"handoff_id":"h100","labels":["n{n}"]}`,
 		`record_check {"handoff_id":"h42","criterion":1,"passed":true}`,
 		`archive_handoff {"handoff_id":"h43","restore":{odd}}`,
-		`find_specialist {"gap_summary":"PATCH /carts/{n} returns 409 after the gateway upgrade","acceptance_criteria":["200"],"deadline":"7d"}`,
+		`find_specialist {"gap_summary":"PATCH /carts/{n} returns 409 after the gateway upgrade","acceptance_criteria":["200"],"deadline":"7d","allow_duplicate":true}`,
 	}
 	resourceProbes = []string{"next-actions", "handoffs", "handoffs/h100", "handoffs/h1/timeline", "proposals", "capabilities"}
 	commandProbes  = []string{
 		"next", "list", "search token", "show h100", "status {newest}", "related h42", "proposals", "update h100 --label n{n}",
 		"check h42 --criterion 1 --passed", "archive h43 --restore={odd}", "wait h1 --timeout 0", "audit list", "audit checkpoint",
-		"file --summary PATCH_/baskets/{n}_returns_409 --criterion 200 --deadline 7d",
+		"file --summary PATCH_/baskets/{n}_returns_409 --criterion 200 --deadline 7d --allow-duplicate",
 		"permissions", "capabilities", "approvals", "accounts", "doctor", "report --since 1d", "audit export --since 10d --until 10d",
 	}
 	sqlProbes = []string{

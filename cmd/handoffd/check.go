@@ -89,6 +89,7 @@ func (a *app) replay(cmd *cobra.Command, command []string, in input) error {
 func showChecked(p *screen.Page, c action.Checked) {
 	p.Line("%s criterion %s: %s", c.Ref, c.Check.Criterion, passed(c.Check.Passed))
 	p.Field("", c.Check.Evidence)
+	p.Field("note", c.Note)
 	p.Line("%s", c.NextStep)
 }
 

@@ -28,6 +28,8 @@ type spec struct {
 	example    string
 	// prepare may change the arguments, or ask the person something, before the call.
 	prepare func(*cobra.Command, input) error
+	// retry may change the arguments after a failure, and reports whether to call again.
+	retry func(context.Context, *action.Error, input) bool
 }
 
 // An input is a call's arguments: for each field a string, or a list of them.
@@ -65,7 +67,13 @@ func command[Out any](a *app, s spec, show func(*screen.Page, Out)) *cobra.Comma
 				return usage("--%s is required\nSee `%s --help`.", s.flag(field), cmd.CommandPath())
 			}
 		}
-		return respond(cmd.Context(), a, c.Name, in, show)
+		for {
+			err := respond(cmd.Context(), a, c.Name, in, show)
+			failure, failed := errors.AsType[*action.Error](err)
+			if !failed || s.retry == nil || a.json || !s.retry(cmd.Context(), failure, in) {
+				return err
+			}
+		}
 	}
 	return cmd
 }

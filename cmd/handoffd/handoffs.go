@@ -17,7 +17,7 @@ func (a *app) handoffCommands() []*cobra.Command {
 	return []*cobra.Command{
 		command(a, spec{capability: "get_next_actions"}, showNext),
 		command(a, spec{
-			capability: "find_specialist", prepare: a.noteIgnoredAgent,
+			capability: "find_specialist", prepare: a.prepareFiling, retry: askIfDistinct,
 			flags: map[string]string{"gap_summary": "summary", "acceptance_criteria": "criterion", "domain_hint": "hint"},
 			example: `  handoffd file --summary 'GET /orders returns 401 after the token is refreshed' \
     --criterion 'GET /orders returns 200' --deadline 48h --notes 'replay: make smoke'`,

@@ -68,7 +68,11 @@ func (a *app) report(err error) (status int) {
 	}
 	message := err.Error()
 	if failure, ok := errors.AsType[*action.Error](err); ok {
-		if message += "\n" + failure.Hint; a.json {
+		for _, need := range failure.Open {
+			message += "\n  " + describeOpen(need)
+		}
+		message += "\n" + failure.Hint
+		if a.json {
 			fmt.Println(screen.JSON(failure.JSON()))
 		}
 	}

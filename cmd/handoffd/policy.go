@@ -70,7 +70,9 @@ func showApprovals(p *screen.Page, list action.Approvals) {
 
 func showDecided(p *screen.Page, d action.Decided) {
 	if p.Line("%s", d.Note); d.Error != nil {
-		p.Line("%s\n%s", d.Error, d.Error.Hint)
+		p.Line("%s", d.Error)
+		showOpen(p, d.Error.Open)
+		p.Line("%s", d.Error.Hint)
 	} else if d.Result != nil && d.Ref != "" {
 		p.Line("See `handoffd show %s`.", d.Ref)
 	}

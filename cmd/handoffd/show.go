@@ -8,7 +8,6 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
 	"handoffd/internal/screen"
 )
@@ -39,29 +38,6 @@ func showNext(p *screen.Page, next action.NextActions) {
 	if w := next.Watcher; len(next.Actions) > 0 && (!w.Daemon || w.KeyRefused) {
 		p.Line("%s", w.Message)
 	}
-}
-
-func showFiling(p *screen.Page, f action.Filing) {
-	switch {
-	case f.DryRun != nil:
-		body, _ := jsontext.Marshal(f.DryRun.Body)
-		p.Line("Dry run: nothing was sent.")
-		p.Field("body", string(body))
-		if p.Field("outcome", f.DryRun.Outcome); f.DryRun.Duplicate != nil {
-			p.Field("like", f.DryRun.Duplicate.Ref+" "+string(f.DryRun.Duplicate.Summary))
-		}
-	case f.Tracking.Duplicate:
-		p.Line("Already filed as %s, so nothing was sent.", f.Tracking.Ref)
-	default:
-		p.Line("Filed as %s.", f.Tracking.Ref)
-	}
-	if p.Field("id", f.HandoffID); f.Tracking != nil {
-		p.Field("state", f.Tracking.State)
-		p.Field("deadline", when(f.Tracking.Deadline))
-	}
-	p.Field("masked", strings.Join(f.Warnings, ", "))
-	p.Field("note", f.Note)
-	p.Field("service says", f.NextStep)
 }
 
 func when(t null.Time) string {

@@ -28,6 +28,7 @@ type Checked struct {
 	Unchecked []int         `json:"unchecked" desc:"The criteria with no check yet"`
 	Failed    []int         `json:"failed" desc:"The criteria whose latest check failed"`
 	Warnings  []string      `json:"warnings" desc:"The fields in which a secret was masked"`
+	Note      string        `json:"note,omitempty"`
 	NextStep  string        `json:"next_step"`
 }
 
@@ -55,6 +56,7 @@ func recordCheck() *Capability {
 				return err
 			}
 			out = Checked{Ref: h.Ref(), Check: check, Warnings: append([]string{}, c.args.masked...)}
+			out.Note = c.args.maskingNote()
 			out.Unchecked, out.Failed = outstanding(h, checks)
 			out.NextStep = afterChecks(out.Unchecked, out.Failed)
 			return c.emit(tx, audit.CheckRecorded, check)

@@ -84,6 +84,7 @@ func update(c *call, in *UpdateInput) (out Updated, err error) {
 			out.Changed = append(out.Changed, "acknowledged")
 			out.Note, err = c.toggleUnread(tx, h)
 		}
+		out.Note = sentences(out.Note, c.args.maskingNote())
 		out.Listed = Listed{c.brief(h), labels}
 		return err
 	})

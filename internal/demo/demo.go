@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -103,7 +104,22 @@ func (d *Demo) file(ctx context.Context) string {
 	orders.Summary = strings.Replace(orders.Summary, "GET /orders returns", "get  /orders RETURNS", 1)
 	again := d.call(ctx, "find_specialist", orders)
 	d.say("  Caught: that is %s (duplicate: %s). The service has %d needs.", again.Get("tracking.ref"), again.Get("tracking.duplicate"), len(d.api.Handoffs()))
+	d.reword(ctx, orders)
 	return first.Get("handoff_id").Str
+}
+
+// reword tries to file need in other words.
+func (d *Demo) reword(ctx context.Context, need action.FileInput) {
+	if d.err != nil {
+		return
+	}
+	need.Summary = "Cannot list orders: the renewed login is rejected"
+	d.say("It tries other words: %q", need.Summary)
+	reply, err := d.ask(ctx, "find_specialist", need)
+	if reply.Get("error.code").Str != string(action.PossibleDuplicate) {
+		d.err = errors.Join(errors.New("the rewording was not held"), err)
+	}
+	d.say("  Held: it is shown %s, and sees that this is the same problem.", reply.Get("error.open.0.ref"))
 }
 
 // watch moves the first need through its stages, each once the agent has heard of the last.

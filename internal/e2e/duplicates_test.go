@@ -79,19 +79,3 @@ func TestArchivedNeedStillCountsAsOpen(t *testing.T) {
 		t.Errorf("%d requests, want only the first filing", n)
 	}
 }
-
-func TestRewordedNeedIsCaught(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	s := r.MCP()
-	need := func(summary string) rig.Args { return rig.Need(1).With("gap_summary", summary) }
-	s.File(need("POST /carts answers 403 after the session cookie is rotated"))
-	reworded := need("After the session cookie is rotated, POST /carts still answers 403.")
-	wantWords(t, s.Call("find_specialist", reworded).Fails("possible_duplicate").Has("error.ref", "h1").Text(), "deadline", "allow_duplicate")
-	s.Call("find_specialist", reworded.With("dry_run", true)).OK().Has("dry_run.outcome", "possible_duplicate").Has("dry_run.duplicate.ref", "h1")
-	wantPosts(t, r, 1)
-	s.File(need("POST /refunds answers 403 after the session cookie is rotated"))
-	s.File(need("POST /carts answers 502 after the session cookie is rotated"))
-	s.File(reworded.With("allow_duplicate", true))
-	wantPosts(t, r, 4)
-}

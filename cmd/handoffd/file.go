@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"handoffd/internal/action"
+	"handoffd/internal/jsontext"
+	"handoffd/internal/screen"
+)
+
+// prepareFiling lets a script pass an empty --distinct-from.
+func (a *app) prepareFiling(cmd *cobra.Command, in input) error {
+	if given, ok := in["distinct_from"].([]string); ok {
+		in["distinct_from"] = strings.Fields(strings.Join(given, " "))
+	}
+	return a.noteIgnoredAgent(cmd, in)
+}
+
+// askIfDistinct shows a person the open needs that hold a filing. It reports whether to file again.
+func askIfDistinct(ctx context.Context, failure *action.Error, in input) bool {
+	if failure.DistinctFrom == nil || !atTerminal() {
+		return false
+	}
+	page := screen.New(os.Stderr)
+	page.Line("This may be the same problem as a need that is already open:")
+	showOpen(page, failure.Open)
+	if page.Flush() != nil || !confirm(ctx, "Is it a different problem, to be filed as well?") {
+		failure.Open = nil // the person has just seen them
+		return false
+	}
+	in["distinct_from"] = failure.DistinctFrom
+	return true
+}
+
+func showOpen(p *screen.Page, open []action.OpenNeed) {
+	for _, need := range open {
+		p.Line("  %s", describeOpen(need))
+	}
+}
+
+// describeOpen quotes the texts, so that they stay on one line.
+func describeOpen(need action.OpenNeed) string {
+	about := string(need.State)
+	if need.Project != "" {
+		about += fmt.Sprintf(", in %q", need.Project)
+	}
+	if need.Summary == "" {
+		return fmt.Sprintf("%s (%s): its text is not known here", need.Ref, about)
+	}
+	return fmt.Sprintf("%s (%s): %q", need.Ref, about, need.Summary)
+}
+
+func showFiling(p *screen.Page, f action.Filing) {
+	switch {
+	case f.DryRun != nil:
+		showDryRun(p, f.DryRun)
+	case f.Tracking.Duplicate:
+		p.Line("Already filed as %s, so nothing was sent.", f.Tracking.Ref)
+	default:
+		p.Line("Filed as %s.", f.Tracking.Ref)
+	}
+	p.Field("id", f.HandoffID)
+	if f.Tracking != nil {
+		p.Field("state", f.Tracking.State)
+		p.Field("deadline", when(f.Tracking.Deadline))
+	}
+	p.Field("masked", strings.Join(f.Warnings, ", "))
+	p.Field("note", f.Note)
+	if f.Sent != nil {
+		sent, _ := jsontext.Marshal(f.Sent) // strings always marshal
+		p.Field("sent", string(sent))
+	}
+	p.Field("service says", f.NextStep)
+}
+
+func showDryRun(p *screen.Page, d *action.DryRun) {
+	body, _ := jsontext.Marshal(d.Body) // strings always marshal
+	p.Line("Dry run: nothing was sent.")
+	p.Field("body", string(body))
+	p.Field("outcome", d.Outcome)
+	for _, need := range d.Open {
+		p.Field("open", describeOpen(need))
+	}
+	if d.Open == nil && d.Duplicate != nil {
+		p.Field("like", d.Duplicate.Ref+" "+string(d.Duplicate.Summary))
+	}
+}

@@ -1,0 +1,21 @@
+package rig_test
+
+import (
+	"testing"
+
+	"handoffd/internal/rig"
+	"handoffd/internal/similar"
+)
+
+func TestSampleNeedsShareNoWord(t *testing.T) {
+	var earlier []similar.Text
+	for n := range 1000 {
+		text := similar.Analyse(rig.Need(n)["gap_summary"].(string))
+		for m, other := range earlier {
+			if !text.Unrelated(other) {
+				t.Fatalf("needs %d and %d share a word", m, n)
+			}
+		}
+		earlier = append(earlier, text)
+	}
+}
