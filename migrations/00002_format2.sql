@@ -19,7 +19,7 @@ CREATE TABLE leases (
 ALTER TABLE search RENAME TO search_format1;
 CREATE VIRTUAL TABLE search USING fts5 (
   -- Internal. The rowid is handoffs.id.
-  account, need, extra, spelled, tokenize = 'porter unicode61'
+  account, need, extra, spelled, tokenize = 'porter unicode61', prefix = '3'
 );
 INSERT INTO search (rowid, account, need, extra, spelled)
   SELECT rowid, account, need, extra, spelled(need || substr(extra, instr(extra, char(10)))) FROM search_format1;

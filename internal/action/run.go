@@ -70,16 +70,7 @@ type Result struct {
 }
 
 // JSON encodes the result. Its longest texts are cut if it would flood a model's context.
-func (r Result) JSON() ([]byte, error) {
-	text, err := jsontext.Marshal(r.Value)
-	if err != nil || r.budget == 0 {
-		return text, err
-	}
-	if short := jsontext.Shorten(text, r.budget, utf8.RuneCount); short != nil {
-		return short, nil
-	}
-	return nil, errors.New("the result cannot be made short enough; ask for fewer items")
-}
+func (r Result) JSON() ([]byte, error) { return fitBudget(r.Value, r.budget) }
 
 // A call is the state of one Request on its way through Run.
 type call struct {

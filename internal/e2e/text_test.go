@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -57,6 +58,21 @@ func TestSearchFindsWordsHoweverCommonOrJoined(t *testing.T) {
 	byID := rig.Args{"query": strings.ToUpper(id), "limit": 1}
 	s.Call("search_handoffs", byID).Has("handoffs.#.ref", `["h2"]`).Has("next_cursor", "h2")
 	s.Call("search_handoffs", byID.With("cursor", "h2")).Has("handoffs.#.ref", `["h1"]`).Has("next_cursor", nil)
+}
+
+func TestSearchFindsWhatTheFirstReleaseIndexed(t *testing.T) {
+	t.Parallel()
+	r := format1Home(t)
+	summaries := r.Strings("SELECT ref, gap_summary FROM handoffs WHERE gap_summary IS NOT NULL LIMIT 3")
+	if len(summaries) != 3 {
+		t.Fatalf("the released file has the summaries %q", summaries)
+	}
+	for _, row := range summaries {
+		ref, summary, _ := strings.Cut(row, "|")
+		start := regexp.MustCompile(`[a-z]{6}`).FindString(summary)[:5]
+		screen := r.Terminal("search", ref, start, "--json").Wait().OK()
+		screen.Has("handoffs.#.ref", `["`+ref+`"]`)
+	}
 }
 
 func TestCrowdedLogPagesKeepEveryEventAndHash(t *testing.T) {
