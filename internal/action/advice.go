@@ -145,7 +145,8 @@ func (c *call) explainDraft(tx *store.Tx, a *NextAction, h *handoff.Handoff) err
 	case handoff.Granted:
 		a.Turn, a.Why = "service", "It is approved, and the next watcher that has the key will send it."
 	case handoff.Used:
-		a.Why = "It was approved, but was by then a duplicate or past its deadline, so nothing was sent; get_audit_log says which."
+		a.Why = "It was approved, but was by then a possible duplicate or past its deadline, so nothing was sent. " +
+			"If it is still needed, file it again: the answer lists any open need like it."
 	}
 	return nil
 }

@@ -145,14 +145,15 @@ func TestAnApprovedFilingIsCheckedAgain(t *testing.T) {
 	s := r.MCP()
 	first := askToFile(s, needAbout(cartsProblem))
 	reworded := askToFile(s, needAbout(cartsReworded))
-	neighbour := askToFile(s, needAbout(cartsNeighbour))
+	need := needAbout(cartsNeighbour)
+	neighbour := askToFile(s, need)
 	approveAtTerminal(r, first).OK()
 	wantWords(t, approveAtTerminal(r, reworded).Exits(1).Stdout, "possible_duplicate", cartsProblem)
 	needsSent(t, r, 1)
-	t.Log(s.Call("get_next_actions", rig.Args{}).Text(), s.Call("wait_for_handoff", aboutHandoff("h2").With("timeout_seconds", 1)).Text())
+	wantWords(t, s.Call("get_next_actions", rig.Args{}).Get(`actions.#(ref=="h2").why`).Str, "possible duplicate", "again")
 
-	s.Call("find_specialist", needAbout(cartsNeighbour)).Fails("possible_duplicate")
-	if again := askToFile(s, distinctFrom(needAbout(cartsNeighbour), "h1")); again != neighbour {
+	s.Call("find_specialist", need).Fails("possible_duplicate")
+	if again := askToFile(s, distinctFrom(need, "h1")); again != neighbour {
 		t.Errorf("distinct_from made a second approval, %s", again)
 	}
 	approveAtTerminal(r, neighbour).OK()
