@@ -59,7 +59,7 @@ func TestPageNeverLosesNotes(t *testing.T) {
 	full := strings.Repeat("a\r\n", 8000)
 	save(200, full, strings.ReplaceAll(full, "\r", ""))
 
-	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "notes": "theirs"}).OK()
+	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "replace_notes": "theirs"}).OK()
 	save(409, "mine", "theirs", "<bdi>theirs</bdi>", "mine</textarea>")
 	save(200, "mine", "mine")
 	u.sees(400, "handoffs/h1/notes", pageForm())

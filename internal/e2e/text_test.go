@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,15 +62,8 @@ func TestSearchFindsWordsHoweverCommonOrJoined(t *testing.T) {
 func TestSearchFindsWhatTheFirstReleaseIndexed(t *testing.T) {
 	t.Parallel()
 	r := format1Home(t)
-	summaries := r.Strings("SELECT ref, gap_summary FROM handoffs WHERE gap_summary IS NOT NULL LIMIT 3")
-	if len(summaries) != 3 {
-		t.Fatalf("the released file has the summaries %q", summaries)
-	}
-	for _, row := range summaries {
-		ref, summary, _ := strings.Cut(row, "|")
-		start := regexp.MustCompile(`[a-z]{6}`).FindString(summary)[:5]
-		screen := r.Terminal("search", ref, start, "--json").Wait().OK()
-		screen.Has("handoffs.#.ref", `["`+ref+`"]`)
+	for query, want := range map[string]string{"401": `["h3","h1"]`, "authorizat": `["h4"]`, "h5 posting": `["h5"]`} {
+		r.Terminal("search", query, "--json").Wait().OK().Has("handoffs.#.ref", want)
 	}
 }
 
