@@ -86,11 +86,13 @@ func (tx *Tx) Find(account, id string) (h *handoff.Handoff, err error) {
 
 // Insert stores a new handoff and gives it its number.
 func (tx *Tx) Insert(h *handoff.Handoff) error {
-	if err := tx.scan("SELECT coalesce(max(id), 0) + 1 FROM handoffs", nil, &h.Num); err != nil {
+	num, err := tx.nextNum()
+	if err != nil {
 		return err
 	}
+	h.Num = num
 	values := append(handoffFields(h), h.Ref(), projectName(h.Project))
-	err := tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name) VALUES ("+placeholders(len(values))+")", values...)
+	err = tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name) VALUES ("+placeholders(len(values))+")", values...)
 	if err != nil {
 		return err
 	}

@@ -135,6 +135,16 @@ func agrees(stored, logged string) bool {
 	return stored == logged || cut && strings.HasPrefix(stored, start)
 }
 
+// checkAgrees reports whether a stored check is the one in an event's detail. It compares the fields that
+// every version has logged, so that a detail with more or fewer members than today's still agrees.
+func checkAgrees(stored handoff.Check, detail string) bool {
+	logged := gjson.Parse(detail)
+	return stored.Passed == logged.Get("passed").Bool() &&
+		string(stored.Evidence) == logged.Get("evidence").Str &&
+		string(stored.Actor) == logged.Get("actor").Str &&
+		string(stored.At) == logged.Get("at").Str
+}
+
 // contradiction returns how s differs from the earliest event that it differs from, if any.
 func (r *replay) contradiction(tx *store.Tx, s *store.Stored) (first Fault, err error) {
 	differs := func(what string, f fact) {
@@ -146,7 +156,7 @@ func (r *replay) contradiction(tx *store.Tx, s *store.Stored) (first Fault, err 
 		}
 	}
 	for _, check := range s.Checks {
-		if text, _ := jsontext.Marshal(check); string(text) != r.checks[check.Criterion].text {
+		if logged, ok := r.checks[check.Criterion]; !ok || !checkAgrees(check, logged.text) {
 			differs("checks", r.checks[check.Criterion])
 		}
 	}
