@@ -24,7 +24,9 @@ func (tx *Tx) EraseLocal(h *handoff.Handoff) error {
 }
 
 // PurgeIndex rewrites the search index, which otherwise keeps the words of replaced entries.
-func (tx *Tx) PurgeIndex() error { return tx.exec("INSERT INTO search (search) VALUES ('optimize')") }
+func (tx *Tx) PurgeIndex() error {
+	return tx.store.withHeartbeat(func() error { return tx.exec("INSERT INTO search (search) VALUES ('optimize')") })
+}
 
 // ApprovalsAbout returns the approvals that concern ref, or no handoff if it is empty.
 func (tx *Tx) ApprovalsAbout(ref string) ([]handoff.Approval, error) {

@@ -26,7 +26,7 @@ func (e *Error) Hint() string {
 	case errors.Is(e, errNewer):
 		return "Upgrade handoffd and restart this process."
 	case code == sqlite3.SQLITE_BUSY:
-		return "Another program holds the write lock, such as a sqlite3 shell in a transaction. End that and try again."
+		return lockHint(nil)
 	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
 		return DamageHint
 	}

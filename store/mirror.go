@@ -41,5 +41,8 @@ func (s *Store) DurableEvents(seq int64) (events []audit.Event, err error) {
 	if err != nil && !errors.Is(err, errBatchFull) {
 		return nil, err
 	}
-	return events, s.fail(syncData(s.wal))
+	if err := s.sync(); err != nil {
+		return nil, s.fail(err)
+	}
+	return events, nil
 }

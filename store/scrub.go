@@ -6,6 +6,8 @@ import (
 	"time"
 )
 
+const scrubPause = 50 * time.Millisecond
+
 // ErrInUse means that another connection kept Scrub from emptying the WAL.
 var ErrInUse = errors.New("another program is reading the database")
 
@@ -16,6 +18,23 @@ func (s *Store) Scrub() error {
 	if err := s.open(); err != nil {
 		return err
 	}
+	turn := s.Lock("scrub")
+	defer turn.Close()
+	for start := time.Now(); ; time.Sleep(scrubPause) {
+		locked, err := turn.TryLock()
+		if err != nil {
+			return s.fail(err)
+		}
+		if locked {
+			return s.nameHolder(s.withHeartbeat(s.rewrite))
+		}
+		if time.Since(start) > lockWait && !s.erasing() { // the other erasure is suspended
+			return s.lockedOut()
+		}
+	}
+}
+
+func (s *Store) rewrite() error {
 	c, err := s.newConn()
 	if err != nil {
 		return err
@@ -28,7 +47,7 @@ func (s *Store) Scrub() error {
 	if err := c.exec("PRAGMA busy_timeout = 200"); err != nil {
 		return err
 	}
-	for start := time.Now(); time.Since(start) < lockWait; time.Sleep(50 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < lockWait; time.Sleep(scrubPause) {
 		var busy, frames, moved int
 		if err := c.scan("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, &frames, &moved); err != nil || busy == 0 {
 			return err

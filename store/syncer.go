@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"handoffd/internal/audit"
@@ -16,12 +17,25 @@ const (
 	checkpointPause = 30 * time.Second
 )
 
+const syncHint = "Check the disk, stop every handoffd process, then run `handoffd audit verify`."
+
+var (
+	// ErrUnsynced means that a transaction committed, and shows in every read, but may not be on the disk.
+	ErrUnsynced error = &fileError{
+		problem: "the change is recorded, but may not be on the disk",
+		hint:    "Do not repeat the call. " + syncHint,
+	}
+	errEarlierUnsynced = &fileError{problem: "earlier changes may not be on the disk", hint: syncHint}
+)
+
 // The syncer gets commits to the disk, and then notes the chain's head beside
 // the database. Commits run at synchronous=NORMAL and the WAL is synced from
 // here, which is as durable as FULL but does not hold the write lock meanwhile.
 // SQLite keeps no locks on the WAL file, so opening it is safe.
 type syncer struct {
-	wal *os.File
+	syncMu sync.Mutex // the system reports a failure to only one of two syncs that overlap
+	wal    *os.File
+	failed atomic.Bool
 
 	pendingMu sync.Mutex
 	pending   audit.Checkpoint // the newest event that this process wrote
@@ -38,12 +52,31 @@ func (s *Store) CheckpointsPath() string {
 	return filepath.Join(filepath.Dir(s.path), "handoffd.checkpoints")
 }
 
+// sync gets all commits so far to the disk. After one failure it always fails: the system may have
+// dropped the pages that it could not write, so a later success would prove nothing.
+func (s *Store) sync() error {
+	s.syncMu.Lock()
+	defer s.syncMu.Unlock()
+	if s.SyncFailed() {
+		return errors.New("a sync has failed before")
+	}
+	if err := syncData(s.wal); err != nil {
+		s.failed.Store(true)
+		return fmt.Errorf("syncing failed: %w", err)
+	}
+	return nil
+}
+
+// SyncFailed reports whether a sync has ever failed in this process. From then on only Insist writes.
+func (s *Store) SyncFailed() bool { return s.failed.Load() }
+
 func (s *Store) syncSoon(head audit.Checkpoint) {
 	s.pendingMu.Lock()
 	defer s.pendingMu.Unlock()
 	s.pending = head
 	if s.timer == nil {
-		s.timer = time.AfterFunc(syncDelay, func() { _ = s.flush(false) }) // a failure is retried by the next flush
+		// The next write reports a failed sync. A checkpoint that was not saved is tried again, at the latest by Close.
+		s.timer = time.AfterFunc(syncDelay, func() { _ = s.flush(false) })
 	} else if !s.soon {
 		s.timer.Reset(syncDelay)
 	}
@@ -68,10 +101,21 @@ func (s *Store) flush(last bool) error {
 	if head == s.saved {
 		return nil
 	}
-	if err := syncData(s.wal); err != nil || pause > 0 && !last {
+	if err := s.sync(); err != nil {
+		return fmt.Errorf("%w: %w", errEarlierUnsynced, err)
+	}
+	if pause > 0 && !last {
+		return nil
+	}
+	if err := s.saveCheckpoint(head); err != nil {
 		return err
 	}
-	s.saved, s.savedAt = head, time.Now()
+	s.saved = head
+	s.savedAt = time.Now()
+	return nil
+}
+
+func (s *Store) saveCheckpoint(head audit.Checkpoint) error {
 	f, err := os.OpenFile(s.CheckpointsPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -80,4 +124,7 @@ func (s *Store) flush(last bool) error {
 	return errors.Join(err, f.Close())
 }
 
-func (s *Store) stopSyncing() error { return errors.Join(s.flush(true), s.wal.Close()) }
+func (s *Store) stopSyncing() error {
+	err := s.flush(true)
+	return errors.Join(err, s.wal.Close())
+}

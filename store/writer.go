@@ -14,11 +14,6 @@ import (
 	"handoffd/migrations"
 )
 
-const (
-	hurriedWait   = 200 * time.Millisecond
-	insistentWait = 20 * time.Second
-)
-
 // A Tx is a transaction. Only Write, Insist and Log give one that can write.
 type Tx struct {
 	*conn
@@ -38,6 +33,8 @@ type writer struct {
 	conn  *conn
 	mu    sync.Mutex
 	queue []*job
+
+	holders holderFinder
 }
 
 type job struct {
@@ -49,11 +46,11 @@ type job struct {
 }
 
 // Write runs fn in a transaction, which is rolled back if fn returns an error.
-// fn must not call the Store, and runs at most once.
+// fn must not call the Store, and runs at most once. Any error but ErrUnsynced means that nothing was written.
 func (s *Store) Write(fn func(*Tx) error) error { return s.submit(&job{fn: fn, mayRefuse: true}) }
 
 // Insist is Write for what cannot be learnt again. It waits longer for the
-// lock, even after Hurry.
+// lock, even after Hurry, and still writes after a sync has failed.
 func (s *Store) Insist(fn func(*Tx) error) error {
 	return s.submit(&job{fn: fn, mayRefuse: true, insist: true})
 }
@@ -64,6 +61,9 @@ func (s *Store) Log(fn func(*Tx) error) error { return s.submit(&job{fn: fn}) }
 func (s *Store) submit(j *job) error {
 	if err := s.open(); err != nil {
 		return err
+	}
+	if s.SyncFailed() && !j.insist {
+		return s.fail(fmt.Errorf("%w: a sync failed, so this process takes no more", errEarlierUnsynced))
 	}
 	j.done = make(chan struct{})
 	s.mu.Lock()
@@ -90,7 +90,7 @@ func (s *Store) lead(j *job, start time.Time) {
 	default:
 	}
 	err := s.conn.begin("BEGIN IMMEDIATE")
-	if isBusy(err) && time.Since(start) < s.patience(j) {
+	if isBusy(err) && s.mayWait(j, start) {
 		return
 	}
 	s.mu.Lock()
@@ -104,22 +104,14 @@ func (s *Store) lead(j *job, start time.Time) {
 	if err == nil {
 		err = s.commit(batch)
 	}
+	err = s.nameHolder(err)
 	for _, j := range batch {
-		if err != nil {
+		// A job that was rolled back has no part in a commit that could not be synced.
+		if err != nil && (j.err == nil || !errors.Is(err, ErrUnsynced)) {
 			j.err = err
 		}
 		close(j.done)
 	}
-}
-
-func (s *Store) patience(j *job) time.Duration {
-	switch {
-	case j.insist:
-		return insistentWait
-	case s.hurried.Load():
-		return hurriedWait
-	}
-	return lockWait
 }
 
 // commit runs batch in the open transaction. An error of the database fails all
@@ -153,8 +145,11 @@ func (s *Store) commit(batch []*job) (err error) {
 	if tx.head != first {
 		s.syncSoon(tx.head)
 	}
-	if tx.changed {
-		return s.fail(syncData(s.wal))
+	if !tx.changed {
+		return nil
+	}
+	if err := s.sync(); err != nil {
+		return s.fail(fmt.Errorf("%w: %w", ErrUnsynced, err))
 	}
 	return nil
 }

@@ -38,6 +38,9 @@ func (k kept) Error() string { return k.failure.Error() }
 
 type transactor func(func(*store.Tx) error) error
 
+// committed reports whether the transaction that returned err took effect.
+func committed(err error) bool { return err == nil || errors.Is(err, store.ErrUnsynced) }
+
 func (c *call) transact(run transactor, fn func(*store.Tx) error) error {
 	cleared := c.cleared
 	err := run(func(tx *store.Tx) error {
@@ -46,7 +49,7 @@ func (c *call) transact(run transactor, fn func(*store.Tx) error) error {
 		}
 		return c.gate(tx)
 	})
-	if err != nil {
+	if !committed(err) {
 		c.cleared = cleared // the approval's use was rolled back too
 	}
 	return err
@@ -63,7 +66,8 @@ func (c *call) commitVia(run transactor, fn func(*store.Tx) error) error {
 		}
 		return c.logCall(tx, outcome.failure)
 	})
-	if c.logged = err == nil; c.logged && outcome.failure != nil {
+	c.logged = committed(err)
+	if err == nil && outcome.failure != nil {
 		return outcome.failure
 	}
 	return err
@@ -71,10 +75,18 @@ func (c *call) commitVia(run transactor, fn func(*store.Tx) error) error {
 
 // finish logs the call unless commit has, and returns what to answer.
 func (c *call) finish(failure *Error) *Error {
-	if c.logged || failure != nil && failure.Code == StorageUnavailable {
+	if c.logged {
 		return failure
 	}
-	err := c.store.Log(func(tx *store.Tx) error {
+	log := c.store.Log
+	storageFailed := failure != nil && failure.Code == StorageUnavailable
+	if storageFailed {
+		if !c.store.SyncFailed() {
+			return failure
+		}
+		log = c.store.Insist // the call may have committed a change, so it belongs in the log
+	}
+	err := log(func(tx *store.Tx) error {
 		// An approved call that can never work must not be tried for ever.
 		if c.approval != nil && !c.cleared && (failure == nil || !failure.transient()) {
 			if _, err := c.useApproval(tx); err != nil {
@@ -90,6 +102,9 @@ func (c *call) finish(failure *Error) *Error {
 		}
 		return c.logCall(tx, failure)
 	})
+	if storageFailed {
+		return failure
+	}
 	return cmp.Or(c.asError(err), failure)
 }
 

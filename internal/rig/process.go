@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -63,9 +64,17 @@ func (r *Rig) Start(args ...string) *Process {
 // Command prepares handoffd for Launch.
 func (r *Rig) Command(args ...string) *exec.Cmd {
 	r.tb.Helper()
-	cmd := exec.Command(Binary(r.tb), args...)
+	line := slices.Concat(r.wrapper, []string{Binary(r.tb)}, args)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Env, cmd.Dir = r.Env(), r.UserHome
 	return cmd
+}
+
+// Under returns a copy that starts handoffd through another program, such as strace.
+func (r *Rig) Under(wrapper ...string) *Rig {
+	c := *r
+	c.wrapper = wrapper
+	return &c
 }
 
 // Launch starts any command, and captures the output that is not spoken for.

@@ -31,8 +31,9 @@ type Rig struct {
 	UserHome string // HOME, and the working directory
 	Home     string // HANDOFFD_HOME; handoffd or Config creates it
 
-	tb  testing.TB
-	env map[string]string
+	tb      testing.TB
+	env     map[string]string
+	wrapper []string // the command line that comes before handoffd
 }
 
 // New starts a fake with one agent and the service's limit of 5 open needs.
