@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -30,7 +28,7 @@ func (a *app) logCommands() []*cobra.Command {
 		a.reportCommand(),
 		command(a, spec{
 			capability: "erase", args: "[REF]", positions: positionID, prepare: a.confirmErase,
-			example: "  handoffd erase h12\n  handoffd erase --seq 4711",
+			example: "  handoffd erase h12\n  handoffd erase h12 --near-copies\n  handoffd erase --seq 4711",
 		}, showErasure),
 		command(a, spec{capability: "backup", args: "FILE", positions: []string{"file"}}, showBackup),
 	}
@@ -90,36 +88,6 @@ func (a *app) exportCommand() *cobra.Command {
 		}
 		return err
 	})
-}
-
-// confirmErase asks at a terminal. Without one the call goes ahead, to be refused and logged.
-func (a *app) confirmErase(cmd *cobra.Command, in input) error {
-	what := fmt.Sprintf("the text, notes, checks and verdict of %s", in["handoff_id"])
-	switch {
-	case (in["seq"] == nil) == (in["handoff_id"] == nil):
-		return usage("give either REF or --seq\nSee `%s --help`.", cmd.CommandPath())
-	case in["seq"] != nil:
-		what = fmt.Sprintf("the detail of event %s", in["seq"])
-	case atTerminal(): // shows which need a mistyped ref would erase
-		h, err := call[action.Details](cmd.Context(), a, "get_handoff", in)
-		if err != nil {
-			return err
-		}
-		what += fmt.Sprintf(" (%q)", screen.Fit(string(h.Summary), summaryWidth))
-	}
-	if atTerminal() && !confirm(cmd.Context(), screen.Clean("This removes "+what+" for good. ConnexAgents, backups and exports keep their copies. Erase?")) {
-		return errors.New("not erased")
-	}
-	return nil
-}
-
-func showErasure(p *screen.Page, e action.Erasure) {
-	if len(e.Refs) > 0 {
-		p.Line("Erased %s.", strings.Join(e.Refs, ", "))
-	}
-	if p.Line("Event details erased: %s.", e.Events); len(e.Remains) > 0 {
-		p.Line("The same summary is still in %s. Erase each that should lose it too.", strings.Join(e.Remains, ", "))
-	}
 }
 
 func showBackup(p *screen.Page, b action.Backup) {

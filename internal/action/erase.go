@@ -20,6 +20,9 @@ const erasedPerEvent = 256
 type EraseInput struct {
 	ID  string `json:"handoff_id,omitempty" is:"lower" desc:"Ref or UUID"`
 	Seq int    `json:"seq,omitempty" range:"1,2147483647" desc:"Erase this one event's detail instead"`
+
+	NearCopies bool `json:"near_copies,omitempty" desc:"Also erase the other events that share much of the text"`
+	DryRun     bool `json:"dry_run,omitempty" desc:"Only list what else shares the text"`
 }
 
 func (in *EraseInput) check(*call) []Problem {
@@ -33,7 +36,9 @@ func (in *EraseInput) check(*call) []Problem {
 type Erasure struct {
 	Refs    []string `json:"refs" desc:"The handoff, and any attempts at the same need that were never filed"`
 	Events  int      `json:"events" desc:"How many details this call erased"`
-	Remains []string `json:"remains" desc:"Other handoffs with the same summary, which keep it"`
+	Remains []string `json:"remains" desc:"Other handoffs with much of the same summary or notes, which keep them"`
+
+	NearCopies []NearCopy `json:"near_copies" desc:"Other events that share much of the text, and keep it"`
 }
 
 type erasedDetail struct {
@@ -50,20 +55,8 @@ func erase() *Capability {
 			"The log still verifies, and the handoff is still watched.",
 		Risk: handoff.Forbidden, Scope: PersonOnly, Effects: effects, Errors: []Code{NotFound},
 	}, func(c *call, in *EraseInput) (Erasure, error) {
-		e := &eraser{call: c, Erasure: Erasure{Refs: []string{}, Remains: []string{}}}
-		var err error
-		if in.Seq != 0 {
-			err = c.commit(func(tx *store.Tx) error { return e.oneEvent(tx, int64(in.Seq)) })
-		} else {
-			err = e.need(in.ID)
-		}
-		if err != nil {
-			return Erasure{}, err
-		}
-		if err = c.store.Scrub(); errors.Is(err, store.ErrInUse) {
-			err = fail(StorageUnavailable, "Close that program, such as a sqlite3 shell in a transaction, and run the same erase again.",
-				"the text no longer shows, but its bytes are still in %s or its WAL, because %s", c.store.Path(), err)
-		}
+		e := &eraser{call: c, in: in, Erasure: Erasure{Refs: []string{}, Remains: []string{}, NearCopies: []NearCopy{}}}
+		err := e.run()
 		return e.Erasure, err
 	})
 }
@@ -72,24 +65,117 @@ func erase() *Capability {
 type eraser struct {
 	*call
 	Erasure
+	in     *EraseInput
+	traces traces
 }
 
-func (e *eraser) oneEvent(tx *store.Tx, seq int64) error {
-	event, err := tx.Event(seq)
+// run searches the log for the text before it takes the write lock, and then only what is new.
+func (e *eraser) run() error {
+	if err := e.store.Read(e.gather); err != nil {
+		return err
+	}
+	if e.in.DryRun {
+		e.Remains = append(e.Remains, e.traces.sharing()...)
+		e.NearCopies = append(e.NearCopies, e.traces.nearCopies...)
+		return nil
+	}
+	err := e.commit(e.erase)
+	if !committed(err) {
+		return err
+	}
+	scrubErr := e.store.Scrub()
+	if scrubErr == nil {
+		return err
+	}
+	hint := "Close that program, such as a sqlite3 shell in a transaction."
+	if !errors.Is(scrubErr, store.ErrInUse) {
+		hint = e.asError(scrubErr).Hint
+	}
+	return fail(StorageUnavailable, hint+" Then run the same erase again."+e.nearCopiesHint(),
+		"the text no longer shows, but its bytes are still in %s or its WAL, because %s", e.store.Path(), scrubErr)
+}
+
+// nearCopiesHint names the near copies that are left, which a second run has no text to find by.
+func (e *eraser) nearCopiesHint() string {
+	if len(e.NearCopies) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Much of the text is also in the events %v.", seqsOf(e.NearCopies))
+}
+
+func (e *eraser) gather(tx *store.Tx) error {
+	if e.in.Seq == 0 {
+		return e.traces.gather(e.call, tx, e.in.ID)
+	}
+	event, err := erasableEvent(tx, int64(e.in.Seq))
 	if err != nil {
 		return err
-	} else if event == nil {
-		return fail(NotFound, "`handoffd audit list` shows each event's seq.", "there is no event with seq %d", seq)
 	}
-	switch kind, ref := event.Kind, string(event.Ref); {
+	return e.traces.gatherEvent(tx, event)
+}
+
+func (e *eraser) erase(tx *store.Tx) error {
+	if err := e.gather(tx); err != nil {
+		return err
+	}
+	t := &e.traces
+	e.Remains = append(e.Remains, t.sharing()...)
+	seqs := slices.Clone(t.seqs)
+	if e.in.NearCopies {
+		seqs = append(seqs, seqsOf(t.nearCopies)...)
+	} else {
+		e.NearCopies = append(e.NearCopies, t.nearCopies...)
+	}
+	seqs, err := unerased(tx, seqs)
+	if err != nil {
+		return err
+	}
+	if err := e.approvals(tx, "", e.quotesText); err != nil {
+		return err
+	}
+	if e.in.Seq != 0 {
+		if len(seqs) == 0 {
+			return nil
+		}
+		return e.details(tx, e.call, seqs, nil)
+	}
+	for _, h := range t.handoffs {
+		if err := e.handoff(tx, h.Num, seqs); err != nil {
+			return err
+		}
+		e.Refs = append(e.Refs, h.Ref())
+		seqs = nil // they went with the first
+	}
+	return tx.PurgeIndex()
+}
+
+// quotesText reports whether an approval about no handoff must lose its arguments.
+func (e *eraser) quotesText(a *handoff.Approval) bool {
+	args := gjson.Parse(a.Args)
+	return e.traces.shownIn(a.Action, args) || e.in.NearCopies && e.traces.passages.copyIn(args) != ""
+}
+
+// erasableEvent returns the event with that seq, if it may be erased by itself.
+func erasableEvent(tx *store.Tx, seq int64) (*audit.Event, error) {
+	event, err := tx.Event(seq)
+	if err != nil {
+		return nil, err
+	}
+	if event == nil {
+		return nil, fail(NotFound, "`handoffd audit list` shows each event's seq.", "there is no event with seq %d", seq)
+	}
+	var problem string
+	switch {
 	case event.Erased():
-		return nil
-	case kind == audit.Erased || kind == audit.BackupMarked:
-		return invalid(Problem{"seq", fmt.Sprintf("has the kind %s, which holds no text and which verifying needs", kind)})
-	case ref != "" && new(replay).apply(event):
-		return invalid(Problem{"seq", fmt.Sprintf("is part of the record of %s; erase %[1]s instead", ref)})
+		return event, nil
+	case event.Kind == audit.Erased || event.Kind == audit.BackupMarked:
+		problem = fmt.Sprintf("has the kind %s, which holds no text and which verifying needs", event.Kind)
+	case event.Ref != "" && new(replay).apply(event):
+		problem = fmt.Sprintf("is part of the record of %s; erase %[1]s instead", event.Ref)
+	default:
+		return event, nil
 	}
-	return e.details(tx, e.call, []int64{seq}, nil)
+	return nil, invalid(Problem{Field: "seq", Message: problem})
 }
 
 // details announces and erases events' details, as subject. It announces at least once.
@@ -107,29 +193,6 @@ func (e *eraser) details(tx *store.Tx, subject *call, seqs []int64, set handoff.
 		e.Events, seqs, set = e.Events+len(chunk), seqs[len(chunk):], nil
 	}
 	return nil
-}
-
-// need erases a handoff. The log is searched for its text before the write lock is taken.
-func (e *eraser) need(id string) error {
-	var t traces
-	if err := e.store.Read(func(tx *store.Tx) error { return t.gather(e.call, tx, id) }); err != nil {
-		return err
-	}
-	return e.commit(func(tx *store.Tx) error {
-		if err := t.gather(e.call, tx, id); err != nil {
-			return err
-		}
-		e.Remains = append(e.Remains, t.remains...)
-		if err := e.approvals(tx, "", func(a *handoff.Approval) bool { return t.shownIn(a.Action, gjson.Parse(a.Args)) }); err != nil {
-			return err
-		}
-		elsewhere, err := t.unerased(tx)
-		for _, h := range t.handoffs {
-			err = errors.Join(err, e.handoff(tx, h.Num, elsewhere))
-			e.Refs, elsewhere = append(e.Refs, h.Ref()), nil
-		}
-		return errors.Join(err, tx.PurgeIndex())
-	})
 }
 
 func (e *eraser) approvals(tx *store.Tx, ref string, chosen func(*handoff.Approval) bool) error {

@@ -1,0 +1,99 @@
+package action
+
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/jsontext"
+	"handoffd/internal/null"
+)
+
+const (
+	runLength     = 8 // characters
+	excerptLength = 80
+)
+
+// A NearCopy is an event that shares much of an erased text.
+type NearCopy struct {
+	Seq     int64     `json:"seq"`
+	Action  null.Text `json:"action"`
+	Outcome null.Text `json:"outcome"`
+	Excerpt string    `json:"excerpt" desc:"The start of the text that it shares"`
+}
+
+func seqsOf(copies []NearCopy) []int64 {
+	seqs := make([]int64, len(copies))
+	for i, c := range copies {
+		seqs[i] = c.Seq
+	}
+	return seqs
+}
+
+// passages finds copies of some texts that were edited, cut or added to. It compares runs of characters
+// and not words, so that a text which is only on the same subject is no copy, in any script.
+type passages struct {
+	texts []string
+	sizes []int            // how many different runs each text has
+	byRun map[string][]int // the indexes of the texts that have a run
+}
+
+func (p *passages) add(text string) {
+	runs := runsOf(text)
+	if len(runs) == 0 || slices.Contains(p.texts, text) {
+		return
+	}
+	if p.byRun == nil {
+		p.byRun = map[string][]int{}
+	}
+	for run := range runs {
+		p.byRun[run] = append(p.byRun[run], len(p.texts))
+	}
+	p.texts = append(p.texts, text)
+	p.sizes = append(p.sizes, len(runs))
+}
+
+// copyIn returns the first string in doc that is a near copy of one of the texts, or "".
+// Of two near copies, the shorter has at least half of its runs in the longer.
+func (p *passages) copyIn(doc gjson.Result) string {
+	for _, text := range prose(doc) {
+		runs := runsOf(text)
+		shared := map[int]int{}
+		for run := range runs {
+			for _, i := range p.byRun[run] {
+				shared[i]++
+			}
+		}
+		for i, count := range shared {
+			if 2*count >= min(len(runs), p.sizes[i]) {
+				return text
+			}
+		}
+	}
+	return ""
+}
+
+// runsOf returns the runs of a text, or none if it is too short to be anybody's own.
+func runsOf(text string) map[string]bool {
+	letters := []rune(loose(text))
+	if len(letters) < distinctive {
+		return nil
+	}
+	runs := make(map[string]bool, len(letters))
+	for end := runLength; end <= len(letters); end++ {
+		runs[string(letters[end-runLength:end])] = true
+	}
+	return runs
+}
+
+// prose returns the long strings in doc, less the ids, times and paths that unrelated events have in common.
+func prose(doc gjson.Result) (texts []string) {
+	common := []string{"", "handoff_id", "record_url", "deadline", "since", "until", "at", "project"} // "": a key
+	jsontext.Rewrite(nil, "", doc, func(name, value string) string {
+		if len(value) >= distinctive && !slices.Contains(common, name) {
+			texts = append(texts, value)
+		}
+		return value
+	})
+	return texts
+}
