@@ -139,7 +139,10 @@ func (f *filler) handoff(n int) {
 	}
 	var notes string
 	h.Need, notes = f.need(n, at)
-	h.Num, h.NeedDigest, h.Project = int64(n), h.Digest(), null.Text("/srv/"+pick(f, "shop", "shop", "billing", "warehouse"))
+	h.NeedDigest = h.Digest()
+	h.Project = null.Text("/srv/" + pick(f, "shop", "shop", "billing", "warehouse"))
+	f.check(f.tx.Insert(h))
+	inserted := *h
 	f.event(h, at, audit.NeedSending, "find_specialist", map[string]handoff.Need{"body": h.Need})
 	r := handoff.Record{ID: f.id(), Status: "pending", Timeline: handoff.Timeline{DetectedAt: null.At(at)}}
 	f.changes(h, at, h.Adopt(audit.NeedFiled, r))
@@ -163,7 +166,7 @@ func (f *filler) handoff(n int) {
 		h.ArchivedAt = null.At(at)
 	}
 	h.Attention = h.Urgency(null.At(f.now))
-	f.check(f.tx.Insert(h))
+	f.check(f.tx.Update(&inserted, h))
 	if notes != "" {
 		f.check(f.tx.SetLocal(h, store.Local{Notes: null.Text(notes), Labels: []string{pick(f, "auth", "auth", "urgent", "later")}}))
 	}
