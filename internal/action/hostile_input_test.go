@@ -65,15 +65,15 @@ func FuzzArguments(f *testing.F) {
 // Any text is a valid query, and none reaches another account's handoffs.
 func FuzzSearch(f *testing.F) {
 	for _, seed := range []string{
-		"api-auth", `"`, `a" OR account: "`, "NEAR(a b)", "fails*", "-fails", "{need}: fails", "^", "l'accès", "'", "\u0301", "a\x00b", "\xff", "日本語",
-		"fails OR h1", "%_\\", strings.Repeat("a ", 200),
+		"api-auth", `"`, `a" OR account: "`, "NEAR(a b)", "after*", "-after", "{need}: after", "^", "l'accès", "'", "\u0301", "a\x00b", "\xff", "日本語",
+		"after OR h1", "%_\\", strings.Repeat("a ", 200),
 	} {
 		f.Add(seed)
 	}
 	s := newSim(f)
 	s.beside(s.As(s.API.NewAgent())).file(1, "2d")
 	s.file(1, "2d")
-	s.has(s.call("search_handoffs", rig.Args{"query": "FAILS"}), "handoffs.#.ref", `["h2"]`)
+	s.has(s.call("search_handoffs", rig.Args{"query": "AFTER"}), "handoffs.#.ref", `["h2"]`)
 	f.Fuzz(func(t *testing.T, query string) {
 		if strings.TrimSpace(query) == "" || len(query) > 500 {
 			t.Skip()
