@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,19 +19,25 @@ import (
 
 // A modelNeed is what must be true of one need, whatever has happened to it.
 type modelNeed struct {
-	args     rig.Args
-	ref      string // set while it is open, and so must not be sent
-	id       string // set once handoffd has been told it
-	lostID   string // the service has it, but handoffd never heard
-	approval string
+	args      rig.Args
+	ref       string // set while it is open, and so must not be sent
+	id        string // set once handoffd has been told it
+	lostID    string // the service has it, but handoffd never heard
+	approval  string
+	judged    []string // the refs that its approval names in distinct_from
+	askedWith string   // the key with which that approval was asked for
+	key       string   // with which it was last put forward and sent
 }
 
 // A model drives two processes on one home. The second needs approval to file.
+// Its needs all share a word, so none can be ruled out as another's twin.
 type model struct {
 	*sim
 	gated  *sim
 	needs  []*modelNeed
 	secret string
+	holder fakeapi.Agent // with its current key
+	hasID  bool          // its keys come with its agent id
 
 	posts    int
 	answered []string          // "tool|outcome" for each of the agent's calls
@@ -47,18 +54,19 @@ func TestPromisesHoldInAnyOrderOfEvents(t *testing.T) {
 	}
 	rapid.Check(t, func(rt *rapid.T) {
 		m := &model{sim: newSim(t), secret: "cxa_" + rand.Text(), refs: map[string]string{}}
-		m.Config("[risk]\nfind_specialist = \"high\"\n")
-		m.gated = m.another()
-		m.Config("")
+		m.holder = m.Agent
+		m.hasID = rapid.Bool().Draw(rt, "has an agent id")
+		m.sim.stop()
+		m.startProcesses()
 		defer func() { m.stop(); m.gated.stop(); m.API.Close() }()
 		for n := range 3 {
 			need := rig.Need(n).With("deadline", "30m").With("notes", "the key was "+m.secret)
-			m.needs = append(m.needs, &modelNeed{args: need.With("gap_summary", fmt.Sprint(need["gap_summary"], " using ", m.secret))})
+			m.needs = append(m.needs, &modelNeed{args: need.With("gap_summary", fmt.Sprint(need["gap_summary"], " webhook ", m.secret))})
 		}
-		steps := map[string]func(*rapid.T){"": m.check, "poll": m.poll}
+		steps := map[string]func(*rapid.T){"": m.check, "poll": m.poll, "rotate": m.rotate}
 		for name, step := range map[string]func(*rapid.T, *modelNeed){
 			"file": m.fileAnyhow, "crash": m.crash, "ask": m.ask, "approve": m.approve, "link": m.link,
-			"advance": m.advance, "read": m.read, "archive": m.archive, "erase": m.erase,
+			"advance": m.advance, "read": m.read, "archive": m.archive, "erase": m.erase, "overlook": m.overlook,
 		} {
 			steps[name] = func(rt *rapid.T) { step(rt, m.needs[rapid.IntRange(0, len(m.needs)-1).Draw(rt, "need")]) }
 		}
@@ -66,6 +74,32 @@ func TestPromisesHoldInAnyOrderOfEvents(t *testing.T) {
 		m.checkFile(rt)
 	})
 }
+
+// startProcesses starts both processes with the current key.
+func (m *model) startProcesses() {
+	declared := fakeapi.Agent{Key: m.holder.Key}
+	if m.hasID {
+		declared.ID = m.holder.ID
+	}
+	m.sim = m.beside(m.As(declared))
+	m.Config("[risk]\nfind_specialist = \"high\"\n")
+	m.gated = m.another()
+	m.Config("")
+}
+
+// openRefs returns the refs of the open needs, leaving out except.
+func (m *model) openRefs(except *modelNeed) []string {
+	refs := []string{}
+	for _, n := range m.needs {
+		if n.ref != "" && n != except {
+			refs = append(refs, n.ref)
+		}
+	}
+	return refs
+}
+
+// distinct returns n's arguments, with the word that it is none of the other open needs.
+func (m *model) distinct(n *modelNeed) rig.Args { return n.args.With("distinct_from", m.openRefs(n)) }
 
 // agent makes a call whose outcome must be one of those given.
 func (m *model) agent(t *rapid.T, s *sim, tool string, args rig.Args, outcomes ...string) gjson.Result {
@@ -91,10 +125,15 @@ func (m *model) newestID() string {
 // repeat files an open need, which must never be sent.
 func (m *model) repeat(t *rapid.T, s *sim, n *modelNeed) {
 	outcomes := []string{"ok", "possible_duplicate"}
-	if n.id == "" {
+	args := n.args.With("distinct_from", m.openRefs(nil)) // which counts for nothing in an exact repeat
+	switch {
+	case n.key != m.holder.Key: // only the same key can tell that the masked secret is the same, so the caller is asked
+		outcomes = []string{"possible_duplicate"}
+		args = m.distinct(n)
+	case n.id == "":
 		outcomes = []string{"outcome_unknown"}
 	}
-	res := m.agent(t, s, "find_specialist", n.args, outcomes...)
+	res := m.agent(t, s, "find_specialist", args, outcomes...)
 	if ref := cmp.Or(res.Get("tracking.ref").Str, res.Get("error.ref").Str); ref != n.ref {
 		t.Fatalf("the repeat names %s, want %s", ref, n.ref)
 	}
@@ -105,7 +144,8 @@ func (m *model) fileAnyhow(t *rapid.T, n *modelNeed) {
 		m.repeat(t, m.sim, n)
 		return
 	}
-	file := func(outcome string) gjson.Result { return m.agent(t, m.sim, "find_specialist", n.args, outcome) }
+	n.key = m.holder.Key
+	file := func(outcome string) gjson.Result { return m.agent(t, m.sim, "find_specialist", m.distinct(n), outcome) }
 	quoting := `{"error":"no good: ` + m.secret + `"}`
 	switch m.posts++; rapid.SampledFrom([]string{"filed", "filed", "filed", "rejected", "5xx", "cut", "down"}).Draw(t, "fate") {
 	case "filed":
@@ -129,12 +169,59 @@ func (m *model) fileAnyhow(t *rapid.T, n *modelNeed) {
 	}
 }
 
+// overlook files n without a word about one of the open needs, and must be asked about just that one.
+func (m *model) overlook(t *rapid.T, n *modelNeed) {
+	open := m.openRefs(n)
+	if n.ref != "" || len(open) == 0 {
+		t.Skip("nothing to overlook")
+	}
+	overlooked := rapid.SampledFrom(open).Draw(t, "overlooked")
+	named := slices.DeleteFunc(open, func(ref string) bool { return ref == overlooked })
+	res := m.agent(t, m.sim, "find_specialist", n.args.With("distinct_from", named), "possible_duplicate")
+	if asked := res.Get("error.open.#.ref").Raw; asked != `["`+overlooked+`"]` {
+		t.Fatalf("want a question about %s, got %s", overlooked, res)
+	}
+}
+
+// rotate replaces the key. If the new one is not recognised, it may send nothing
+// while a need is open, whatever it says, until a person has joined the accounts.
+func (m *model) rotate(t *rapid.T) {
+	account := func() string { return m.agent(t, m.sim, "get_permissions", nil, "ok").Get("account").Str }
+	before := account()
+	provable := m.hasID && m.Int("SELECT count(*) FROM handoffs WHERE origin = 'filed' AND handoff_id NOTNULL") > 0
+	m.API.Revoke(m.holder)
+	m.holder = m.API.Rotate(m.holder)
+	m.stop()
+	m.gated.stop()
+	m.startProcesses()
+	after := account()
+	if after == before {
+		return
+	}
+	if provable {
+		t.Fatalf("the new key got account %s, although it can be proven to be %s's", after, before)
+	}
+	if open := m.openRefs(nil); len(open) > 0 {
+		for _, n := range m.needs {
+			args := n.args.With("allow_duplicate", true).With("distinct_from", open)
+			res := m.agent(t, m.sim, "find_specialist", args, "confirmation_required")
+			if strings.Contains(res.Raw, before) || slices.Contains(open, res.Get("error.ref").Str) {
+				t.Fatalf("the new key learns of the other account: %s", res)
+			}
+		}
+	}
+	if res := m.person("merge_accounts", rig.Args{"from": after, "into": before}); res.Get("error").Exists() {
+		t.Fatalf("not merged: %s", res)
+	}
+}
+
 // crash takes the database from the process, in mid-POST if n can be sent, and starts another.
 func (m *model) crash(_ *rapid.T, n *modelNeed) {
 	if n.ref == "" {
 		release := m.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Hold: true})
 		had, unanswered := len(m.API.Handoffs()), make(chan gjson.Result)
-		go func() { unanswered <- m.call("find_specialist", n.args) }()
+		n.key = m.holder.Key
+		go func() { unanswered <- m.call("find_specialist", m.distinct(n)) }()
 		rig.Eventually(m.t, "the POST", func() bool { return len(m.API.Handoffs()) > had })
 		_ = m.store.Close()
 		release()
@@ -153,7 +240,13 @@ func (m *model) ask(t *rapid.T, n *modelNeed) {
 		m.repeat(t, m.gated, n)
 		return
 	}
-	n.approval = m.agent(t, m.gated, "find_specialist", n.args.With("deadline", "20d"), "confirmation_required").Get("error.approval_id").Str
+	res := m.agent(t, m.gated, "find_specialist", m.distinct(n).With("deadline", "20d"), "confirmation_required")
+	if id := res.Get("error.approval_id").Str; id != n.approval {
+		n.approval = id
+		n.judged = nil
+		n.askedWith = m.holder.Key
+	}
+	n.judged = append(n.judged, m.openRefs(n)...)
 }
 
 func (m *model) approve(t *rapid.T, n *modelNeed) {
@@ -165,8 +258,15 @@ func (m *model) approve(t *rapid.T, n *modelNeed) {
 	if n.approval = ""; first.Get("state").Str != "used" || second.Get("error.code").Str != "permission_denied" {
 		t.Fatalf("approving twice gave %s and %s", first, second)
 	}
-	if n.ref == "" {
+	switch {
+	case n.ref != "":
+	case slices.ContainsFunc(m.openRefs(n), func(ref string) bool { return !slices.Contains(n.judged, ref) }):
+		if first.Get("error.code").Str != "possible_duplicate" {
+			t.Fatalf("a need was opened after the request, yet approving gave %s", first)
+		}
+	default:
 		m.posts++
+		n.key = n.askedWith
 		m.learn(n, first.Get("result.tracking.ref").Str, m.newestID())
 	}
 }

@@ -54,6 +54,11 @@ func textHasAll(t *testing.T, text string, parts ...string) {
 func TestLoginAsksForTheAgentIDOnlyWhileNoneIsKnown(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).Keyless()
+	interrupted := r.Terminal("login").Answer("(hidden):", r.Agent.Key).Answer("skip):", "\x03").Wait()
+	if interrupted.Exit == 0 {
+		t.Errorf("an interrupt counts as an answer:\n%s", interrupted.Stdout)
+	}
+	keyIsOnlyIn(t, r, r.Agent.Key)
 	r.Terminal("login").Answer("(hidden):", r.Agent.Key).
 		Answer("skip):", "scout").
 		Answer("skip):", ` "`+strings.ToUpper(r.Agent.ID)+`" `).Wait().OK()
