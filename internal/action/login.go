@@ -101,7 +101,9 @@ func logIn(c *call, in *LoginInput) (out Login, err error) {
 }
 
 // saveKey gives id its account, which is new if account is empty, and then its file.
-func (c *call) saveKey(tx *store.Tx, id config.Identity, account string, in *LoginInput, revoked []string) (Login, error) {
+func (c *call) saveKey(
+	tx *store.Tx, id config.Identity, account string, in *LoginInput, revoked []string,
+) (Login, error) {
 	place, err := c.placeIdentity(tx, &id, account, in)
 	if err != nil {
 		return Login{}, err

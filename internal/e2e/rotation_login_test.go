@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -54,9 +55,10 @@ func textHasAll(t *testing.T, text string, parts ...string) {
 func TestLoginAsksForTheAgentIDOnlyWhileNoneIsKnown(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).Keyless()
-	interrupted := r.Terminal("login").Answer("(hidden):", r.Agent.Key).Answer("skip):", "\x03").Wait()
-	if interrupted.Exit == 0 {
-		t.Errorf("an interrupt counts as an answer:\n%s", interrupted.Stdout)
+	interrupted := r.Terminal("login").Answer("(hidden):", r.Agent.Key)
+	rig.Eventually(t, "the question", func() bool { return strings.Contains(interrupted.Stdout(), "skip):") })
+	if out := interrupted.Signal(os.Interrupt).Wait(); out.Exit == 0 {
+		t.Errorf("an interrupt counts as an answer:\n%s", out.Stdout)
 	}
 	keyIsOnlyIn(t, r, r.Agent.Key)
 	r.Terminal("login").Answer("(hidden):", r.Agent.Key).
