@@ -25,4 +25,10 @@ INSERT INTO search (rowid, account, need, extra, spelled)
   SELECT rowid, account, need, extra, spelled(need || substr(extra, instr(extra, char(10)))) FROM search_format1;
 DROP TABLE search_format1;
 
+CREATE TABLE retired_refs (
+  -- Internal. One row: a database that this one replaced may have given out the refs up to this number.
+  up_to INTEGER NOT NULL
+);
+INSERT INTO retired_refs VALUES (0);
+
 -- +goose StatementEnd

@@ -18,6 +18,9 @@ func (s *Store) Backup(ctx context.Context, path string, amend func(*Tx) error) 
 	if err := s.open(); err != nil {
 		return err
 	}
+	if err := s.checkInPlace(); err != nil {
+		return err
+	}
 	if _, err := os.Lstat(path); err == nil {
 		return fs.ErrExist
 	}

@@ -18,6 +18,9 @@ type conn struct {
 }
 
 func (s *Store) newConn() (*conn, error) {
+	if err := s.checkInPlace(); err != nil {
+		return nil, err
+	}
 	c, err := s.db.Conn(context.Background())
 	if err != nil {
 		return nil, s.fail(err)
@@ -89,6 +92,9 @@ func (c *conn) each(query string, args, dest []any, fn func() error) error {
 }
 
 func (c *conn) read(fn func(*Tx) error) error {
+	if err := c.store.checkInPlace(); err != nil {
+		return err
+	}
 	if err := c.begin("BEGIN"); err != nil {
 		return err
 	}

@@ -84,13 +84,14 @@ func (tx *Tx) Find(account, id string) (h *handoff.Handoff, err error) {
 	return h, nil
 }
 
-// Insert stores a new handoff and gives it its number.
-func (tx *Tx) Insert(h *handoff.Handoff) error {
-	num, err := tx.nextNum()
-	if err != nil {
-		return err
+// Insert stores a new handoff and gives it its number, unless it brings one.
+func (tx *Tx) Insert(h *handoff.Handoff) (err error) {
+	if h.Num == 0 {
+		h.Num, err = tx.nextNum()
+		if err != nil {
+			return err
+		}
 	}
-	h.Num = num
 	values := append(handoffFields(h), h.Ref(), projectName(h.Project))
 	err = tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name) VALUES ("+placeholders(len(values))+")", values...)
 	if err != nil {

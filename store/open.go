@@ -5,13 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
 
@@ -26,45 +26,57 @@ func (s *Store) open() error {
 	defer s.opening.Unlock()
 	if s.closed {
 		return s.fail(errClosed)
-	} else if s.opened.Load() {
+	}
+	if s.opened.Load() {
 		return nil
 	}
-	err := s.connect()
-	if err != nil && s.db != nil {
-		s.conn.close()
-		_ = s.db.Close()
-		s.db, s.conn = nil, nil
+	if err := s.connect(); err != nil {
+		s.disconnect()
+		return s.fail(err)
 	}
-	s.opened.Store(err == nil)
-	return s.fail(err)
+	s.opened.Store(true)
+	return nil
 }
 
-// connect holds a lock file throughout, because SQLite does not wait for other
-// processes at the switch to WAL.
-func (s *Store) connect() (err error) {
+// lockOpening keeps all other processes from opening the database until the lock is closed.
+func (s *Store) lockOpening() (*flock.Flock, error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 6*lockWait)
 	defer cancel()
 	lock := s.Lock("open")
 	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another process to open it: %w", err)
+		return nil, fmt.Errorf("waiting for another process to open or restore it: %w", err)
+	}
+	return lock, nil
+}
+
+// connect holds a lock file throughout, because SQLite does not wait for other
+// processes at the switch to WAL.
+func (s *Store) connect() error {
+	lock, err := s.lockOpening()
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
-	if err := create(s.path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	} else if err != nil && size(s.path) == 0 && size(s.CheckpointsPath()) > 0 { // SQLite would take it for a new database
-		return errEmptied
-	}
-	_, _ = sqlite.OFDLocking(true) // exists on Linux only
-	if s.db, err = sql.Open("sqlite", dsn(s.path)); err != nil {
+	target, err := followLinks(s.path)
+	if err != nil {
 		return err
 	}
-	if s.conn, err = s.newConn(); err != nil {
+	if err := s.finishRestore(target); err != nil {
 		return err
 	}
-	if err := s.migrate(ctx); err != nil {
+	if err := s.prepareFile(target); err != nil {
+		return err
+	}
+	if err := s.inUse.RLock(); err != nil {
+		return err
+	}
+	if err := s.attach(target); err != nil {
+		return err
+	}
+	if err := s.migrate(context.Background()); err != nil {
 		return err
 	}
 	// The writer polls for the lock at a steady rate. SQLite's own wait backs
@@ -72,11 +84,37 @@ func (s *Store) connect() (err error) {
 	if err := s.conn.exec("PRAGMA busy_timeout = 1"); err != nil {
 		return err
 	}
-	if s.file, err = os.Stat(s.path); err != nil {
+	if err := s.writeMarker(); err != nil {
 		return err
 	}
-	s.wal, err = os.OpenFile(s.path+"-wal", os.O_RDWR, 0)
+	s.wal, err = os.OpenFile(target+"-wal", os.O_RDWR, 0)
 	return err
+}
+
+// attach makes the first connection to the file at target.
+func (s *Store) attach(target string, pragmas ...string) (err error) {
+	s.file, err = os.Stat(target)
+	if err != nil {
+		return err
+	}
+	_, _ = sqlite.OFDLocking(true) // exists on Linux only
+	s.db, err = sql.Open("sqlite", dsn(target, pragmas...))
+	if err != nil {
+		return err
+	}
+	s.conn, err = s.newConn()
+	return err
+}
+
+// disconnect undoes as much of connect as was done.
+func (s *Store) disconnect() {
+	if s.db != nil {
+		s.conn.close()
+		_ = s.db.Close()
+	}
+	s.db = nil
+	s.conn = nil
+	_ = s.inUse.Close()
 }
 
 // create makes an empty file that only its owner can read, which SQLite would not. It never overwrites.
@@ -95,12 +133,15 @@ func size(path string) int64 {
 	return 0
 }
 
-func dsn(path string) string {
-	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	u.RawQuery = url.Values{"_pragma": {
+// dsn never lets SQLite create the file. It would do so where a database has
+// been moved from, and then discard the live WAL beside it.
+func dsn(path string, pragmas ...string) string {
+	pragmas = append(pragmas,
 		fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()), "synchronous(NORMAL)", "fullfsync(1)",
 		"journal_size_limit(8388608)", "secure_delete(1)", "temp_store(MEMORY)",
-	}}.Encode()
+	)
+	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	u.RawQuery = url.Values{"mode": {"rw"}, "_pragma": pragmas}.Encode()
 	return u.String()
 }
 

@@ -10,9 +10,11 @@
 //   - Nothing is written to a file whose schema is newer than this binary's.
 //   - The file is opened on first use, and again after a failure, so a process
 //     starts without it and recovers without a restart.
+//   - The file is created only in a home that has never had one. Once it is moved
+//     or replaced, nothing is read or written until it is back.
 //
-// Never open the database file by other means in the same process: closing it
-// would drop SQLite's POSIX locks.
+// Never open the database file by other means while this process has it open:
+// closing it would drop SQLite's POSIX locks.
 package store
 
 import (
@@ -41,8 +43,9 @@ type Store struct {
 	opened  atomic.Bool
 	closed  bool
 	db      *sql.DB
-	file    fs.FileInfo // as it was opened
-	idle    chan *conn  // readers; nil stands for one not yet connected
+	file    fs.FileInfo  // as it was opened
+	inUse   *flock.Flock // held, shared, for as long as the file is open
+	idle    chan *conn   // readers; nil stands for one not yet connected
 
 	writer
 	syncer
@@ -51,6 +54,7 @@ type Store struct {
 // New returns a store for the file at path, without touching it.
 func New(path string) *Store {
 	s := &Store{path: path, idle: make(chan *conn, readers)}
+	s.inUse = s.Lock("use")
 	s.turn = make(chan struct{}, 1)
 	for range readers {
 		s.idle <- nil
@@ -109,9 +113,11 @@ func (s *Store) Close() error {
 	s.Hurry()
 	s.opening.Lock()
 	defer s.opening.Unlock()
-	if s.closed = true; !s.opened.Swap(false) {
+	s.closed = true
+	if !s.opened.Swap(false) {
 		return nil
 	}
+	defer s.inUse.Close()
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	err := s.stopSyncing()

@@ -111,7 +111,7 @@ func (a *app) root() *cobra.Command {
 	}
 	group("handoffs", "Handoffs:", a.handoffCommands()...)
 	group("policy", "Approvals and accounts:", a.policyCommands()...)
-	group("log", "The log:", a.logCommands()...)
+	group("log", "The log:", append(a.logCommands(), a.restoreCommand())...)
 	group("serve", "Serving and watching:", serve, a.daemonCommand(), a.pollCommand(), a.webCommand())
 	group("setup", "Setting up and trying out:", a.setupCommands()...)
 	root.InitDefaultCompletionCmd()

@@ -28,12 +28,27 @@ func (a *app) watch(ctx context.Context, o action.WatchOptions, serve func(conte
 	watcher := a.engine.Watcher(o)
 	watching, stop := context.WithCancel(ctx)
 	var clock sync.WaitGroup
-	clock.Go(func() { poller.Run(watching, a.log, watcher.Tick) })
-	err := serve(ctx)
+	// A daemon that cannot watch must not look alive. A host's server stays, to tell its callers what is wrong.
+	var gone *action.Error
+	tick := func(ctx context.Context) error {
+		err := watcher.Tick(ctx)
+		if o.Daemon && gone == nil {
+			gone = a.engine.DatabaseGone(err)
+		}
+		if gone != nil {
+			stop()
+		}
+		return err
+	}
+	clock.Go(func() { poller.Run(watching, a.log, tick) })
+	err := serve(watching)
 	stop()
 	a.engine.Hurry()
 	clock.Wait()
 	watcher.Stop()
+	if gone != nil {
+		return gone
+	}
 	return err
 }
 

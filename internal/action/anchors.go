@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -103,8 +102,9 @@ func (a *anchoring) explain() error {
 		last := copiedUpTo(a.backup)
 		a.found(last+1, "this file is a backup made at %s, and has been restored. It is intact, but the log that it was copied from "+
 			"went on after seq %d, as the checkpoint at seq %d (%s) shows, and those events are not here", a.backup.At, last, a.bad.Seq, a.source)
-		a.Restored, a.Advice = true, fmt.Sprintf("If you restored it on purpose, rename %s, keep it as a record, and verify again without later checkpoints. "+
-			"Needs filed after the backup are unknown here: get_handoff_status on their ids tracks them again.", a.store.CheckpointsPath())
+		a.Restored = true
+		a.Advice = "If you put it there on purpose, move it out of the folder and run `handoffd restore` on it. " +
+			"After a restore, leave out checkpoints that were taken later than the backup."
 	case earlier.BadSeq > 0 && earlier.BadSeq <= a.bad.Seq:
 		a.Fault = earlier
 	case a.bad.Seq > head.Seq:

@@ -66,7 +66,8 @@ type Capability struct {
 	Errors  []Code // besides those of the path itself; see Codes
 	Lenient bool   // unknown arguments are dropped, as connexagents-mcp does
 
-	rechecksKey bool // it starts with recheckKey, so identify may go by memory
+	replacesFile bool // it must find the database unopened, and works without one
+	rechecksKey  bool // it starts with recheckKey, so identify may go by memory
 
 	in, out reflect.Type
 	run     func(c *call, in any) (any, error)

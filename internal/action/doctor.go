@@ -166,7 +166,7 @@ func (x *exam) checkDatabase(tx *store.Tx, ring *config.Keyring) error {
 	if flaw, err := tx.Damage(); err != nil {
 		return err
 	} else if flaw != "" {
-		x.found("database", levelFault, "Stop every handoffd process, then move it aside and restore a backup.", "%s is damaged: %s", x.store.Path(), flaw)
+		x.found("database", levelFault, store.DamageHint, "%s is damaged: %s", x.store.Path(), flaw)
 		return nil
 	}
 	accounts, err := x.accounts(tx)

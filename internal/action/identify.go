@@ -32,6 +32,9 @@ func (cred credential) refused() bool { return cred.PausedUntil != "" }
 
 // identify finds the account that an agent or script is confined to.
 func (c *call) identify() (err error) {
+	if c.capability != nil && c.capability.replacesFile {
+		return nil
+	}
 	if err := c.startHook(); err != nil {
 		return err
 	}

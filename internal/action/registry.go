@@ -43,6 +43,7 @@ func Registry() []*Capability {
 			exportAudit(),
 			erase(),
 			backup(),
+			restoreDatabase(),
 			mirrorAudit(),
 			report(),
 			login(),

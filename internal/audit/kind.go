@@ -55,6 +55,8 @@ const (
 	Exported     Kind = "exported"
 	BackupMarked Kind = "backup_marked" // only ever written into the copy
 	LogRenamed   Kind = "log_renamed"
+
+	DatabaseRestored Kind = "database_restored"
 )
 
 // News reports whether events of this kind make a handoff unread, wake

@@ -90,16 +90,14 @@ func TestVerifyExplainsARestore(t *testing.T) {
 	r.Run("backup", file).OK()
 	r.Run("list").OK()
 	restoreBackup(t, file, r)
-	saved := filepath.Join(r.Home, "handoffd.checkpoints")
 	for range 2 {
 		out := r.Run("audit", "verify", "--json").Exits(1).Has("restored", true).Has("bad_seq", 51)
-		if !strings.Contains(out.Get("advice").Str, saved) {
+		if !strings.Contains(out.Get("advice").Str, "handoffd restore") {
 			t.Errorf("the advice is %s", out.Get("advice"))
 		}
 	}
-	if err := os.Rename(saved, saved+".old"); err != nil {
-		t.Fatal(err)
-	}
+	move(t, r.DBPath(), file)
+	runRestore(r, file).OK()
 	r.Run("audit", "verify").OK()
 
 	// The old restore is no excuse for a later cut.

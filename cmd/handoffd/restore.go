@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"handoffd/internal/action"
+	"handoffd/internal/restore"
+	"handoffd/internal/screen"
+)
+
+func (a *app) restoreCommand() *cobra.Command {
+	return command(a, spec{
+		capability: "restore", args: "[FILE]", positions: []string{"file"}, prepare: confirmRestore,
+		example: "  handoffd restore ~/backups/handoffd-monday.db\n  handoffd restore --fresh",
+	}, showRestoration)
+}
+
+// confirmRestore asks at a terminal. Without one the call goes ahead, to be refused and logged.
+func confirmRestore(cmd *cobra.Command, in input) error {
+	if (in["file"] != nil) == (in["fresh"] == "true") {
+		return usage("give either FILE or --fresh\nSee `%s --help`.", cmd.CommandPath())
+	}
+	if atTerminal() && !confirm(cmd.Context(), "This replaces the database and its log, and keeps the old files. Go on?") {
+		return errors.New("not restored")
+	}
+	return nil
+}
+
+func showRestoration(p *screen.Page, r action.Restoration) {
+	if r.File == "" {
+		p.Line("Started a new log. Keys and settings are unchanged.")
+	} else {
+		p.Line("Restored %s. Its log is intact.", r.File)
+	}
+	list := func(format string, refs []string) {
+		if len(refs) > 0 {
+			p.Line(format, strings.Join(refs, ", "))
+		}
+	}
+	list("Needs carried over: %s.", r.Carried)
+	list("Later notes, labels, checks or archiving carried over for: %s.", r.Annotated)
+	list("Only partly readable, so notes and perhaps the text or id are missing: %s.", r.Incomplete)
+	list("Erased again: %s.", r.Erased)
+	for _, need := range r.Renamed {
+		p.Line("What was %s is now %s, because the backup gives that ref to another need.", need.From, need.To)
+	}
+	switch r.Old {
+	case restore.Unreadable:
+		p.Line("The old database was missing or unreadable, so nothing was carried over.")
+	case restore.PartlyRead:
+		p.Line("The old database is damaged, and some of it could not be read.")
+	}
+	if r.Old != restore.Read || r.Unread > 0 {
+		p.Line("A need that is missing here is neither watched nor guarded against a second filing: " +
+			"`handoffd status ID` tracks it again. Erased text may be back.")
+	}
+	p.Line("Other events and approvals were not carried over. The next need will be %s.", r.NextRef)
+	if r.Kept != "" {
+		p.Line("The old files are in %s. `handoffd erase` does not reach them.", r.Kept)
+	}
+}

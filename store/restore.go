@@ -1,0 +1,223 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// readySuffix names a restored database that is complete, and has yet to take the old one's place.
+const readySuffix = ".restored"
+
+// ErrHomeInUse means that Restore found the database open.
+var ErrHomeInUse = errors.New("another process has the database open")
+
+// An UnfitError says why a file cannot be restored.
+type UnfitError struct{ Reason string }
+
+func (e *UnfitError) Error() string { return e.Reason }
+
+// Restore replaces the database with a copy of backup, or with a new one if backup
+// is empty, after amend has completed that from the remains of the old one. It
+// returns the folder in which the old files are kept, if there were any. The store
+// must not have been opened.
+//
+// The home is unchanged until the new file is complete. From then on, whoever
+// next opens the store finishes the job, so a crash leaves one database or the other.
+func (s *Store) Restore(backup string, now time.Time, amend func(draft *Store, old *Remains) error) (string, error) {
+	kept, err := s.restore(backup, now, amend)
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		err = s.fail(err)
+	}
+	return kept, err
+}
+
+func (s *Store) restore(backup string, now time.Time, amend func(*Store, *Remains) error) (string, error) {
+	lock, err := s.lockOpening()
+	if err != nil {
+		return "", s.fail(err)
+	}
+	defer lock.Close()
+	target, err := followLinks(s.path)
+	if err != nil {
+		return "", s.fail(err)
+	}
+	if err := s.checkUnused(target); err != nil {
+		return "", err
+	}
+	if err := s.finishRestore(target); err != nil {
+		return "", s.fail(err)
+	}
+	scratch := filepath.Join(filepath.Dir(target), ".handoffd-restore")
+	if err := os.RemoveAll(scratch); err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+
+	draft, err := newDraft(filepath.Join(scratch, "new"), backup, target)
+	if err != nil {
+		return "", err
+	}
+	defer draft.Close()
+	old, err := s.salvage(filepath.Join(scratch, "old"), target, backup)
+	if err != nil {
+		return "", err
+	}
+	if err := amend(draft, old); err != nil {
+		return "", err
+	}
+	if err := draft.Close(); err != nil {
+		return "", err
+	}
+	if err := seal(draft.path); err != nil {
+		return "", s.fail(err)
+	}
+	kept, err := s.keep(target, now)
+	if err != nil {
+		return "", err
+	}
+	// Programs other than handoffd may have opened the file meanwhile.
+	if err := s.checkUnused(target); err != nil {
+		return "", err
+	}
+	if err := os.Rename(draft.path, target+readySuffix); err != nil {
+		return "", s.fail(err)
+	}
+	return kept, s.fail(s.finishRestore(target))
+}
+
+// checkUnused fails if any process has the database open. Hold the opening lock to keep it so.
+func (s *Store) checkUnused(target string) error {
+	lock := s.Lock("use")
+	defer lock.Close()
+	alone, err := lock.TryLock()
+	if err != nil {
+		return s.fail(err)
+	}
+	if !alone {
+		return ErrHomeInUse
+	}
+	other, err := connected(target)
+	if err != nil {
+		return s.fail(err)
+	}
+	if other {
+		return ErrHomeInUse
+	}
+	return nil
+}
+
+// newDraft returns a store in dir: a checked copy of backup, or a new one if backup is empty.
+func newDraft(dir, backup, target string) (*Store, error) {
+	if backup == "" {
+		return New(filepath.Join(dir, "handoffd.db")), nil
+	}
+	info, err := os.Stat(backup)
+	if err != nil {
+		return nil, &UnfitError{Reason: "cannot be read: " + errors.Unwrap(err).Error()}
+	}
+	if !info.Mode().IsRegular() {
+		return nil, &UnfitError{Reason: "is not an ordinary file"}
+	}
+	live, err := os.Stat(target)
+	if err == nil && os.SameFile(info, live) {
+		return nil, &UnfitError{Reason: "is the database itself; if it is a backup, move it out of that folder first"}
+	}
+	backup, err = filepath.EvalSymlinks(backup)
+	if err != nil {
+		return nil, err
+	}
+	draft, err := copyDatabase(dir, backup, backup+"-wal")
+	if err != nil {
+		return nil, err
+	}
+	return draft, draft.checkFit()
+}
+
+// checkFit fails with an UnfitError unless the file is a sound database that this version can use.
+func (s *Store) checkFit() error {
+	defer s.disconnect()
+	var logs int
+	err := s.attach(s.path)
+	if err == nil {
+		err = s.conn.scan("SELECT count(*) FROM sqlite_schema WHERE name = 'audit_events'", nil, &logs)
+	}
+	if primaryCode(err) == sqlite3.SQLITE_NOTADB || err == nil && logs == 0 {
+		return &UnfitError{Reason: "is not a handoffd database"}
+	}
+	if err == nil {
+		err = s.checkIntegrity()
+	}
+	if err == nil {
+		err = s.migrate(context.Background())
+	}
+	if own, ok := errors.AsType[*Error](err); ok {
+		err = own.Err // its path is the copy's
+	}
+	if err != nil {
+		return &UnfitError{Reason: "cannot be used: " + err.Error()}
+	}
+	return nil
+}
+
+// keep copies the files that a restore replaces into a new folder in the home, which it returns.
+func (s *Store) keep(target string, now time.Time) (string, error) {
+	name := filepath.Base(s.path)
+	files := map[string]string{}
+	for from, to := range map[string]string{
+		target:              name,
+		target + "-wal":     name + "-wal",
+		s.CheckpointsPath(): filepath.Base(s.CheckpointsPath()),
+	} {
+		if exists(from) {
+			files[from] = to
+		}
+	}
+	if len(files) == 0 {
+		return "", nil
+	}
+	home := filepath.Dir(s.path)
+	dir := filepath.Join(home, "replaced-"+now.UTC().Format("2006-01-02T150405.000Z"))
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", err
+	}
+	for from, to := range files {
+		if err := copyFile(from, filepath.Join(dir, to)); err != nil {
+			_ = os.RemoveAll(dir)
+			return "", err
+		}
+	}
+	if err := syncDir(dir); err != nil {
+		return "", err
+	}
+	return dir, syncDir(home)
+}
+
+// finishRestore puts a restored database in its place, if one is ready. It can be repeated from any point.
+func (s *Store) finishRestore(target string) error {
+	if !exists(target + readySuffix) {
+		return nil
+	}
+	dir := filepath.Dir(target)
+	if err := syncDir(dir); err != nil {
+		return err
+	}
+	for _, path := range []string{target + "-wal", target + "-shm", s.CheckpointsPath()} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("finishing a restore: %w", err)
+		}
+	}
+	if err := syncDir(dir); err != nil {
+		return err
+	}
+	if err := os.Rename(target+readySuffix, target); err != nil {
+		return fmt.Errorf("finishing a restore: %w", err)
+	}
+	return syncDir(dir)
+}
