@@ -9,7 +9,6 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +30,8 @@ type Options struct {
 	Log      *slog.Logger
 	ReadOnly bool
 	Now      func() time.Time // the wall clock; nil for the real one
+
+	StartSender SenderStarter
 }
 
 // An Engine runs capabilities for one process.
@@ -46,14 +47,13 @@ type Engine struct {
 	session  string
 	limiter  *rate.Limiter
 
+	startSender SenderStarter
+
 	ring     atomic.Pointer[config.Keyring]
 	lastOwn  atomic.Pointer[credential]
 	hookSet  atomic.Bool // see startHook
 	watching atomic.Bool
 	waiters  atomic.Int32
-
-	unsavedMu sync.Mutex
-	unsaved   []func(*store.Tx) error // outcomes of POSTs that could not be committed yet
 }
 
 // New returns an engine. It touches neither the disk nor the network.
@@ -61,6 +61,7 @@ func New(o Options) *Engine {
 	e := &Engine{
 		settings: o.Settings, store: o.Store, client: o.Client, masker: o.Masker, log: o.Log,
 		readOnly: o.ReadOnly, clock: o.Now, session: randomID(12), limiter: rate.NewLimiter(rate.Inf, 0),
+		startSender: o.StartSender,
 	}
 	if e.clock == nil {
 		e.clock = time.Now
@@ -77,7 +78,6 @@ func (e *Engine) Hurry() { e.store.Hurry() }
 // Close releases the database and the connections. Calls and watchers must have ended.
 func (e *Engine) Close() error {
 	e.Hurry()
-	_ = e.saveUnsaved() // each id is on stderr already
 	e.client.Close()
 	return e.store.Close()
 }

@@ -110,10 +110,8 @@ func file(c *call, in *FileInput) (out Filing, err error) {
 		return c.dryRun(in)
 	}
 	for giveUp := time.Now().Add(c.settings.Timeout); ; {
-		var h *handoff.Handoff
-		switch err := c.write(func(tx *store.Tx) (err error) { h, err = c.begin(tx, in); return err }); {
-		case err == nil:
-			return c.send(h)
+		out, h, err := c.send(in)
+		switch {
 		case !errors.Is(err, errRepeated):
 			return out, err
 		case h.State != handoff.Sending:
@@ -127,9 +125,9 @@ func file(c *call, in *FileInput) (out Filing, err error) {
 	}
 }
 
-// begin checks for duplicates, uses up the approval and moves the need to
-// sending, all in one transaction. With errRepeated it returns the earlier need.
-func (c *call) begin(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
+// clearToSend checks for duplicates, uses up the approval, and returns the handoff to put
+// the need in. With errRepeated it returns the earlier need.
+func (c *call) clearToSend(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
 	t, err := c.findTwin(tx, in)
 	if err != nil {
 		return nil, err
@@ -140,11 +138,7 @@ func (c *call) begin(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
 	if err := c.gate(tx); err != nil {
 		return nil, err
 	}
-	if err := c.spend(); err != nil {
-		return nil, err
-	}
-	h := cmp.Or(t.unsent, &handoff.Handoff{})
-	return h, c.put(tx, h, in, handoff.Sending, audit.NeedSending)
+	return cmp.Or(t.unsent, &handoff.Handoff{}), nil
 }
 
 type needDetail struct {

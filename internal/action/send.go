@@ -2,121 +2,199 @@ package action
 
 import (
 	"context"
-	"time"
+	"errors"
 
 	"handoffd/internal/audit"
-	"handoffd/internal/connex"
+	"handoffd/internal/awake"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
-	"handoffd/internal/null"
+	"handoffd/internal/sender"
 	"handoffd/store"
 )
 
-// abandonedAfter is how long after its time-out a need still in sending is taken to have lost its process.
-const abandonedAfter = 30 * time.Second
+// This file is the caller's side of a filing, and sender.go the other. The order
+// of the steps leaves no moment at which the caller's death strands a need:
+//
+//  1. The caller starts a sender, and hears that it is of the same version.
+//  2. In the transaction that moves the need to sending, it gives the sender the job.
+//  3. The sender learns from the database whether that transaction committed.
+//     If so, it syncs it, makes the POST, records the outcome and reports it.
+//  4. The caller, if it is still there, logs its call and answers.
 
-// send posts a need whose need_sending is on the disk, and records the outcome.
-// Neither step can be cancelled: the reply is the only chance to learn the id.
-func (c *call) send(h *handoff.Handoff) (out Filing, err error) {
-	body, err := jsontext.Marshal(h.Need)
+var (
+	errWouldSend  = errors.New("the need would be sent")
+	errSenderDied = errors.New("it ended before it was given the need")
+)
+
+// send has a sender file the need, and waits for the outcome. With errRepeated it returns the earlier need.
+func (c *call) send(in *FileInput) (out Filing, earlier *handoff.Handoff, err error) {
+	// This trial is always rolled back. It spares a process for a call that sends nothing.
+	err = c.write(func(tx *store.Tx) (err error) {
+		earlier, err = c.clearToSend(tx, in)
+		if err != nil {
+			return err
+		}
+		return errWouldSend
+	})
+	if !errors.Is(err, errWouldSend) {
+		return out, earlier, err
+	}
+	if err := c.spend(); err != nil {
+		return out, nil, err
+	}
+	link, err := c.startSender(c.ctx, c.own.Identity.Key)
 	if err != nil {
-		return out, err
+		earlier, err = c.recordNoSender(in, err)
+		return out, earlier, err
 	}
-	receipt, failure := c.client.File(context.WithoutCancel(c.ctx), c.own.Identity, body)
-	state, refusal := unsent(h, failure)
-	num := h.Num
-	record := func(tx *store.Tx) (err error) {
-		if h, err = tx.Handoff(num); err != nil {
+	defer link.Close()
+
+	var h *handoff.Handoff
+	var given *filingJob
+	err = c.write(func(tx *store.Tx) (err error) {
+		h, err = c.begin(tx, in)
+		if err != nil {
 			return err
 		}
-		if err := c.edit(tx, h, func(now null.Time) []handoff.Change {
-			if failure == nil {
-				return c.filed(h, receipt, now)
+		given, err = c.handOver(tx, link, h)
+		return err
+	})
+	switch {
+	case errors.Is(err, errSenderDied):
+		h, err = c.recordNoSender(in, err)
+	case given != nil:
+		out, err = c.awaitSender(link, given, err)
+	}
+	return out, h, err
+}
+
+// begin moves the need to sending, in the same transaction as the check for
+// duplicates and the use of the approval. With errRepeated it returns the earlier need.
+func (c *call) begin(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
+	h, err := c.clearToSend(tx, in)
+	if err != nil {
+		return h, err
+	}
+	return h, c.put(tx, h, in, handoff.Sending, audit.NeedSending)
+}
+
+// handOver gives the sender the job of filing h, whose need_sending is the newest event of tx.
+func (c *call) handOver(tx *store.Tx, link *sender.Link, h *handoff.Handoff) (*filingJob, error) {
+	job, err := c.newFilingJob(tx, h)
+	if err != nil {
+		return nil, err
+	}
+	if link.Send(job) != nil {
+		return nil, errSenderDied
+	}
+	return job, nil
+}
+
+// recordNoSender stores the need as not_sent, and returns the error to answer.
+// With errRepeated it returns the earlier need.
+func (c *call) recordNoSender(in *FileInput, cause error) (h *handoff.Handoff, err error) {
+	if c.ctx.Err() != nil {
+		return nil, c.ctx.Err()
+	}
+	outcome := notPosted("the process that sends it could not start: " + c.masker.Text(cause.Error()))
+	err = c.commit(func(tx *store.Tx) (err error) {
+		h, err = c.begin(tx, in)
+		if err != nil {
+			return err
+		}
+		if err := c.applyOutcome(tx, h, outcome); err != nil {
+			return err
+		}
+		_, refusal := unsent(h, outcome.Failure)
+		refusal.Hint = "Nothing reached the service. If handoffd was upgraded, moved or removed, " +
+			"a person must restart this host or daemon. Then file it again."
+		return kept{refusal.about(h)}
+	})
+	return h, err
+}
+
+// awaitSender answers a call whose job the sender has. beginErr is how the job's
+// transaction ended: one that fails in its sync has still committed.
+func (c *call) awaitSender(link *sender.Link, job *filingJob, beginErr error) (Filing, error) {
+	_ = link.Send(transactionEnded{Failed: beginErr != nil}) // a dead sender shows below
+	ctx, cancel := awake.WithTimeout(c.ctx, c.settings.Timeout+abandonedAfter)
+	defer cancel()
+	var report filingReport
+	silence := link.Receive(ctx, &report)
+	switch {
+	case beginErr != nil && (silence != nil || report.Outcome.neverSent()):
+		return Filing{}, beginErr
+	case silence != nil && c.ctx.Err() != nil:
+		return Filing{}, stillSending(job)
+	case silence != nil:
+		report = filingReport{Outcome: unreported()}
+	}
+	c.cleared = true // the transaction passed the gate and committed, whatever beginErr says
+	out, err := c.answerFiling(job, report)
+	if report.Stored {
+		link.AwaitClose(ctx) // so that the sender has let go of the file when the call returns
+	}
+	return out, err
+}
+
+// answerFiling logs the call, and with it the outcome if the sender has not stored that.
+func (c *call) answerFiling(job *filingJob, report filingReport) (out Filing, err error) {
+	err = c.commit(func(tx *store.Tx) error {
+		if !report.Stored {
+			if err := c.recordOutcome(tx, job, report.Outcome); err != nil {
+				return err
 			}
-			h.Unread = h.Unread || c.approval != nil // the agent that asked is not there to be told
-			return h.Unsent(state, failureOf(failure, refusal.Code))
-		}); err != nil {
+		}
+		h, err := c.find(tx, handoff.FormatRef(job.Num))
+		if err != nil {
 			return err
 		}
-		return c.noteKey(tx, c.own, "", failure)
-	}
-	ref := h.Ref()
-	err = c.commitVia(c.store.Insist, func(tx *store.Tx) (err error) {
-		if err := record(tx); err != nil {
-			return err
-		} else if refusal != nil {
+		if c.narrate {
+			tx.OnCommit(func() { c.log.Info("filing ended", "ref", h.Ref(), "state", string(h.State)) })
+		}
+		if report.Outcome.Failure != nil && h.ID == "" {
+			_, refusal := unsent(h, report.Outcome.Failure)
 			return kept{refusal.about(h)}
 		}
 		out, err = c.filing(tx, h)
 		return err
 	})
-	if c.logged {
+	_, refused := errors.AsType[*Error](err)
+	if err == nil || refused && c.logged {
 		return out, err
 	}
-	return out, c.keepUnsaved(record, c.asError(err), ref, receipt.Record.ID)
+	return out, c.withOutcome(c.asError(err), job, report)
 }
 
-func (c *call) filed(h *handoff.Handoff, receipt connex.Receipt, now null.Time) []handoff.Change {
-	if h.ID == receipt.Record.ID {
-		return nil
+// withOutcome adds what came of the POST to a failure of the database, and puts the id where a person can find it.
+func (c *call) withOutcome(failure *Error, job *filingJob, report filingReport) *Error {
+	failure.Ref = handoff.FormatRef(job.Num)
+	failure.HandoffID = string(report.Outcome.Receipt.Record.ID)
+	problem := "the outcome could not be stored yet: "
+	if report.Stored {
+		problem = "this call could not be logged: "
 	}
-	changes := h.Adopt(audit.NeedFiled, receipt.Record)
-	if h.Origin, h.Warnings = handoff.Filed, receipt.Warnings; h.ErasedAt == "" {
-		h.NextStep = receipt.NextStep
-	}
-	if h.Status != "" {
-		h.CheckedAt = h.SentAt
-	}
-	h.Plan(now, c.settings.Schedule)
-	return changes
-}
-
-// unsent returns the state in which a failed POST leaves its need, and the caller's error.
-func unsent(h *handoff.Handoff, failure *connex.Error) (handoff.State, *Error) {
-	if failure == nil {
-		return "", nil
-	}
-	e := serviceError(failure)
-	switch class := failure.Status / 100; {
-	case failure.NeverSent:
-		e.Message, e.Hint = "the need was not sent: "+e.Message, "Nothing reached the service, so it is safe to file it again."
-		return handoff.NotSent, e
-	case class == 3 || class == 4:
-		if e.Code == NotFound {
-			e.Code, e.Hint = ServiceRejected, "Check CONNEXAGENTS_API_URL."
-		}
-		return handoff.Rejected, e
-	}
-	unknown := outcomeUnknown(h, failure.Error())
-	unknown.HTTPStatus, unknown.Route = failure.Status, failure.Route
-	return handoff.Unconfirmed, unknown
-}
-
-// keepUnsaved holds on to an outcome that could not be committed, and puts its id where a person can find it.
-func (e *Engine) keepUnsaved(record func(*store.Tx) error, failure *Error, ref string, id null.Text) *Error {
-	e.unsavedMu.Lock()
-	defer e.unsavedMu.Unlock()
-	e.unsaved = append(e.unsaved, record)
-	failure.Ref, failure.HandoffID = ref, string(id)
-	if id == "" {
-		failure.Message = "the outcome of sending " + ref + " could not be stored: " + failure.Message
+	if failure.HandoffID == "" {
+		failure.Message = "sending " + failure.Ref + " brought no id, and " + problem + failure.Message
 		return failure
 	}
-	failure.Message = "the need WAS filed as " + string(id) + ", but that could not be stored: " + failure.Message
-	failure.Hint = "Keep this id and do not file again. " + failure.Hint + " If " + ref + " then stays unconfirmed, link it to this id with update_handoff."
-	e.log.Error("a need was filed, but its id could not be stored", "ref", ref, "handoff_id", string(id), "error", failure.Message)
+	failure.Message = "the need WAS filed as " + failure.HandoffID + ", but " + problem + failure.Message
+	failure.Hint = "Keep this id and do not file again. " + failure.Hint
+	if !report.Stored {
+		failure.Hint += " If " + failure.Ref + " then stays unconfirmed, link it to this id with update_handoff."
+		c.log.Error("a need was filed, but its id is not stored yet", "ref", failure.Ref, "handoff_id", failure.HandoffID)
+	}
 	return failure
 }
 
-// saveUnsaved tries again to commit the outcomes that keepUnsaved holds.
-func (e *Engine) saveUnsaved() error {
-	e.unsavedMu.Lock()
-	defer e.unsavedMu.Unlock()
-	for len(e.unsaved) > 0 {
-		if err := e.store.Write(e.unsaved[0]); err != nil {
-			return err
-		}
-		e.unsaved = e.unsaved[1:]
-	}
-	return nil
+func stillSending(job *filingJob) *Error {
+	ref := handoff.FormatRef(job.Num)
+	e := fail(Cancelled, "Its outcome will be recorded. get_handoff, or `handoffd show "+ref+"`, shows it.",
+		"the call was cancelled, but %s is still being sent", ref)
+	e.Ref = ref
+	e.State = handoff.Sending
+	return e
 }
+
+// A SenderStarter returns the link to a new sender, which runs Send. It keeps key
+// out of the sender's arguments and environment.
+type SenderStarter func(ctx context.Context, key string) (*sender.Link, error)

@@ -3,6 +3,7 @@ package action_test
 import (
 	"context"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"handoffd/internal/mask"
 	"handoffd/internal/null"
 	"handoffd/internal/rig"
+	"handoffd/internal/sender"
 	"handoffd/store"
 )
 
@@ -30,6 +32,7 @@ type sim struct {
 	t       testing.TB
 	clock   *atomic.Int64
 	store   *store.Store
+	options action.Options
 	engine  *action.Engine
 	watcher *action.Watcher
 	ctx     context.Context
@@ -60,14 +63,33 @@ func (s *sim) beside(r *rig.Rig) *sim {
 	}
 	masker := mask.New()
 	p.store = store.New(settings.Database())
-	p.engine = action.New(action.Options{
+	p.options = action.Options{
 		Settings: settings, Store: p.store, Client: connex.New(settings.Timeout, "test", masker),
-		Masker: masker, Log: slog.New(slog.DiscardHandler), Now: p.now,
-	})
+		Masker: masker, Log: slog.New(slog.DiscardHandler), Now: p.now, StartSender: p.startSender,
+	}
+	p.engine = action.New(p.options)
 	p.watcher = p.engine.Watcher(action.WatchOptions{All: true})
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	s.t.Cleanup(p.stop)
 	return p
+}
+
+// startSender runs a sender inside the test, on the process's own store and clock, so that it crashes with it.
+func (s *sim) startSender(context.Context, string) (*sender.Link, error) {
+	fromCaller, toSender, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	fromSender, toCaller, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		link := sender.NewLink(fromCaller, toCaller)
+		defer link.Close()
+		action.Send(s.ctx, s.options, link)
+	}()
+	return sender.NewLink(fromSender, toSender), nil
 }
 
 func (s *sim) stop() {

@@ -78,7 +78,7 @@ type survey struct {
 
 // Tick starts whatever is due.
 func (w *Watcher) Tick(ctx context.Context) error {
-	if err := cmp.Or(w.startHook(), w.saveUnsaved()); err != nil {
+	if err := w.startHook(); err != nil {
 		return err
 	}
 	s, err := w.survey()

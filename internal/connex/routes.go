@@ -16,8 +16,10 @@ import (
 	"handoffd/internal/null"
 )
 
+// RouteNeeds is the Route of an Error about a filing.
+const RouteNeeds = "POST /needs"
+
 const (
-	routeNeeds   = "POST /needs"
 	routeHandoff = "GET /handoffs/{id}"
 	routeMatches = "GET /agents/{agent_id}/matches"
 
@@ -38,7 +40,7 @@ type Receipt struct {
 // File posts a need. An id that comes back is returned however odd or
 // incomplete the rest of the reply is, since nothing else could recover it.
 func (c *Client) File(ctx context.Context, id config.Identity, body []byte) (Receipt, *Error) {
-	r, failure := c.do(ctx, id, routeNeeds, "/needs", body)
+	r, failure := c.do(ctx, id, RouteNeeds, "/needs", body)
 	doc, p := gjson.Parse(r.body[max(0, strings.IndexByte(r.body, '{')):]), parser{Client: c}
 	handoffID := p.text(doc.Get("handoff_id"))
 	parsed, notUUID := uuid.Parse(string(handoffID))
@@ -48,7 +50,7 @@ func (c *Client) File(ctx context.Context, id config.Identity, body []byte) (Rec
 	case failure != nil:
 		return Receipt{}, failure
 	case handoffID == "":
-		return Receipt{}, &Error{Route: routeNeeds, Status: r.status, Message: "the reply has no handoff_id"}
+		return Receipt{}, &Error{Route: RouteNeeds, Status: r.status, Message: "the reply has no handoff_id"}
 	}
 	record := handoff.Record{ID: handoffID, Status: p.text(doc.Get("status"))}
 	record.Timeline.DetectedAt = p.time(doc.Get("detected_at"))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
@@ -42,6 +41,14 @@ func wantWords(t *testing.T, text string, parts ...string) {
 func aboutHandoff(id string) rig.Args { return rig.Args{"handoff_id": id} }
 
 const changesOfH1 = "SELECT kind FROM audit_events WHERE ref = 'h1' AND kind != 'call' ORDER BY seq"
+
+// awaitFiled waits until the only need has this id, which a sender may store after its caller has gone.
+func awaitFiled(t *testing.T, r *rig.Rig, id string) {
+	t.Helper()
+	rig.Eventually(t, "the id to be stored", func() bool {
+		return r.Text("SELECT handoff_id, state FROM handoffs") == id+"|pending"
+	})
+}
 
 func TestFilingSendsOnlyTheServicesFields(t *testing.T) {
 	t.Parallel()
@@ -93,7 +100,7 @@ func TestLostAnswerIsNeverFollowedByASecondPost(t *testing.T) {
 	}
 }
 
-func TestKillWhileFilingIsNeverFollowedByASecondPost(t *testing.T) {
+func TestKillWhileFilingLosesNoID(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	release := r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, After: true, Hold: true})
@@ -102,9 +109,24 @@ func TestKillWhileFilingIsNeverFollowedByASecondPost(t *testing.T) {
 	r.AwaitRequests(fakeapi.Needs, 1)
 	s.Kill()
 	release()
-	wantRows(t, r, "SELECT ref, state FROM handoffs", "h1|sending")
-	r.With("HANDOFFD_TIMEOUT=1s").MCP().Call("find_specialist", rig.Need(1)).Fails("outcome_unknown").Has("error.ref", "h1")
+	r.MCP().Call("find_specialist", rig.Need(1)).OK().Has("handoff_id", r.API.Handoffs()[0].ID).Has("tracking.duplicate", true)
+	wantRows(t, r, "SELECT count(*) FROM (SELECT DISTINCT action, actor, via, session, account, risk FROM audit_events "+
+		"WHERE kind IN ('need_sending', 'need_filed'))", "1")
 	wantPosts(t, r, 1)
+}
+
+func TestRefusalThatNoCallerHeardIsUnread(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	release := r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Hold: true, Status: 400})
+	s := r.MCP()
+	s.Go("find_specialist", rig.Need(1))
+	r.AwaitRequests(fakeapi.Needs, 1)
+	s.Kill()
+	next := r.MCP()
+	release()
+	rig.Eventually(t, "the refusal", func() bool { return r.Text("SELECT state FROM handoffs") == "rejected" })
+	next.Call("get_next_actions", nil).Has("unread", 1).Has("actions.0.ref", "h1")
 }
 
 func TestNeedThatWasNotSentCanBeSentAgain(t *testing.T) {
@@ -165,13 +187,14 @@ func TestIDIsKeptWhenNobodyWaitsForIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
-			r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, After: true, Delay: 2500 * time.Millisecond}) // past the usual grace
+			release := r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, After: true, Hold: true})
 			s := r.MCP()
 			call := s.Go("find_specialist", rig.Need(1))
 			r.AwaitRequests(fakeapi.Needs, 1)
 			leave(s, call)
 			s.Close().OK()
-			wantRows(t, r, "SELECT handoff_id, state FROM handoffs", r.API.Handoffs()[0].ID+"|pending")
+			release()
+			awaitFiled(t, r, r.API.Handoffs()[0].ID)
 			wantRows(t, r, "SELECT count(*) FROM audit_events WHERE kind = 'call' AND action = 'find_specialist'", "1")
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -35,9 +36,9 @@ func TestKillsLoseNothingAndSendNothingTwice(t *testing.T) {
 	if *long {
 		kills = 1000
 	}
-	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s", "HANDOFFD_TIMEOUT=1s")
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s", "HANDOFFD_TIMEOUT=30s")
 	r.API.SetMaxOpen(fakeapi.Unlimited)
-	r.API.SetLatency(2 * time.Millisecond)
+	r.API.SetLatency(20 * time.Millisecond)
 	l := &killLedger{asked: map[string]int{}, answered: map[string]int{}, refs: map[string]string{}}
 	var hosts sync.WaitGroup
 	for host := range atOnce {
@@ -50,22 +51,35 @@ func TestKillsLoseNothingAndSendNothingTwice(t *testing.T) {
 		})
 	}
 	hosts.Wait()
+	rig.Eventually(t, "the last senders", func() bool {
+		return r.Int("SELECT count(*) FROM handoffs WHERE state = 'sending'") == 0
+	})
 
 	l.checkCalls(t, r)
 	l.checkNeeds(t, r)
 	intact(t, r)
-	t.Logf("%d kills, %d events, %d POSTs, %d needs left without an id", kills, r.Int("SELECT count(*) FROM audit_events"),
-		len(r.API.Posts()), r.Int("SELECT count(*) FROM handoffs WHERE state IN ('sending', 'unconfirmed')"))
+	outlived := r.Int(`SELECT count(*) FROM (SELECT session, ref FROM audit_events WHERE kind = 'need_filed'
+		EXCEPT SELECT session, ref FROM audit_events WHERE kind = 'call' AND action = 'find_specialist')`)
+	if outlived == 0 {
+		t.Error("no caller was killed in mid-filing, so that was not tested")
+	}
+	t.Logf("%d kills, %d events, %d POSTs, of which %d outlived their caller",
+		kills, r.Int("SELECT count(*) FROM audit_events"), len(r.API.Posts()), outlived)
 }
 
 // live calls one process, three calls at a time, and kills it during a random round. Round 0 includes its start.
+// Every third process is killed when the service has one of its POSTs, and the others at a random moment.
 func (l *killLedger) live(t *testing.T, r *rig.Rig, life int) {
 	random, actor := rand.New(rand.NewPCG(uint64(life), 0)), fmt.Sprint("life-", life)
 	s := r.Connect(rig.Host{Protocol: rig.Stateless, Name: actor, NoGreet: true})
 	last := random.IntN(6)
 	for round, alive := 0, true; alive; round++ {
+		if round == last && life%3 == 0 {
+			l.killInMidPost(t, r, s, actor)
+			break
+		}
 		if round == last {
-			time.AfterFunc(time.Duration(random.Int64N(int64(30*time.Millisecond))), func() { s.Kill() })
+			time.AfterFunc(time.Duration(random.Int64N(int64(60*time.Millisecond))), func() { s.Kill() })
 		}
 		var tools [3]string
 		var calls [3]*rig.Pending
@@ -80,6 +94,18 @@ func (l *killLedger) live(t *testing.T, r *rig.Rig, life int) {
 	if out := s.Wait(); out.Exit != -1 && out.Exit != 1 || out.Exit == 1 && out.Stderr != "" { // Windows reports a kill as 1
 		t.Errorf("it ended by itself, with status %d: %s", out.Exit, out.Stderr)
 	}
+}
+
+func (l *killLedger) killInMidPost(t *testing.T, r *rig.Rig, s *rig.Session, actor string) {
+	need := rig.Need(int(l.filings.Add(3) / 3))
+	call := s.Go("find_specialist", need)
+	rig.Eventually(t, "the POST", func() bool {
+		return slices.ContainsFunc(r.API.Posts(), func(body string) bool {
+			return gjson.Get(body, "gap_summary").Str == need["gap_summary"]
+		})
+	})
+	s.Kill()
+	l.note(actor+"|find_specialist", call.Wait())
 }
 
 func (l *killLedger) pick(r *rig.Rig, random *rand.Rand) (string, rig.Args) {
@@ -145,14 +171,18 @@ func (l *killLedger) checkNeeds(t *testing.T, r *rig.Rig) {
 			t.Errorf("%s was returned as %s, but is not stored so", id, ref)
 		}
 	}
-	recorded := r.Strings(`SELECT detail -> 'body' FROM audit_events JOIN handoffs USING (ref)
-		WHERE kind = 'need_sending' AND (handoff_id IS NOT NULL OR state IN ('sending', 'unconfirmed'))`)
+	if lacking := r.Text("SELECT ref, state FROM handoffs WHERE handoff_id IS NULL"); lacking != "" {
+		t.Errorf("needs without an id:\n%s", lacking)
+	}
+	for _, h := range r.API.Handoffs() {
+		if !slices.ContainsFunc(stored, func(row string) bool { return strings.HasPrefix(row, h.ID) }) {
+			t.Errorf("the service has %s, but its id is lost", h.ID)
+		}
+	}
+	recorded := r.Strings("SELECT detail -> 'body' FROM audit_events WHERE kind = 'need_sending'")
 	sent := map[string]bool{}
 	for _, body := range r.API.Posts() {
 		summary := gjson.Get(body, "gap_summary").Str
-		if summary == "" {
-			continue // killed between the headers and the body
-		}
 		if sent[summary] || !slices.Contains(recorded, body) {
 			t.Errorf("sent twice (%t), or with no record: %s", sent[summary], body)
 		}

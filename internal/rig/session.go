@@ -29,6 +29,7 @@ type Host struct {
 	Name     string                           // default "rig"
 	Elicit   func(params gjson.Result) string // as in wire.Options, for either era
 	Args     []string                         // default "mcp"
+	Program  string                           // default the binary under test
 	NoGreet  bool                             // send nothing until told to
 }
 
@@ -59,6 +60,9 @@ func (r *Rig) Connect(h Host) *Session {
 		h.Args = []string{"mcp"}
 	}
 	cmd := r.Command(h.Args...)
+	if h.Program != "" {
+		cmd.Path = h.Program
+	}
 	client, err := wire.Attach(cmd, wire.Options{Protocol: h.Protocol, Name: h.Name, Elicit: h.Elicit})
 	check(r.tb, err)
 	r.tb.Cleanup(func() {

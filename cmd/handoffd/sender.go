@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"handoffd/internal/action"
+	"handoffd/internal/config"
+	"handoffd/internal/connex"
+	"handoffd/internal/mask"
+	"handoffd/internal/sender"
+	"handoffd/migrations"
+	"handoffd/poller"
+	"handoffd/store"
+)
+
+// senderVersion must be the same in a caller and its sender.
+func senderVersion() string {
+	return fmt.Sprintf("%s (database format %d)", buildVersion(), migrations.Latest)
+}
+
+func senderStarter(settings *config.Settings) action.SenderStarter {
+	return sender.NewStarter(senderVersion(), sender.Settings{
+		Home:     settings.Home,
+		Timeout:  settings.Timeout,
+		Schedule: strings.TrimSpace(settings.Sources["schedule"].Value),
+	}).Start
+}
+
+func startedAsSender() bool { return len(os.Args) == 2 && os.Args[1] == sender.Command }
+
+// runSender is the whole of a sender's process. A filing waits for it, so it
+// builds no commands and reads no configuration.
+func runSender(ctx context.Context) (status int) {
+	link, given, err := sender.Accept(ctx, senderVersion())
+	if err != nil {
+		return 1
+	}
+	defer link.Close() // last, since it tells the caller that the file is closed
+	schedule, err := poller.ParseSchedule(given.Schedule)
+	if err != nil {
+		return 1
+	}
+	settings := &config.Settings{Home: given.Home, Timeout: given.Timeout, Schedule: schedule}
+	database := store.New(settings.Database())
+	defer database.Close()
+	masker := mask.New()
+	action.Send(ctx, action.Options{
+		Settings: settings,
+		Store:    database,
+		Client:   connex.New(settings.Timeout, buildVersion(), masker),
+		Masker:   masker,
+		Log:      slog.New(slog.DiscardHandler),
+	}, link)
+	return 0
+}
