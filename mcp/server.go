@@ -49,7 +49,7 @@ type server struct {
 }
 
 // Serve answers the requests on in until it ends or ctx does. It then returns
-// within about a second, unless a POST is under way: that is always seen through.
+// within about a second. A filing that is under way goes on in its own process.
 func Serve(ctx context.Context, engine *action.Engine, in io.Reader, out io.Writer, o Options) error {
 	stopping, stop := context.WithCancel(ctx)
 	defer stop()

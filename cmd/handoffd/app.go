@@ -50,7 +50,7 @@ func (a *app) wire(settings *config.Settings) {
 	a.log = slog.New(slog.NewTextHandler(a.logQueue, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
 	a.engine = action.New(action.Options{
 		Settings: a.settings, Store: store.New(a.settings.Database()), Masker: a.masker, Log: a.log, ReadOnly: a.readOnly,
-		Client: connex.New(a.settings.Timeout, buildVersion(), a.masker),
+		Client: connex.New(a.settings.Timeout, buildVersion(), a.masker), StartSender: senderStarter(a.settings),
 	})
 }
 
