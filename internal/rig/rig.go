@@ -49,6 +49,7 @@ func New(tb testing.TB) *Rig {
 		}
 	})
 	r := &Rig{API: api, Agent: api.NewAgent(), UserHome: home, Home: filepath.Join(home, ".handoffd"), tb: tb, env: map[string]string{}}
+	tb.Cleanup(r.killSenders)
 	race := `GORACE=atexit_sleep_ms=0 log_path="` + filepath.Join(races, "race") + `"`
 	return r.With(append(Environ(home, api, r.Agent), race)...)
 }
