@@ -67,6 +67,14 @@ func (s *Store) sync() error {
 	return nil
 }
 
+// Sync gets every commit so far to the disk, those of other processes included.
+func (s *Store) Sync() error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	return s.fail(s.sync())
+}
+
 // SyncFailed reports whether a sync has ever failed in this process. From then on only Insist writes.
 func (s *Store) SyncFailed() bool { return s.failed.Load() }
 

@@ -24,26 +24,18 @@ type callDetail struct {
 
 func nothing(*store.Tx) error { return nil }
 
-// write runs fn in a transaction, which commits only if the call passes the gate.
-func (c *call) write(fn func(*store.Tx) error) error { return c.transact(c.store.Write, fn) }
-
-// commit is write for a call's last step: the call event commits with the change.
-// To commit the change and still fail, fn returns kept.
-func (c *call) commit(fn func(*store.Tx) error) error { return c.commitVia(c.store.Write, fn) }
-
 // kept is a failure whose changes stand.
 type kept struct{ failure *Error }
 
 func (k kept) Error() string { return k.failure.Error() }
 
-type transactor func(func(*store.Tx) error) error
-
 // committed reports whether the transaction that returned err took effect.
 func committed(err error) bool { return err == nil || errors.Is(err, store.ErrUnsynced) }
 
-func (c *call) transact(run transactor, fn func(*store.Tx) error) error {
+// write runs fn in a transaction, which commits only if the call passes the gate.
+func (c *call) write(fn func(*store.Tx) error) error {
 	cleared := c.cleared
-	err := run(func(tx *store.Tx) error {
+	err := c.store.Write(func(tx *store.Tx) error {
 		if err := fn(tx); err != nil {
 			return err
 		}
@@ -55,9 +47,11 @@ func (c *call) transact(run transactor, fn func(*store.Tx) error) error {
 	return err
 }
 
-func (c *call) commitVia(run transactor, fn func(*store.Tx) error) error {
+// commit is write for a call's last step: the call event commits with the change.
+// To commit the change and still fail, fn returns kept.
+func (c *call) commit(fn func(*store.Tx) error) error {
 	var outcome kept
-	err := c.transact(run, func(tx *store.Tx) error {
+	err := c.write(func(tx *store.Tx) error {
 		if err := fn(tx); err != nil && !errors.As(err, &outcome) {
 			return err
 		}

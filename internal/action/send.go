@@ -121,14 +121,17 @@ func (c *call) awaitSender(link *sender.Link, job *filingJob, beginErr error) (F
 	var report filingReport
 	silence := link.Receive(ctx, &report)
 	switch {
-	case beginErr != nil && (silence != nil || report.Outcome.neverSent()):
+	case !committed(beginErr):
 		return Filing{}, beginErr
+	case beginErr != nil && report.Outcome.neverSent():
+		failure := c.asError(beginErr)
+		failure.Message = "the need was not sent: " + failure.Message
+		return Filing{}, failure
 	case silence != nil && c.ctx.Err() != nil:
 		return Filing{}, stillSending(job)
 	case silence != nil:
 		report = filingReport{Outcome: unreported()}
 	}
-	c.cleared = true // the transaction passed the gate and committed, whatever beginErr says
 	out, err := c.answerFiling(job, report)
 	if report.Stored {
 		link.AwaitClose(ctx) // so that the sender has let go of the file when the call returns
@@ -151,6 +154,9 @@ func (c *call) answerFiling(job *filingJob, report filingReport) (out Filing, er
 		if c.narrate {
 			tx.OnCommit(func() { c.log.Info("filing ended", "ref", h.Ref(), "state", string(h.State)) })
 		}
+		if report.Unsynced != nil {
+			return kept{c.withOutcome(report.Unsynced, job, report)}
+		}
 		if report.Outcome.Failure != nil && h.ID == "" {
 			_, refusal := unsent(h, report.Outcome.Failure)
 			return kept{refusal.about(h)}
@@ -169,15 +175,11 @@ func (c *call) answerFiling(job *filingJob, report filingReport) (out Filing, er
 func (c *call) withOutcome(failure *Error, job *filingJob, report filingReport) *Error {
 	failure.Ref = handoff.FormatRef(job.Num)
 	failure.HandoffID = string(report.Outcome.Receipt.Record.ID)
-	problem := "the outcome could not be stored yet: "
-	if report.Stored {
-		problem = "this call could not be logged: "
-	}
 	if failure.HandoffID == "" {
-		failure.Message = "sending " + failure.Ref + " brought no id, and " + problem + failure.Message
+		failure.Message = "sending " + failure.Ref + " brought no id, and then storage failed: " + failure.Message
 		return failure
 	}
-	failure.Message = "the need WAS filed as " + failure.HandoffID + ", but " + problem + failure.Message
+	failure.Message = "the need WAS filed as " + failure.HandoffID + ", but then storage failed: " + failure.Message
 	failure.Hint = "Keep this id and do not file again. " + failure.Hint
 	if !report.Stored {
 		failure.Hint += " If " + failure.Ref + " then stays unconfirmed, link it to this id with update_handoff."

@@ -35,8 +35,9 @@ type transactionEnded struct{ Failed bool }
 
 // A filingReport is a sender's one message to its caller.
 type filingReport struct {
-	Outcome postOutcome
-	Stored  bool // if not, the sender is still trying
+	Outcome  postOutcome
+	Stored   bool   // if not, the sender is still trying
+	Unsynced *Error // set if it is stored, but may not be on the disk
 }
 
 func (c *call) newFilingJob(tx *store.Tx, h *handoff.Handoff) (*filingJob, error) {

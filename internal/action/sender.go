@@ -51,8 +51,12 @@ func Send(ctx context.Context, o Options, link *sender.Link) {
 
 	record := func(tx *store.Tx) error { return c.recordOutcome(tx, &job, outcome) }
 	err = c.store.Insist(record)
-	_ = link.Send(filingReport{Outcome: outcome, Stored: err == nil}) // the caller may have gone
-	for retry := 0; err != nil && retry < storeRetries; retry++ {
+	report := filingReport{Outcome: outcome, Stored: committed(err)}
+	if report.Stored {
+		report.Unsynced = c.asError(err)
+	}
+	_ = link.Send(report) // the caller may have gone
+	for retry := 0; !committed(err) && retry < storeRetries; retry++ {
 		if pause(ctx, storeRetryPause) != nil {
 			return
 		}
