@@ -35,7 +35,7 @@ func (e exit) Error() string { return fmt.Sprint(e.cause) }
 func usage(format string, args ...any) error { return exit{2, fmt.Errorf(format, args...)} }
 
 func run() int {
-	// The first signal ends things in order, which lets a POST finish. A second one kills.
+	// The first signal ends things in order. A second one kills.
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
@@ -43,6 +43,9 @@ func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+	if startedAsSender() {
+		return runSender(ctx)
+	}
 
 	a := &app{masker: mask.New()}
 	root := a.root()
