@@ -230,6 +230,7 @@ func (e *eraser) handoff(tx *store.Tx, num int64, seqs []int64) error {
 	}
 	err = e.edit(tx, h, func(now null.Time) []handoff.Change {
 		h.Need, h.Verdict, h.Project, h.NextStep = handoff.Need{Deadline: h.Deadline}, "", "", ""
+		h.MaskedDigest = ""
 		if h.ErasedAt == "" {
 			h.ErasedAt = now
 		}

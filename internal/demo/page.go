@@ -52,7 +52,7 @@ func (d *Demo) draft(ctx context.Context) error {
 		return err
 	}
 	reply, err := d.ask(ctx, "find_specialist", action.FileInput{
-		Summary:  "Payment webhooks fail the signature check since the signing key was rotated",
+		Summary:  "Payment webhooks have a bad signature since the signing key was rotated",
 		Criteria: []string{"A replayed webhook is accepted"}, Deadline: "2m", Hint: "webhooks", Project: "billing",
 	})
 	if reply.Get("error.code").Str == string(action.ConfirmationRequired) {

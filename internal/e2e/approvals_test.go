@@ -194,7 +194,7 @@ func TestApprovingTakesAPersonAndSendsOnce(t *testing.T) {
 func TestTheProcessWithTheKeyCarriesOutAnApproval(t *testing.T) {
 	r := filingAt(t, "high")
 	s := r.MCP()
-	id := askToFile(s, rig.Need(1))
+	id := askToFile(s, distinctFrom(rig.Need(1), "h2")) // the one that is tracked below, with no text
 	s.Close()
 	r.As(r.API.NewAgent()).Start("daemon")
 	approveAtTerminal(r.Keyless(), id).OK()

@@ -95,7 +95,7 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 		"gap_summary": text + " fails at night", "acceptance_criteria": []string{text}, "deadline": "2d", "domain_hint": text, "notes": text, "project": text,
 	}
 	r.API.Edit(s.File(need), func(h *fakeapi.Handoff) { h.Status, h.Verdict, h.RecordURL, h.Specialist = text, text, text, text })
-	s.File(need.With("gap_summary", text+" fails at night with 500"))
+	s.File(need.With("gap_summary", text+" fails at night with 500").With("distinct_from", []string{"h1"}))
 	r.API.SetProposals(r.Agent, fakeapi.Proposal{ID: text, Angle: text, StatusA: text, Profile: &fakeapi.Profile{DisplayName: text, Tags: []string{text}}})
 	s.Call("update_handoff", aboutHandoff("h1").With("labels", []string{text})).OK()
 	s.Call("record_check", aboutHandoff("h1").With("criterion", 1).With("passed", true).With("evidence", text)).OK()

@@ -20,12 +20,14 @@ import (
 func toolSamples() map[string][]rig.Args {
 	h1, h2 := aboutHandoff("h1"), aboutHandoff("h2")
 	return map[string][]rig.Args{
-		"get_next_actions":     {{}},
-		"find_specialist":      {rig.Need(2), rig.Need(2).With("dry_run", true), rig.Need(9).With("dry_run", true), rig.Need(9)},
+		"get_next_actions": {{}},
+		"find_specialist": {
+			rig.Need(2), rig.Need(2).With("dry_run", true), rig.Need(9).With("dry_run", true), distinctFrom(rig.Need(9), "h4"),
+		},
 		"get_handoff_status":   {h1, h2.With("refresh", true)},
 		"list_match_proposals": {{}},
 		"list_handoffs":        {{}, {"limit": 1}, {"state": "draft"}},
-		"search_handoffs":      {{"query": "fails"}, {"query": "?"}},
+		"search_handoffs":      {{"query": "returns"}, {"query": "?"}},
 		"get_handoff":          {h1, h2, aboutHandoff("h3"), aboutHandoff("h4")},
 		"update_handoff":       {h1.With("labels", []string{"a"}), h2},
 		"archive_handoff":      {h1, h1.With("restore", true)},
@@ -137,7 +139,7 @@ func TestToolListIsSmallAndPortable(t *testing.T) {
 		if size := len(list.Get("tools.#.{name,description,inputSchema}").Raw); size > 10_000 {
 			t.Errorf("names, descriptions and input schemas take %d bytes", size)
 		}
-		wantWords(t, list.Get(`tools.#(name=="find_specialist").description`).Str, "charged", "public record")
+		wantWords(t, list.Get(`tools.#(name=="find_specialist").description`).Str, "charged", "public record", "client data")
 		for _, tool := range list.Get("tools").Array() {
 			c, input := action.Lookup(tool.Get("name").Str), tool.Get("inputSchema")
 			if tool.Get("annotations.readOnlyHint").Bool() == c.Effects.Changes || !tool.Get("outputSchema").IsObject() {

@@ -118,7 +118,7 @@ func TestRelatedFindsPastVerdicts(t *testing.T) {
 	s, specialist := r.MCP(), r.API.NewAgent()
 	past := r.API.Advance(s.File(rig.Need(1).With("gap_summary", "The webhook signature check fails for refunds")), fakeapi.Concluded)
 	r.API.Route(s.File(rig.Need(2)), specialist)
-	r.API.Route(s.File(rig.Need(3).With("gap_summary", "Webhook signature check fails for every order")), specialist)
+	r.API.Route(s.File(distinctFrom(needAbout("Webhook signature check fails for every order"), "h1")), specialist)
 	proposals := r.API.SetProposals(r.Agent, fakeapi.Proposal{}, fakeapi.Proposal{PartnerID: specialist.ID})
 	r.Run("poll").OK()
 	s.Call("list_match_proposals", nil).OK()
@@ -149,7 +149,7 @@ func TestPagesAndFiltersAgreeWithSQL(t *testing.T) {
 		{"list_handoffs", rig.Args{"state": "routed", "project": "p1", "limit": 1}, "state = 'routed' AND project = 'p1'"},
 		{"list_handoffs", rig.Args{"project": "p%"}, "0"},
 		{"list_handoffs", rig.Args{"overdue": false, "limit": 45}, "1"},
-		{"search_handoffs", rig.Args{"query": "fails", "limit": 11}, "1"},
+		{"search_handoffs", rig.Args{"query": "returns", "limit": 11}, "1"},
 		{"get_audit_log", rig.Args{"limit": 200}, "1"},
 		{"get_audit_log", rig.Args{"handoff_id": r.API.Handoffs()[3].ID, "limit": 3}, "ref = 'h4'"},
 		{"get_audit_log", rig.Args{"handoff_id": "H4", "kind": "Call"}, "ref = 'h4' AND kind = 'call'"},
