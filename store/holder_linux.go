@@ -36,7 +36,8 @@ func listsWriteLock(fdinfo string) bool {
 	for line := range strings.Lines(fdinfo) {
 		var skip, mode string
 		var first, last int
-		_, err := fmt.Sscanf(line, "lock: %s %s ADVISORY %s %s %s %d %d", &skip, &skip, &mode, &skip, &skip, &first, &last)
+		_, err := fmt.Sscanf(line, "lock: %s %s ADVISORY %s %s %s %d %d",
+			&skip, &skip, &mode, &skip, &skip, &first, &last)
 		if err == nil && mode == "WRITE" && first <= writeLockByte && writeLockByte <= last {
 			return true
 		}

@@ -84,7 +84,8 @@ func TestAFailedBackgroundSyncSurfaces(t *testing.T) {
 		if err := s.Close(); !errors.Is(err, errEarlierUnsynced) {
 			t.Errorf("Close: %v", err)
 		}
-		if saved, err := os.ReadFile(s.CheckpointsPath()); len(saved) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		saved, err := os.ReadFile(s.CheckpointsPath())
+		if len(saved) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("saved the checkpoint %q (%v)", saved, err)
 		}
 	})

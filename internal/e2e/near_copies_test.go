@@ -13,7 +13,8 @@ func fileAfterATooLongAttempt(r *rig.Rig) string {
 	s := r.MCP()
 	first := "Uploads to the " + eraseWord + " billing endpoint really do fail with status 500 since Monday. "
 	edited := "Uploads to the " + eraseWord + " billing endpoint fail with status 500 since Monday"
-	s.Call("find_specialist", rig.Need(3).With("gap_summary", first+strings.Repeat("at frame. ", 600))).Fails("invalid_input")
+	first += strings.Repeat("at frame. ", 600)
+	s.Call("find_specialist", rig.Need(3).With("gap_summary", first)).Fails("invalid_input")
 	s.Call("search_handoffs", rig.Args{"query": "which endpoint gives the status of a billing run"}).OK()
 	s.File(rig.Need(1).With("gap_summary", edited))
 	return r.Text("SELECT seq FROM audit_events WHERE outcome = 'invalid_input'")

@@ -12,6 +12,8 @@ import (
 	"handoffd/internal/rig"
 )
 
+const callsOfAction = "SELECT count(*) FROM audit_events WHERE kind = 'call' AND action = ?"
+
 // faultOnWAL returns a rig whose processes meet a fault, in strace's terms, at one system call on the WAL.
 // The file that it names lists those calls.
 func faultOnWAL(t *testing.T, r *rig.Rig, call, fault string) (faulty *rig.Rig, trace string) {
@@ -38,7 +40,7 @@ func TestAChangeThatCannotBeSyncedIsReportedAndLoggedOnce(t *testing.T) {
 	if !strings.Contains(out.Get("error.message").Str, "is recorded, but may not be on the disk") {
 		t.Errorf("it says %s", out.Stdout)
 	}
-	if calls := r.Int("SELECT count(*) FROM audit_events WHERE kind = 'call' AND action = 'update_handoff'"); calls != 1 {
+	if calls := r.Int(callsOfAction, "update_handoff"); calls != 1 {
 		t.Errorf("the call is in the log %d times", calls)
 	}
 	r.Run("show", "h1", "--json").OK().Has("notes", "seen on staging")
@@ -55,7 +57,7 @@ func TestNoPOSTFollowsAFailedSync(t *testing.T) {
 	storageRefuses(t, s.Call("find_specialist", rig.Need(2)), "check the disk")
 	s.Close()
 	postsAre(t, r, 1)
-	if calls := r.Int("SELECT count(*) FROM audit_events WHERE kind = 'call' AND action = 'find_specialist'"); calls != 2 {
+	if calls := r.Int(callsOfAction, "find_specialist"); calls != 2 {
 		t.Errorf("the log has %d calls, want the 2 that were made", calls)
 	}
 	if state := r.Text("SELECT state FROM handoffs WHERE ref = 'h2'"); state != "not_sent" {
