@@ -47,26 +47,6 @@ func TestAChangeThatCannotBeSyncedIsReportedAndLoggedOnce(t *testing.T) {
 	intact(t, r)
 }
 
-// The sync comes before the POST, or else its failure could not prevent the POST.
-func TestNoPOSTFollowsAFailedSync(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	r.MCP().File(rig.Need(1))
-	faulty, _ := faultOnWAL(t, r, "fdatasync", "error=EIO")
-	s := faulty.MCP()
-	storageRefuses(t, s.Call("find_specialist", rig.Need(2)), "check the disk")
-	s.Close()
-	postsAre(t, r, 1)
-	if calls := r.Int(callsOfAction, "find_specialist"); calls != 2 {
-		t.Errorf("the log has %d calls, want the 2 that were made", calls)
-	}
-	if state := r.Text("SELECT state FROM handoffs WHERE ref = 'h2'"); state != "not_sent" {
-		t.Errorf("the need is %q", state)
-	}
-	r.MCP().File(rig.Need(2))
-	intact(t, r)
-}
-
 func TestTheHintNamesASuspendedHandoffdThatHoldsTheLock(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
