@@ -53,6 +53,7 @@ func run() int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	cmd, err := root.ExecuteContextC(ctx)
 	a.close()
+	stop() // a signal must end a process whose last message nobody reads
 	if err == nil {
 		return 0
 	}

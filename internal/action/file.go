@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
@@ -160,26 +158,11 @@ func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handof
 		return err
 	}
 	c.about(h)
-	_, err = addNotes(tx, h, in.Notes)
+	full, err := addNotes(tx, h, in.Notes)
+	if full {
+		return notesFull(h)
+	}
 	return err
-}
-
-// addNotes puts notes after those already there, and reports whether there was no room.
-func addNotes(tx *store.Tx, h *handoff.Handoff, notes string) (full bool, err error) {
-	if strings.TrimSpace(notes) == "" || h.ErasedAt != "" {
-		return false, nil
-	}
-	local, err := tx.Local(h.Num)
-	if err != nil || strings.Contains(string(local.Notes), strings.TrimSpace(notes)) {
-		return false, err
-	}
-	if local.Notes != "" {
-		notes = string(local.Notes) + "\n\n" + notes
-	}
-	if local.Notes = null.Text(notes); utf8.RuneCountInString(notes) > maxNotes {
-		return true, nil
-	}
-	return false, tx.SetLocal(h, local)
 }
 
 // repeated answers a filing with the need that it repeats.

@@ -6,7 +6,25 @@ import (
 
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/store"
 )
+
+// addNotes puts notes after those already there. If there is no room it changes nothing, and reports that.
+func addNotes(tx *store.Tx, h *handoff.Handoff, notes string) (full bool, err error) {
+	if notes == "" || h.ErasedAt != "" {
+		return false, nil
+	}
+	local, err := tx.Local(h.Num)
+	if err != nil {
+		return false, err
+	}
+	sum, full := notesWith(local.Notes, notes)
+	if full || sum == local.Notes {
+		return full, nil
+	}
+	local.Notes = sum
+	return false, tx.SetLocal(h, local)
+}
 
 // notesWith returns notes with more added, and whether that is too long to store.
 func notesWith(notes null.Text, more string) (sum null.Text, full bool) {

@@ -28,7 +28,8 @@ func TestNotesAreAddedUnlessReplaced(t *testing.T) {
 	s.Call("get_handoff", h1).Has("notes", "the token broke\n\na person's line\n\nok").Has("labels", "[]")
 
 	r.Run("update", "h1", "--replace-notes", "afresh").OK()
-	s.Call("get_handoff", h1).Has("notes", "afresh")
+	s.File(rig.Need(1).With("notes", "fresh")) // a repeated filing adds in the same way
+	s.Call("get_handoff", h1).Has("notes", "afresh\n\nfresh")
 	r.Run("update", "h1", "--replace-notes", "").OK()
 	s.Call("get_handoff", h1).Has("notes", nil)
 }
