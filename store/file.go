@@ -40,7 +40,8 @@ var (
 	}
 	errSwapped = &fileError{
 		problem: "another file has taken the database's place, and the old one's write-ahead log would corrupt it",
-		hint:    "Move this file out of the folder, and put the old one back if you have it. Then, to change over, " + restoreHint,
+		hint: "Move this file out of the folder, and put the old one back if you have it. " +
+			"Then, to change over, " + restoreHint,
 	}
 	errEmptied = &fileError{problem: "the file is empty, but has held events before", hint: DamageHint}
 )

@@ -133,13 +133,18 @@ func size(path string) int64 {
 	return 0
 }
 
-// dsn never lets SQLite create the file. It would do so where a database has
-// been moved from, and then discard the live WAL beside it.
+// usualPragmas are the settings of every connection to a sound file.
+var usualPragmas = []string{
+	fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()), "synchronous(NORMAL)", "fullfsync(1)",
+	"journal_size_limit(8388608)", "secure_delete(1)", "temp_store(MEMORY)",
+}
+
+// dsn names the file with the given pragmas, or else the usual ones. It never lets SQLite create
+// the file, which it would do where a database has been moved from, and then discard the live WAL beside it.
 func dsn(path string, pragmas ...string) string {
-	pragmas = append(pragmas,
-		fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()), "synchronous(NORMAL)", "fullfsync(1)",
-		"journal_size_limit(8388608)", "secure_delete(1)", "temp_store(MEMORY)",
-	)
+	if len(pragmas) == 0 {
+		pragmas = usualPragmas
+	}
 	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	u.RawQuery = url.Values{"mode": {"rw"}, "_pragma": pragmas}.Encode()
 	return u.String()

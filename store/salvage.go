@@ -57,7 +57,7 @@ func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 		return nil, err
 	}
 	defer old.disconnect()
-	// With writable_schema, SQLite also reads a file that was cut short.
+	// With writable_schema, SQLite also reads a file that was cut short or has lost part of its schema.
 	r.Readable = old.attach(old.path, "writable_schema(1)") == nil && (!orphaned || old.checkIntegrity() == nil)
 	if r.Readable {
 		_ = old.migrate(context.Background()) // a damaged file is read as it is

@@ -23,7 +23,8 @@ func confirmRestore(cmd *cobra.Command, in input) error {
 	if (in["file"] != nil) == (in["fresh"] == "true") {
 		return usage("give either FILE or --fresh\nSee `%s --help`.", cmd.CommandPath())
 	}
-	if atTerminal() && !confirm(cmd.Context(), "This replaces the database and its log, and keeps the old files. Go on?") {
+	const question = "This replaces the database and its log, and keeps the old files. Go on?"
+	if atTerminal() && !confirm(cmd.Context(), question) {
 		return errors.New("not restored")
 	}
 	return nil

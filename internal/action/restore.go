@@ -13,7 +13,7 @@ import (
 // RestoreInput is the input of restore.
 type RestoreInput struct {
 	File  string `json:"file,omitempty" desc:"A backup"`
-	Fresh bool   `json:"fresh,omitempty" desc:"Start a new log instead, keeping keys, settings and the needs that can be read"`
+	Fresh bool   `json:"fresh,omitempty" desc:"Start a new log instead, with the needs that can still be read"`
 }
 
 func (in *RestoreInput) check(c *call) []Problem {
@@ -74,7 +74,7 @@ func runRestore(c *call, file string) (out Restoration, err error) {
 func restoreError(c *call, err error) error {
 	if errors.Is(err, store.ErrHomeInUse) {
 		return fail(InvalidInput,
-			"Stop the daemon, the web page, each host that runs `handoffd mcp` and any sqlite3 shell, then run this again.",
+			"Stop the daemon, the web page, hosts that run `handoffd mcp` and any sqlite3 shell, then try again.",
 			"%s; nothing was changed", err)
 	}
 	if unfit, ok := errors.AsType[*store.UnfitError](err); ok {
@@ -87,7 +87,9 @@ func restoreError(c *call, err error) error {
 
 // completeDraft makes a copy of a backup ready to take over from old.
 func completeDraft(c *call, draft *store.Store, old *store.Remains) (report restore.Report, err error) {
-	onDraft := New(Options{Settings: c.settings, Store: draft, Client: c.client, Masker: c.masker, Log: c.log, Now: c.clock})
+	onDraft := New(Options{
+		Settings: c.settings, Store: draft, Client: c.client, Masker: c.masker, Log: c.log, Now: c.clock,
+	})
 	stamp, err := c.event(audit.DatabaseRestored, nil)
 	if err != nil {
 		return report, err

@@ -89,7 +89,9 @@ func TestDaemonFailsWhenItsFileHasGone(t *testing.T) {
 	r := rig.New(t).With("HANDOFFD_NOTIFY=false")
 	fileNeeds(r, 1)
 	daemon := r.Start("daemon")
-	rig.Eventually(t, "the daemon to watch", func() bool { return r.Int("SELECT count(*) FROM watchers WHERE daemon") > 0 })
+	rig.Eventually(t, "the daemon to watch", func() bool {
+		return r.Int("SELECT count(*) FROM watchers WHERE daemon") > 0
+	})
 	move(t, r.DBPath(), r.DBPath()+".aside")
 	wantWords(t, daemon.Wait().Exits(1).Stderr, "Put it back")
 	wantWords(t, r.Run("daemon").Exits(1).Stderr, "missing")

@@ -57,7 +57,8 @@ func backedUp(t *testing.T) (*rig.Rig, string) {
 	return r, file
 }
 
-const needsAsFiled = "SELECT ref, handoff_id, gap_summary, acceptance_criteria, deadline, sent_at FROM handoffs ORDER BY id"
+const needsAsFiled = "SELECT ref, handoff_id, gap_summary, acceptance_criteria, deadline, sent_at " +
+	"FROM handoffs ORDER BY id"
 
 func TestRestoreCarriesOverWhatHappenedSince(t *testing.T) {
 	t.Parallel()
@@ -72,8 +73,9 @@ func TestRestoreCarriesOverWhatHappenedSince(t *testing.T) {
 	s.Close()
 	other := r.As(r.API.NewAgent())
 	fileNeeds(other, 5)
-	const everything = `SELECT ref, handoff_id, account, state, gap_summary, sent_at, verdict, (SELECT text FROM notes WHERE id = h.id),
-		(SELECT label FROM labels WHERE id = h.id), (SELECT passed FROM checks WHERE ref = h.ref) FROM handoffs h ORDER BY id`
+	const everything = `SELECT ref, handoff_id, account, state, gap_summary, sent_at, verdict,
+		(SELECT text FROM notes WHERE id = h.id), (SELECT label FROM labels WHERE id = h.id),
+		(SELECT passed FROM checks WHERE ref = h.ref) FROM handoffs h ORDER BY id`
 	want, old, backup := r.Text(everything), contentOf(t, r.DBPath()), contentOf(t, file)
 
 	wantWords(t, runRestore(r, file).OK().Stdout, "carried over: h2, h3, h4, h5.", "carried over for: h1.", "will be h6")
@@ -84,7 +86,8 @@ func TestRestoreCarriesOverWhatHappenedSince(t *testing.T) {
 	if len(kept) != 2 || !bytes.Equal(contentOf(t, kept[1]), old) || !bytes.Equal(contentOf(t, file), backup) {
 		t.Errorf("the old file or the backup changed; kept are %v", kept)
 	}
-	if got := r.Text("SELECT kind FROM audit_events WHERE action = 'restore' AND kind IN ('database_restored', 'call')"); got != "database_restored\ncall" {
+	const logged = "SELECT kind FROM audit_events WHERE action = 'restore' AND kind IN ('database_restored', 'call')"
+	if got := r.Text(logged); got != "database_restored\ncall" {
 		t.Errorf("logged as %q", got)
 	}
 	s = r.MCP()
@@ -130,7 +133,8 @@ func TestRestoreRepeatsErasures(t *testing.T) {
 		r.Terminal("erase", what).Answer("Erase?", "y").Wait().OK()
 	}
 	wantWords(t, runRestore(r, file).OK().Stdout, "Erased again: h1, h2.")
-	for _, text := range []string{rig.Need(1)["gap_summary"].(string), rig.Need(2)["gap_summary"].(string), "marmalade"} {
+	erased := []string{rig.Need(1)["gap_summary"].(string), rig.Need(2)["gap_summary"].(string), "marmalade"}
+	for _, text := range erased {
 		if files := r.FilesWith(text); files != nil {
 			t.Errorf("%q is back in %v", text, files)
 		}
@@ -159,6 +163,31 @@ func TestRestoreReadsAroundDamage(t *testing.T) {
 			intact(t, r)
 		})
 	}
+}
+
+func TestRestoreReadsAFileThatWasCutShort(t *testing.T) {
+	t.Parallel()
+	r, file := backedUp(t)
+	want, content := r.Text(needsAsFiled), contentOf(t, r.DBPath())
+	r.WriteFile(r.DBPath(), string(content[:len(content)*3/4]))
+	runRestore(r, file).OK()
+	if got := r.Text(needsAsFiled); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	intact(t, r)
+}
+
+func TestRestoreMendsGarbledRowsFromTheirEvents(t *testing.T) {
+	t.Parallel()
+	r, file := backedUp(t)
+	want := r.Text(needsAsFiled)
+	mustExec(t, r, `UPDATE handoffs SET origin = 'fi?ed' WHERE id = 2;
+		UPDATE handoffs SET gap_summary = '?' || gap_summary WHERE id = 3`)
+	runRestore(r, file).OK()
+	if got := r.Text(needsAsFiled); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	intact(t, r)
 }
 
 func TestRestoreWithoutTheOldFileSkipsItsRefs(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -38,7 +40,7 @@ func needsIn(old *store.Remains) []*need {
 	}
 	for _, row := range old.Handoffs {
 		if isSound(&row) {
-			needs[row.Num] = &need{Salvaged: row}
+			needs[row.Num] = mended(row, needs[row.Num])
 		}
 	}
 	var sorted []*need
@@ -54,8 +56,24 @@ func needsIn(old *store.Remains) []*need {
 // isSound reports whether a row holds only what handoffd could have put there.
 func isSound(row *store.Salvaged) bool {
 	unfiled := []handoff.State{handoff.Draft, handoff.Sending, handoff.NotSent, handoff.Rejected, handoff.Unconfirmed}
-	return row.Account != "" && row.CreatedAt != "" && utf8.ValidString(fmt.Sprint(*row)) &&
-		(row.ID != "" || slices.Contains(unfiled, row.State))
+	origins := []handoff.Origin{handoff.Filed, handoff.Linked, handoff.Tracked}
+	switch {
+	case row.Account == "", row.CreatedAt == "", !slices.Contains(origins, row.Origin):
+		return false
+	case !utf8.ValidString(fmt.Sprint(*row)):
+		return false
+	case row.ID == "":
+		return slices.Contains(unfiled, row.State)
+	}
+	return uuid.Validate(string(row.ID)) == nil
+}
+
+// mended returns a row as a need. If its text is garbled, and the events have the true one, it gets that.
+func mended(row store.Salvaged, fromEvents *need) *need {
+	if fromEvents != nil && row.Digest() != row.NeedDigest && fromEvents.NeedDigest == row.NeedDigest {
+		row.Need = fromEvents.Need
+	}
+	return &need{Salvaged: row}
 }
 
 // apply takes what it can from the next event. Polling brings back the stages.
@@ -65,6 +83,9 @@ func (n *need) apply(e *audit.Event) {
 		Set  handoff.Values `json:"set"`
 	}
 	_ = json.Unmarshal(e.Detail, &detail) // a damaged detail says nothing
+	if !utf8.ValidString(string(e.At)) {
+		return
+	}
 	if n.CreatedAt == "" {
 		n.CreatedAt = e.At
 	}
@@ -72,7 +93,7 @@ func (n *need) apply(e *audit.Event) {
 		n.Need = *detail.Body
 		n.NeedDigest = n.Digest()
 	}
-	if id := detail.Set["handoff_id"]; id != "" {
+	if id := detail.Set["handoff_id"]; uuid.Validate(string(id)) == nil {
 		n.ID = id
 		n.Status = detail.Set["status"]
 		n.Timeline.DetectedAt = null.Time(detail.Set["detected_at"])

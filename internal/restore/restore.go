@@ -21,7 +21,7 @@ type Report struct {
 	Old        string     `json:"old" enum:"read partly_read unreadable" desc:"How much the replaced file gave"`
 	Carried    []string   `json:"carried" desc:"Needs that the backup lacked, or lacked the outcome of"`
 	Annotated  []string   `json:"annotated" desc:"Needs in the backup that got later notes, labels, checks or archiving"`
-	Incomplete []string   `json:"incomplete" desc:"Carried needs whose row was lost: notes, and perhaps text or id, are missing"`
+	Incomplete []string   `json:"incomplete" desc:"Carried needs that lack notes, and perhaps their text or id"`
 	Renamed    []Renaming `json:"renamed" desc:"Needs whose ref the backup gives to another"`
 	Erased     []string   `json:"erased" desc:"Needs that had been erased, and are again"`
 	Unread     int64      `json:"unread_events" desc:"Events since the backup that are known of, but could not be read"`
