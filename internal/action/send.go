@@ -83,7 +83,7 @@ func (c *call) handOver(tx *store.Tx, link *sender.Link, h *handoff.Handoff) (*f
 	if err != nil {
 		return nil, err
 	}
-	if link.Send(job) != nil {
+	if err := link.Send(job); err != nil {
 		return nil, errSenderDied
 	}
 	return job, nil

@@ -25,7 +25,7 @@ func Send(ctx context.Context, o Options, link *sender.Link) {
 	uncancelled := context.WithoutCancel(ctx)
 	_ = o.Store.Peek(nothing) // opens the file while the caller commits; a failure comes again below
 	var job filingJob
-	if link.Receive(uncancelled, &job) != nil {
+	if err := link.Receive(uncancelled, &job); err != nil {
 		return // the caller has died, or found that there is nothing to send
 	}
 	c := job.callFor(uncancelled, o)
@@ -57,7 +57,7 @@ func Send(ctx context.Context, o Options, link *sender.Link) {
 	}
 	_ = link.Send(report) // the caller may have gone
 	for retry := 0; !committed(err) && retry < storeRetries; retry++ {
-		if pause(ctx, storeRetryPause) != nil {
+		if err := pause(ctx, storeRetryPause); err != nil {
 			return
 		}
 		err = c.store.Insist(record)
