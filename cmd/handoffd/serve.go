@@ -19,7 +19,7 @@ import (
 
 // watch runs a watcher beside serve, until serve returns.
 func (a *app) watch(ctx context.Context, o action.WatchOptions, serve func(context.Context) error) error {
-	// A reader that has gone must not kill a process that may be in mid-POST.
+	// A reader that has gone must not kill a process that has calls to log.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// The SDK allocates far more than it keeps, so the collector runs less often, up to a limit.
 	debug.SetGCPercent(400)
