@@ -20,19 +20,18 @@ const (
 // Its context.Cause is then context.DeadlineExceeded.
 func WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
-	var count func(left time.Duration)
-	count = func(left time.Duration) {
-		start := time.Now()
-		time.AfterFunc(min(left, step), func() {
-			left := remaining(left, time.Since(start))
-			if left <= 0 {
-				cancel(context.DeadlineExceeded)
-			} else if ctx.Err() == nil {
-				count(left)
+	go func() {
+		for left := d; left > 0; {
+			start := time.Now()
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(min(left, step)):
 			}
-		})
-	}
-	count(d)
+			left = remaining(left, time.Since(start))
+		}
+		cancel(context.DeadlineExceeded)
+	}()
 	return ctx, func() { cancel(nil) }
 }
 
