@@ -2,64 +2,79 @@ package mask
 
 import "strings"
 
-// parameters matches the credentials of schemes such as Digest.
-var parameters = lazy(`^(?:\w+=(?:\\?"[^"\n]*"|[^\s,"'=]+)(?:,\s*\w+=(?:\\?"[^"\n]*"|[^\s,"']+))+|\w+=\\?"[^"\s]+")`)
+// schemeParameters matches the credentials of schemes such as Digest.
+var schemeParameters = lazyRegexp(
+	`^(?:\w+=(?:\\?"[^"\n]*"|[^\s,"'=]+)(?:,\s*\w+=(?:\\?"[^"\n]*"|[^\s,"']+))+|\w+=\\?"[^"\s]+")`)
 
 // schemeLen measures the "Bearer " or the like that starts s.
 func schemeLen(s string) int {
 	s = window(s)
-	n := run(s, word, "")
-	if n == 0 || n > 20 || !strings.HasPrefix(s[n:], " ") || secretLike(s[:n]) && !strings.Contains(s[:n], "-SHA") {
+	n := countLeading(s, wordChar, "")
+	if n == 0 || n > 20 || !strings.HasPrefix(s[n:], " ") {
 		return 0
 	}
-	return n + run(s[n:], 0, " ")
+	if secretLike(s[:n]) && !strings.Contains(s[:n], "-SHA") {
+		return 0
+	}
+	return n + countLeading(s[n:], 0, " ")
 }
 
-// authorization hides the credentials of any scheme, and leaves the scheme.
-func (sc *scanner) authorization(at int) {
-	open, _ := quoted(window(sc.s[at:]))
-	at += open
+// bearerValue judges what follows the word "Bearer". In a server's challenge, that is a parameter such as realm="…".
+func bearerValue(v string, _ bool) bool {
+	parameter, _, found := strings.Cut(v, "=")
+	isChallenge := found && listed(" realm scope error error_description resource_metadata authorization_uri ", parameter)
+	return !isChallenge && secretLike(v)
+}
+
+// hideAuthorization hides the credentials of any scheme, and leaves the scheme.
+func (sc *scanner) hideAuthorization(at int) {
+	opening, _ := quotation(window(sc.s[at:]))
+	at += opening
 	n := schemeLen(sc.s[at:])
 	scheme := strings.TrimSpace(sc.s[at : at+n])
 	at += n
-	if n > 0 && strings.Contains(bare(window(sc.s[at:])), "=") {
-		if list := parameters().FindString(sc.s[at:]); list != "" {
-			sc.hide(at, at+len(list))
+	if n > 0 && strings.Contains(bareValue(window(sc.s[at:])), "=") {
+		parameters := schemeParameters().FindString(sc.s[at:])
+		if parameters != "" {
+			sc.hide(at, at+len(parameters))
 			return
 		}
 	}
-	sc.value(at, func(v string, _ bool) bool {
+	sc.hideValue(at, func(v string, _ bool) bool {
 		if secretLike(v) {
 			return true
 		}
-		// A plain word counts if it is the last thing in the header.
+		// A plain word counts if it is long, or the last thing in the header.
 		after := strings.TrimPrefix(sc.s[at:], v)
-		last := after == "" || strings.IndexByte("\"'\\\r\n", after[0]) >= 0
-		return listed(" bearer basic token ", scheme) && len(v) >= 8 && (last || len(v) >= 16) && !placeholder(v)
+		isLast := after == "" || startsWithAny(after, "\"'\\\r\n")
+		return listed(" bearer basic token ", scheme) && (len(v) >= 16 || len(v) >= 8 && isLast) && !placeholder(v)
 	})
 }
 
-// cookies hides the values in "a=1; b=2", apart from a cookie's attributes.
-func (sc *scanner) cookies(at int, header bool) {
-	open, _ := quoted(window(sc.s[at:]))
-	for at += open; ; {
+// hideCookies hides the values in "a=1; b=2", apart from a cookie's attributes.
+// Outside a header, it hides only those that look like secrets.
+func (sc *scanner) hideCookies(at int, inHeader bool) {
+	opening, _ := quotation(window(sc.s[at:]))
+	at += opening
+	for {
 		rest := window(sc.s[at:])
-		n := run(rest, word, ".")
+		n := countLeading(rest, wordChar, ".")
 		if n == 0 || !strings.HasPrefix(rest[n:], "=") {
-			sc.value(at, randomValue)
+			sc.hideValue(at, randomValue)
 			return
 		}
-		at += n + 1
-		if listed(" path domain expires max-age samesite ", rest[:n]) ||
-			!sc.value(at, func(v string, _ bool) bool { return secretLike(v) || header && !placeholder(v) }) {
-			at += len(bare(rest[n+1:]))
+		at += n + len("=")
+		isAttribute := listed(" path domain expires max-age samesite ", rest[:n])
+		found := sc.hideValue(at, func(v string, _ bool) bool {
+			return !isAttribute && (secretLike(v) || inHeader && !placeholder(v))
+		})
+		if !found {
+			sc.done = max(sc.done, at+len(bareValue(rest[n+len("="):])))
 		}
-		at = max(at, sc.done)
-		sc.done = at
-		at += run(window(sc.s[at:]), 0, `"`)
+		at = sc.skip(sc.done, `"`)
 		if !strings.HasPrefix(sc.s[at:], ";") {
 			return
 		}
-		at = sc.skipSpace(at + 1)
+		at = sc.skipSpace(at + len(";"))
 	}
 }

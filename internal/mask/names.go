@@ -1,19 +1,64 @@
 package mask
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// A kind says what a name promises about the value that follows it.
+// A kind says what a name promises about the value that follows it. The order is one of growing certainty.
 type kind int
 
 const (
 	notCredential kind = iota
-	queryOnly          // a credential in a URL, if its value looks random
+	queryOnly          // a credential in a URL's query, if its value looks random
 	doubtful           // a credential if its value looks random
 	token              // a credential, and also an everyday word
 	password
 	authorization
 	cookie
 )
+
+// A nameRule gives a kind to names, which it lists in lower case and without joiners.
+type nameRule struct {
+	kind    kind
+	endings []string
+	whole   []string
+}
+
+// nameRules are tried in order, so exceptions come first.
+var nameRules = []nameRule{
+	{kind: notCredential, endings: []string{
+		"pagetoken", "nexttoken", "continuationtoken", "paginationtoken", "synctoken", "idempotencytoken",
+		"cursortoken", "idempotencykey", "publickey", "pubkey", "primarykey", "foreignkey", "cachekey",
+		"partitionkey", "sortkey", "objectkey", "dedupkey", "dedupekey", "routingkey", "issuekey", "projectkey",
+		"hostkey", "websocketkey", "existingsecret", "pullsecret", "tlssecret",
+	}},
+	{
+		kind:    password,
+		endings: []string{"password", "passwd", "passphrase", "passcode", "motdepasse", "passwort", "pwd"},
+		whole:   []string{"mdp", "pw"},
+	},
+	{
+		kind: token,
+		endings: []string{
+			"token", "secret", "secretkeybase", "storepass", "keypass", "apikey", "secretkey", "accesskey",
+			"privatekey", "accountkey", "signingkey", "encryptionkey", "masterkey", "subscriptionkey", "licensekey",
+			"authkey", "appkey", "clientkey", "sharedkey", "functionskey", "servicekey",
+		},
+		whole: []string{"jeton", "sshpass", "requirepass"},
+	},
+	{kind: authorization, endings: []string{"authorization"}, whole: []string{"authorisation"}},
+	{kind: cookie, whole: []string{"cookie", "setcookie", "httpcookie"}},
+	{
+		kind: doubtful,
+		endings: []string{
+			"key", "auth", "credential", "credentials", "signature", "sessid", "jsessionid", "jwt", "bearer",
+			"codeverifier",
+		},
+		whole: []string{"pat"},
+	},
+	{kind: queryOnly, whole: []string{"sig", "code", "sid", "session", "sessionid", "appid"}},
+}
 
 // classify judges a name by its ending, whatever its case and joiners.
 func classify(name string) kind {
@@ -22,69 +67,75 @@ func classify(name string) kind {
 		return notCredential
 	}
 	// Most words stop here, on their last two letters.
-	switch string([]byte{name[len(name)-2] | 0x20, name[len(name)-1] | 0x20}) {
-	case "rd", "wd", "pw", "ss", "se", "dp", "de", "et", "en", "on", "ey", "ie", "th", "al", "ls", "ig", "re", "id", "wt", "at", "er":
+	switch string([]byte{toLower(name[len(name)-2]), toLower(name[len(name)-1])}) {
+	case "rd", "wd", "pw", "ss", "se", "dp", "de", "et", "en", "on", "ey", "ie", "th", "al", "ls", "ig", "re", "id",
+		"wt", "at", "er", "rt":
+		return classifySingular(name)
 	case "ns", "ts", "ds", "ys":
-		if classify(name[:len(name)-1]) >= token { // "tokens" may be a list of them, or a count
+		if classifySingular(name[:len(name)-1]) >= token { // "tokens" may be a list of them, or a count
 			return doubtful
 		}
-		return notCredential
-	default:
-		return notCredential
 	}
+	return notCredential
+}
+
+func classifySingular(name string) kind {
 	var buf [32]byte
 	at := len(buf)
 	for i := len(name) - 1; i >= 0 && at > 0; i-- {
-		if class[name[i]]&alnum != 0 {
+		if classOf(name[i])&alnum != 0 {
 			at--
-			buf[at] = name[i] | 0x20
+			buf[at] = toLower(name[i])
 		}
 	}
-	return classifyFlat(string(buf[at:]), name)
-}
-
-// classifyFlat takes the name in lower case without joiners, and as written.
-func classifyFlat(flat, name string) kind {
-	ends := func(suffixes ...string) bool {
-		for _, s := range suffixes {
-			if n := len(flat) - len(s); n >= 0 && flat[n] == s[0] && flat[n:] == s {
-				return true
-			}
+	flat := string(buf[at:])
+	for _, rule := range nameRules {
+		if rule.matches(flat) {
+			return rule.kind
 		}
-		return false
 	}
-	switch {
-	case ends("password", "passwd", "passphrase", "passcode", "motdepasse", "passwort", "pwd"), flat == "mdp", flat == "pw":
-		return password
-	case ends("token"):
-		if ends("pagetoken", "nexttoken", "continuationtoken", "paginationtoken", "synctoken", "idempotencytoken", "cursortoken") {
-			return notCredential
-		}
+	if endsInWordPass(name) {
 		return token
-	case ends("key"):
-		switch {
-		case ends("apikey", "secretkey", "accesskey", "privatekey", "accountkey", "signingkey", "encryptionkey", "masterkey",
-			"subscriptionkey", "licensekey", "authkey", "appkey", "clientkey", "sharedkey", "functionskey", "servicekey"):
-			return token
-		case ends("idempotencykey", "publickey", "pubkey", "primarykey", "foreignkey", "cachekey", "partitionkey", "sortkey",
-			"objectkey", "dedupkey", "dedupekey", "routingkey", "issuekey", "projectkey", "hostkey", "websocketkey"):
-			return notCredential
-		}
-		return doubtful
-	case ends("secret", "secretkeybase", "storepass", "keypass"), flat == "jeton":
-		return token
-	case ends("authorization"), flat == "authorisation":
-		return authorization
-	case flat == "cookie", flat == "setcookie", flat == "httpcookie":
-		return cookie
-	case ends("pass"):
-		if n := len(name) - 4; n == 0 || class[name[n-1]]&alnum == 0 || name[n] == 'P' && class[name[n-1]] == lower || flat == "sshpass" || flat == "requirepass" {
-			return token
-		}
-	case ends("auth", "credential", "credentials", "signature", "sessid", "jsessionid", "jwt", "bearer", "codeverifier"), flat == "pat":
-		return doubtful
-	case flat == "sig", flat == "code", flat == "sid", flat == "session", flat == "sessionid":
-		return queryOnly
 	}
 	return notCredential
+}
+
+func (r nameRule) matches(flat string) bool {
+	for _, ending := range r.endings {
+		if strings.HasSuffix(flat, ending) {
+			return true
+		}
+	}
+	return slices.Contains(r.whole, flat)
+}
+
+// endsInWordPass tells DB_PASS and dbPass from bypass.
+func endsInWordPass(name string) bool {
+	if !hasSuffixFold(name, "pass") {
+		return false
+	}
+	at := len(name) - len("pass")
+	previous := classAt(name, at-1)
+	return previous&alnum == 0 || previous == lower && name[at] == 'P'
+}
+
+// classifyInText is classify for a word whose meaning may depend on the text before it.
+func classifyInText(before, word string) kind {
+	switch {
+	case strings.EqualFold(word, "key"): // "API key", "primary key"
+		var buf [20]byte
+		phrase := append(buf[:0], before[max(0, len(before)-16):]...)
+		return classify(string(append(phrase, "key"...)))
+	case strings.EqualFold(word, "passe") && hasSuffixFold(before, "de "):
+		return password
+	case strings.EqualFold(word, "api"):
+		if hasSuffixFold(before, "clé ") || hasSuffixFold(before, "clé d'") || hasSuffixFold(before, "cle ") {
+			return token
+		}
+	}
+	k := classify(word)
+	if k == queryOnly && !endsWithAny(before, "?&;#") {
+		return notCredential
+	}
+	return k
 }

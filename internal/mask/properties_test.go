@@ -1,0 +1,124 @@
+package mask
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+)
+
+func TestSecretsGoInAnyCompany(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rng := rand.New(rand.NewPCG(1, 2))
+		in, want := fill(rng, rapid.SampledFrom(leaks).Draw(t, "leak"))
+		before := strings.Join(rapid.SliceOfN(rapid.SampledFrom(talk), 0, 3).Draw(t, "talk"), "\n") + "\n\n"
+		if got := new(Masker).Text(before + in); got != before+want {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func TestEveryCopyOfManySecretsGoes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	var in, want strings.Builder
+	for length := 12; length < 600; length++ {
+		text, masked := fill(rng, fmt.Sprintf("saw ⟦{a%d}⟧, DB_PASSWORD=⟦{same}⟧ and (⟦{same}⟧)\n", length))
+		in.WriteString(text)
+		want.WriteString(masked)
+	}
+	if got := new(Masker).Text(in.String()); got != want.String() {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGroupSharesSecretsAmongItsFieldsOnly(t *testing.T) {
+	secret, _ := fill(rand.New(rand.NewPCG(1, 2)), "{a16}")
+	for name, value := range map[string]string{"notes": "DB_PASSWORD=" + secret, "password": secret} {
+		masker := New()
+		group := masker.Group()
+		group.Learn(name, value)
+		text := "login app/" + secret + " refused"
+		if got := group.Field("summary", text); got != "login app/*** refused" {
+			t.Errorf("after %s, the group gave %q", name, got)
+		}
+		if got := masker.Text(text); got != text {
+			t.Errorf("after %s, the masker gave %q", name, got)
+		}
+	}
+}
+
+func wantStable(t *testing.T, s string) {
+	t.Helper()
+	masker := New()
+	once := masker.Text(s)
+	if twice := masker.Text(once); twice != once {
+		t.Fatalf("%q gives %q, then %q", s, once, twice)
+	}
+	if utf8.ValidString(s) && !utf8.ValidString(once) {
+		t.Fatalf("%q gives the invalid %q", s, once)
+	}
+	field := masker.Field(s, s)
+	if masker.Field(s, field) != field {
+		t.Fatalf("Field is not idempotent on %q", s)
+	}
+}
+
+func TestMaskingTwiceChangesNothingInSplicedTexts(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	templates := slices.Concat(leaks, talk, reports(t))
+	for range 3000 {
+		var spliced []rune
+		for range 4 {
+			text, _ := fill(rng, templates[rng.IntN(len(templates))])
+			runes := []rune(text)
+			from := rng.IntN(len(runes))
+			to := from + rng.IntN(len(runes)-from+1)
+			spliced = append(spliced, runes[from:to]...)
+		}
+		wantStable(t, string(spliced))
+	}
+}
+
+func FuzzText(f *testing.F) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, template := range slices.Concat(leaks, talk, reports(f)) {
+		in, _ := fill(rng, template)
+		f.Add(in)
+	}
+	f.Fuzz(wantStable)
+}
+
+func BenchmarkText(b *testing.B) {
+	const prose = "The nightly export of invoices stops after 30 seconds, and GET /orders then answers 502 to all. "
+	benchmarkText(b, "ref", "h12")
+	benchmarkText(b, "uuid", "7c9e6679-7425-40de-944b-e07fc1f90ae7")
+	benchmarkText(b, "prose500", strings.Repeat(prose, 5))
+	benchmarkText(b, "talk", talk[0])
+}
+
+// BenchmarkRepeatedTriggers shows whether time is linear: the rate should be the same at both sizes.
+func BenchmarkRepeatedTriggers(b *testing.B) {
+	units := []string{
+		"a", "key=", "token ", "password: ", "sk-", "eyJ-", "a:b@", "://@", `pwd="`, "-u ", "cookie:a=",
+		"END PRIVATE KEY", "BEGIN PRIVATE KEY ", "authorization:a b=", "pwd=“", "\x1b[1mpwd", "echo ", "a pwd: E1 ",
+		"pwd=a1a1a1a1 a1a1a1", "/v2/aB3", "&p=1", "%70wd%3D", "token(", "pwd = f('",
+	}
+	for _, unit := range units {
+		for _, size := range []int{1 << 16, 1 << 20} {
+			benchmarkText(b, fmt.Sprintf("%d %s", size, unit), strings.Repeat(unit, size/len(unit)))
+		}
+	}
+}
+
+func benchmarkText(b *testing.B, name, text string) {
+	b.Run(name, func(b *testing.B) {
+		b.SetBytes(int64(len(text)))
+		for b.Loop() {
+			new(Masker).Text(text)
+		}
+	})
+}

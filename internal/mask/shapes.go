@@ -1,0 +1,150 @@
+package mask
+
+import "strings"
+
+var (
+	// jargon matches technical terms that mix letters and digits as passwords do.
+	jargon = lazyRegexp(`(?i)^(?:` +
+		`(?:oauth|sha|md|base|utf|aes|rsa?|hs|es|ps|ed|x|pkcs|argon|pbkdf|rfc|iso|tls|http|ipv|v|auth|s|ec|k)` +
+		`[-.]?\d[\d.]{0,4}(?:id|s|sum|url|mb4)?(?:-[a-z-]{3,})?` + // algorithms and standards
+		`|\d{1,4}[a-z]{1,2}|\d+-[a-z-]+` + // quantities
+		`|\d{4}-\d\d-\d\d[\dTZ:.+-]*` + // times
+		`|[a-z]+://.*|[au]rn:.*|(?-i:/[a-z0-9/._{}-]+(?:\?.*)?)` + // addresses
+		`|\S+\.[a-z]{1,5}(?::\d+){1,2}` + // a file and a line in it
+		`|[a-z_.]+\([a-z_.]*)$`) // the start of a call
+	uuid = lazyRegexp(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+)
+
+// secretLike reports whether v, met in a sentence, is a password more than a word.
+func secretLike(v string) bool {
+	if len(v) < 6 {
+		return false
+	}
+	classes, changes := classChanges(v)
+	withDigits := classes&digit != 0 && (changes > 0 || consistsOf(v, digit, "") || classes&letter == letter)
+	withSymbols := classes&letter != 0 && strings.ContainsAny(v[1:len(v)-1], "!#$%^&*+")
+	return (withDigits || withSymbols || scrambled(v)) && !jargon().MatchString(v) && !placeholder(v)
+}
+
+// keyLike reports whether v has the length, the characters and the disorder of a key.
+func keyLike(v string) bool {
+	v = window(v)
+	if len(v) < 16 || !consistsOf(v, wordChar, "+/=.%~:") {
+		return false
+	}
+	return scrambled(v) && !uuid().MatchString(v) && !jargon().MatchString(v)
+}
+
+// random reports whether v is a key on little other evidence: it is like one, and is not the name of something.
+func random(v string) bool {
+	v = window(v)
+	return keyLike(v) && !readable(v) && !resourceName(v)
+}
+
+// classChanges returns the classes in v, and how often it changes class in a way
+// that words, even camelCase ones, seldom do.
+func classChanges(v string) (classes uint8, changes int) {
+	var previous uint8
+	for i := range len(v) {
+		class := classOf(v[i])
+		capitalised := previous == upper && class == lower
+		if class != previous && class&alnum != 0 && previous&alnum != 0 && !capitalised {
+			changes++
+		}
+		classes |= class
+		previous = class
+	}
+	return classes, changes
+}
+
+// scrambled reports whether v mixes its classes of characters as generated text does.
+func scrambled(v string) bool {
+	classes, changes := classChanges(v)
+	if classes&digit != 0 {
+		return changes >= 3 || changes > 0 && countLeading(v, alnum, "") >= 16
+	}
+	if classes&letter != letter {
+		return countLeading(v, alnum, "") >= 24
+	}
+	capitals := 0
+	for i := range len(v) {
+		if classOf(v[i]) == upper {
+			capitals++
+		}
+	}
+	return changes >= 2 && capitals*4 >= len(v)
+}
+
+// readable reports whether v is mostly words, as an identifier such as OAuth2RestTemplate is.
+func readable(v string) bool {
+	var words, inWords, total, innerNumbers int
+	for at := 0; at < len(v); {
+		part := firstPart(v[at:])
+		at += len(part)
+		if classOf(part[0])&alnum == 0 {
+			continue
+		}
+		total += len(part)
+		if len(part) >= 4 && pronounceable(part) {
+			words++
+			inWords += len(part)
+		}
+		if classOf(part[0]) == digit && classAt(v, at)&letter != 0 {
+			innerNumbers++
+		}
+	}
+	return words >= 3 && words > 2*innerNumbers && inWords*3 >= total*2
+}
+
+// firstPart returns the number, the word in lower or title case, or else the single byte that starts s.
+func firstPart(s string) string {
+	switch classOf(s[0]) {
+	case digit:
+		return s[:countLeading(s, digit, "")]
+	case upper, lower:
+		return s[:1+countLeading(s[1:], lower, "")]
+	}
+	return s[:1]
+}
+
+// pronounceable reports whether v is letters only, with vowels spread among them as in a word.
+func pronounceable(v string) bool {
+	var vowels, consonantsInRow int
+	for i := range len(v) {
+		consonantsInRow++
+		if startsWithAny(v[i:], "aeiouyAEIOUY") {
+			vowels++
+			consonantsInRow = 0
+		}
+		if consonantsInRow > 4 || classOf(v[i])&letter == 0 {
+			return false
+		}
+	}
+	return vowels*5 >= len(v)
+}
+
+// qualifiedName reports whether v names a class or the like with its package: org.shop.v2.TokenStore.
+func qualifiedName(v string) bool {
+	return strings.Count(v, ".") >= 2 && readable(v)
+}
+
+// resourceName reports whether v names a thing in a cluster or a cloud: words and short ids, as in
+// regcred-7f9c4d2b8a or prod/orders-db.
+func resourceName(v string) bool {
+	const separators, longestID = "-./", 10
+	if !consistsOf(v, lower|digit, separators) {
+		return false
+	}
+	var words, inIDs int
+	for part := range strings.FieldsFuncSeq(v, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+		switch {
+		case len(part) >= 3 && pronounceable(part):
+			words++
+		case len(part) > longestID:
+			return false
+		default:
+			inIDs += len(part)
+		}
+	}
+	return words > 0 && inIDs < 2*longestID && strings.ContainsAny(v, separators)
+}
