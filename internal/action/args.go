@@ -42,8 +42,9 @@ func decode(c *Capability, raw []byte, masker *mask.Masker) (a arguments) {
 		return a
 	}
 	root := unquote(gjson.ParseBytes(raw))
+	secrets := learnSecrets(root, masker)
 	if c == nil || !root.IsObject() {
-		a.mask("arguments", root, masker)
+		a.mask("arguments", root, secrets)
 		a.problem("arguments", "must be an object")
 		return a
 	}
@@ -62,7 +63,8 @@ func decode(c *Capability, raw []byte, masker *mask.Masker) (a arguments) {
 			a.json = append(a.json, ',')
 		}
 		a.json = append(jsontext.Quote(a.json, name), ':')
-		switch value = a.mask(name, value, masker); {
+		value = a.mask(name, value, secrets)
+		switch {
 		case field == nil || absent(field, value):
 		case slices.Contains(given, name):
 			a.problem(name, "is given twice")
@@ -99,11 +101,21 @@ func absent(field *Schema, v gjson.Result) bool {
 	return v.Type == gjson.Null || v.Type == gjson.String && !field.verbatim && strings.TrimSpace(v.Str) == ""
 }
 
+// learnSecrets reads all the arguments before any is masked, since one may repeat a secret that only another labels.
+func learnSecrets(root gjson.Result, masker *mask.Masker) *mask.Group {
+	secrets := masker.Group()
+	jsontext.Rewrite(nil, "", root, func(member, text string) string {
+		secrets.Learn(member, text)
+		return ""
+	})
+	return secrets
+}
+
 // mask adds v to a.json without its secrets, and returns it so.
-func (a *arguments) mask(name string, v gjson.Result, masker *mask.Masker) gjson.Result {
+func (a *arguments) mask(name string, v gjson.Result, secrets *mask.Group) gjson.Result {
 	start, hit := len(a.json), false
 	a.json = jsontext.Rewrite(a.json, name, v, func(member, text string) string {
-		masked := masker.Field(member, text)
+		masked := secrets.Field(member, text)
 		if masked != text {
 			hit = true
 			a.removed[name] = append(a.removed[name], hashRemoved(text, masked))

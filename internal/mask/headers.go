@@ -19,10 +19,12 @@ func schemeLen(s string) int {
 	return n + countLeading(s[n:], 0, " ")
 }
 
+const challengeParameters = " realm scope error error_description resource_metadata authorization_uri "
+
 // bearerValue judges what follows the word "Bearer". In a server's challenge, that is a parameter such as realm="…".
 func bearerValue(v string, _ bool) bool {
 	parameter, _, found := strings.Cut(v, "=")
-	isChallenge := found && listed(" realm scope error error_description resource_metadata authorization_uri ", parameter)
+	isChallenge := found && listed(challengeParameters, parameter)
 	return !isChallenge && secretLike(v)
 }
 
