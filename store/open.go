@@ -169,7 +169,8 @@ func (s *Store) migrate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if _, err := provider.Up(ctx); err != nil {
+		// No time limit: a large file that outlasted one could never be opened.
+		if _, err := provider.Up(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
 	}
