@@ -196,7 +196,7 @@ func (c *call) repeated(h *handoff.Handoff, in *FileInput) (out Filing, err erro
 		out.Tracking.Duplicate = true
 		if full {
 			out.Note = sentences(out.Note, "The new notes do not fit after the old ones, so they are only in the log. "+
-				"update_handoff can replace the notes.")
+				"Make room with update_handoff's replace_notes.")
 		}
 		return err
 	})
