@@ -7,9 +7,10 @@ import (
 
 var (
 	// accessPath matches a variable and the members that are selected from it.
-	accessPath = lazyRegexp(`^[$@&]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*`)
-	// callOrIndex matches the brackets after a function or a collection. They may stay open at the end of the line.
-	callOrIndex = lazyRegexp(`^(?:<\w+>|!)?[(\[](?:$|(?:\D.*|\d)?[)\]](?:\W|$))`)
+	accessPath = lazyRegexp(`^[$@&*]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*`)
+	// callOrIndex matches the brackets after a function, a collection or a type.
+	// They may stay open at the end of the line.
+	callOrIndex = lazyRegexp(`^(?:<\w+>|!)?[(\[{](?:$|(?:\D.*|\d)?[)\]}](?:\W|$))`)
 )
 
 // receivers are the usual first words of an access path.
@@ -18,7 +19,7 @@ const receivers = " self this req request args opts cfg conf env var local data 
 // isCode reports whether line, the right side of a, is an expression that yields the credential.
 func (sc *scanner) isCode(a assignment, line string) bool {
 	path := accessPath().FindString(line)
-	members := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune("$@&?.->:", r) })
+	members := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune("$@&*?.->:", r) })
 	if len(path) < 2 || scrambled(members[0]) && !readable(members[0]) {
 		return false
 	}
@@ -32,11 +33,22 @@ func (sc *scanner) isCode(a assignment, line string) bool {
 	if isSetting || rest != "" && !startsWithAny(rest, " ,;)}") {
 		return false
 	}
+	if sc.assignsToMember(a) && !secretLike(path) {
+		return true
+	}
 	if len(members) > 1 {
-		return listed(receivers, members[0]) || slices.ContainsFunc(members, isCredentialVariable)
+		// A person may choose john.doe as a password, but a token is generated.
+		wordsAsToken := hasSuffixFold(a.name.text, "token") && !secretLike(path)
+		return wordsAsToken || listed(receivers, members[0]) || slices.ContainsFunc(members, isCredentialVariable)
 	}
 	inExpression := startsWithAny(strings.TrimLeft(rest, " "), ",;)}")
 	return path == a.name.text || inExpression && isCredentialVariable(path)
+}
+
+// assignsToMember reports whether a sets a field of an object, which only a program does.
+func (sc *scanner) assignsToMember(a assignment) bool {
+	before := sc.s[:a.name.from]
+	return strings.HasSuffix(before, "self.") || strings.HasSuffix(before, "this.") || strings.HasSuffix(before, "->")
 }
 
 // isCredentialVariable reports whether v is a name such as db_password, and not a password such as secret123.
