@@ -149,6 +149,8 @@ func TestWhatHangsBlocksNoOtherHandoffOrAccount(t *testing.T) {
 	}
 	hanging, fine := s.file(1, "2d"), s.file(2, "2d")
 	s.API.Inject(fakeapi.Fault{ID: hanging, Hold: true})
+	ofStuck := fakeapi.Match{Route: fakeapi.Handoffs, Key: stuck.Agent.Key}
+	answered := s.API.Count(ofStuck) // its filings asked whether it is one of the other agents
 	for range 3 {
 		s.jump(time.Minute)
 		rig.Eventually(t, "a poll of the healthy handoff", func() bool {
@@ -156,7 +158,7 @@ func TestWhatHangsBlocksNoOtherHandoffOrAccount(t *testing.T) {
 			return s.Text("SELECT checked_at FROM handoffs WHERE handoff_id = ?", fine) == s.stamp()
 		})
 	}
-	s.between("requests left hanging", s.API.Count(fakeapi.Match{Route: fakeapi.Handoffs, Key: stuck.Agent.Key}), 1, 32)
+	s.between("requests left hanging", s.API.Count(ofStuck)-answered, 1, 32)
 	s.between("time-outs waited for", s.Int("SELECT count(*) FROM audit_events WHERE kind = 'poll_failing'"), 0, 0)
 }
 

@@ -97,6 +97,7 @@ func TestPageChangesHandoffs(t *testing.T) {
 	u.sees(200, "approvals/"+archive()+"/deny", pageForm(), "Denied.")
 	has("archived", false)
 	wantRows(t, r, "SELECT via FROM audit_events WHERE kind IN ('approval_granted', 'approval_denied')", "web web")
+	rig.Eventually(t, "the daemon's first tick", func() bool { return r.Int("SELECT count(*) FROM watchers") > 0 })
 	u.sees(200, "", nil, "A daemon was seen")
 }
 
