@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/action"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 )
 
 const (
@@ -72,13 +72,13 @@ func parse(line, tail []byte) frame {
 	}
 	refuse := func(code int64, message string) frame {
 		f.problem = &jsonrpc.Error{Code: code, Message: message}
-		f.params = []byte(`{"name":` + string(jsontext.Quote(nil, params.Get("name").Str)) + `}`) // the rest cannot be trusted to parse
+		f.params = []byte(`{"name":` + string(rawjson.Quote(nil, params.Get("name").Str)) + `}`) // the rest cannot be trusted to parse
 		return f
 	}
 	switch {
 	case tail != nil || len(line) > maxMessage:
 		return refuse(jsonrpc.CodeInvalidRequest, "the message is larger than 1 MiB")
-	case jsontext.Deeper(line, action.MaxDepth):
+	case rawjson.Deeper(line, action.MaxDepth):
 		return refuse(jsonrpc.CodeInvalidRequest, "the message has more than 32 levels of nesting")
 	case !gjson.ValidBytes(line):
 		return refuse(jsonrpc.CodeParseError, "the line is not valid JSON")

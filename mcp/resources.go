@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/action"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 )
 
 const (
@@ -60,7 +60,7 @@ func (s *server) read(ctx context.Context, r resource, params *sdk.ReadResourceP
 	req := action.Request{Caller: s.caller(params.Meta), Name: r.capability, Local: true}
 	if before, after, ok := strings.Cut(r.uri, "{id}"); ok {
 		id, _ := url.PathUnescape(strings.TrimSuffix(strings.TrimPrefix(params.URI, before), after))
-		req.Args, _ = jsontext.Marshal(map[string]string{r.argument: id})
+		req.Args, _ = rawjson.Marshal(map[string]string{r.argument: id})
 	}
 	result, failure := s.engine.Run(ctx, req)
 	if failure != nil {

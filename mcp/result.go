@@ -7,7 +7,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 )
 
 // An encoded result carries the same JSON as text and as structuredContent. The
@@ -29,6 +29,6 @@ func encode(result *sdk.CallToolResult) sdk.Result {
 func (e encoded) MarshalJSON() ([]byte, error) {
 	envelope, err := e.CallToolResult.MarshalJSON()
 	before, after, _ := bytes.Cut(envelope, []byte(`"content":[]`))
-	text := jsontext.Quote(make([]byte, 0, len(e.payload)*5/4), string(e.payload))
+	text := rawjson.Quote(make([]byte, 0, len(e.payload)*5/4), string(e.payload))
 	return slices.Concat(before, []byte(`"content":[{"type":"text","text":`), text, []byte(`}],"structuredContent":`), e.payload, after), err
 }

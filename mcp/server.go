@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/action"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 )
 
 const instructions = "handoffd remembers what you hand off to ConnexAgents, across conversations. " +
@@ -160,7 +160,7 @@ func (s *server) refuse(f frame, problem *jsonrpc.Error) *jsonrpc.Error {
 			refusal.Code, refusal.Hint = action.NotFound, "List the resources to see what there is."
 		}
 	case f.problem == nil: // not a call, and its data may be the protocol's own
-		problem.Message = jsontext.Cut(s.engine.Mask(problem.Message), 200)
+		problem.Message = rawjson.Cut(s.engine.Mask(problem.Message), 200)
 		return problem
 	}
 	if problem.Code == codeBusy {

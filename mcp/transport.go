@@ -12,7 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sync/semaphore"
 
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 )
 
 // Unanswered requests share a budget, by their size but at least minCost each.
@@ -165,7 +165,7 @@ func (t *transport) reply(id string, result []byte, failure *jsonrpc.Error) {
 	member := `,"result":`
 	if failure != nil {
 		member = `,"error":`
-		result, _ = jsontext.Marshal(failure) // its data is our own JSON
+		result, _ = rawjson.Marshal(failure) // its data is our own JSON
 	}
 	line := make([]byte, 0, len(id)+len(result)+40)
 	line = append(append(append(line, `{"jsonrpc":"2.0","id":`...), id...), member...)

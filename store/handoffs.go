@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // handoffColumns and handoffFields list the same things in the same order.
@@ -40,7 +40,7 @@ func (l *list) Value() (driver.Value, error) {
 	if len(*l) == 0 {
 		return nil, nil
 	}
-	text, err := jsontext.Marshal([]string(*l))
+	text, err := rawjson.Marshal([]string(*l))
 	return string(text), err
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // ErrMalformed means that a row holds a value that handoffd never stores there.
@@ -100,7 +100,7 @@ type Stored struct {
 // EachStored calls fn for those of the numbered handoffs that exist. It fails with
 // ErrMalformed if their values cannot be read as their types. The value is reused between calls.
 func (tx *Tx) EachStored(nums []int64, fn func(*Stored) error) error {
-	list, err := jsontext.Marshal(nums)
+	list, err := rawjson.Marshal(nums)
 	if err != nil {
 		return err
 	}

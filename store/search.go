@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/similar"
 )
 
@@ -144,7 +144,7 @@ func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]Summary
 			return nil, err
 		}
 	}
-	list, _ := jsontext.Marshal(nums) // numbers always marshal
+	list, _ := rawjson.Marshal(nums) // numbers always marshal
 	return collect(tx, func(s *Summary) []any { return []any{&s.Num, &s.Text} },
 		"SELECT id, gap_summary FROM handoffs WHERE id IN (SELECT value FROM json_each(?)) AND +account = ? ORDER BY id DESC", string(list), account)
 }

@@ -21,7 +21,7 @@ import (
 	"strings"
 	"time"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 type options struct {

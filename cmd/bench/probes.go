@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"handoffd/internal/rig/wire"
+	"handoffd/internal/testkit/rig/wire"
 )
 
 // A probe is one thing that a user can ask for.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
-	"handoffd/internal/rig/wire"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/rig/wire"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
-	"handoffd/internal/rig/wire"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/rig/wire"
 )
 
 // trial is one server's turn at one row.

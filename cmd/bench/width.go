@@ -13,8 +13,8 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/config"
-	"handoffd/internal/rig"
-	"handoffd/internal/seed"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/seed"
 )
 
 var sizes = []int{100, 10_000, 100_000}

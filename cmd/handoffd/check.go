@@ -14,7 +14,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/hook"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 )
 
@@ -76,9 +76,9 @@ func (a *app) replay(cmd *cobra.Command, command []string, in input) error {
 			words[i] = "'" + word + "'"
 		}
 	}
-	evidence := "$ " + jsontext.Cut(a.masker.Text(strings.Join(words, " ")), 1000) + "\n" + child.ProcessState.String() + "\n"
+	evidence := "$ " + rawjson.Cut(a.masker.Text(strings.Join(words, " ")), 1000) + "\n" + child.ProcessState.String() + "\n"
 	if own, ok := in["evidence"].(string); ok {
-		evidence = jsontext.Cut(a.masker.Text(own), 1000) + "\n" + evidence
+		evidence = rawjson.Cut(a.masker.Text(own), 1000) + "\n" + evidence
 	}
 	const slack = 200 // the action masks once more, and "***" can be longer than what it hides
 	in["evidence"] = evidence + output.End(action.MaxEvidence-slack-utf8.RuneCountInString(evidence), a.masker.Text)

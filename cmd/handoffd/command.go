@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"handoffd/internal/action"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 )
 
@@ -99,7 +99,7 @@ type failer interface{ Failed() bool }
 
 func respond[Out any](ctx context.Context, a *app, capability string, in input, show func(*screen.Page, Out)) (err error) {
 	req := a.request(capability)
-	if req.Args, err = jsontext.Marshal(in); err != nil {
+	if req.Args, err = rawjson.Marshal(in); err != nil {
 		return err
 	}
 	result, failure := a.engine.Run(ctx, req)
@@ -130,7 +130,7 @@ func printResult[Out any](a *app, out Out, encode func() ([]byte, error), show f
 
 // printValue is printResult for what no capability returned.
 func printValue[Out any](a *app, out Out, show func(*screen.Page, Out)) error {
-	return printResult(a, out, func() ([]byte, error) { return jsontext.Marshal(out) }, show)
+	return printResult(a, out, func() ([]byte, error) { return rawjson.Marshal(out) }, show)
 }
 
 func (s spec) flag(field string) string {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 )
 
@@ -72,14 +72,14 @@ func showFiling(p *screen.Page, f action.Filing) {
 	p.Field("masked", strings.Join(f.Warnings, ", "))
 	p.Field("note", f.Note)
 	if f.Sent != nil {
-		sent, _ := jsontext.Marshal(f.Sent) // strings always marshal
+		sent, _ := rawjson.Marshal(f.Sent) // strings always marshal
 		p.Field("sent", string(sent))
 	}
 	p.Field("service says", f.NextStep)
 }
 
 func showDryRun(p *screen.Page, d *action.DryRun) {
-	body, _ := jsontext.Marshal(d.Body) // strings always marshal
+	body, _ := rawjson.Marshal(d.Body) // strings always marshal
 	p.Line("Dry run: nothing was sent.")
 	p.Field("body", string(body))
 	p.Field("outcome", d.Outcome)

@@ -13,7 +13,6 @@ import (
 	"handoffd/internal/mask"
 	"handoffd/internal/sender"
 	"handoffd/migrations"
-	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -40,7 +39,7 @@ func runSender(ctx context.Context) (status int) {
 		return 1
 	}
 	defer link.Close() // last, since it tells the caller that the file is closed
-	schedule, err := poller.ParseSchedule(given.Schedule)
+	schedule, err := config.ParseSchedule(given.Schedule)
 	if err != nil {
 		return 1
 	}

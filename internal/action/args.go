@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"handoffd/internal/jsontext"
 	"handoffd/internal/mask"
+	"handoffd/internal/rawjson"
 )
 
 // MaxDepth is how deeply a message may nest.
@@ -36,7 +36,7 @@ func decode(c *Capability, raw []byte, masker *mask.Masker) (a arguments) {
 	if raw = bytes.TrimSpace(raw); len(raw) == 0 || string(raw) == "null" {
 		raw = []byte("{}")
 	}
-	if jsontext.Deeper(raw, MaxDepth) || !gjson.ValidBytes(raw) {
+	if rawjson.Deeper(raw, MaxDepth) || !gjson.ValidBytes(raw) {
 		a.json = []byte("null")
 		a.problem("arguments", "must be JSON with at most %d levels of nesting", MaxDepth)
 		return a
@@ -62,7 +62,7 @@ func decode(c *Capability, raw []byte, masker *mask.Masker) (a arguments) {
 		if len(a.json) > 1 {
 			a.json = append(a.json, ',')
 		}
-		a.json = append(jsontext.Quote(a.json, name), ':')
+		a.json = append(rawjson.Quote(a.json, name), ':')
 		value = a.mask(name, value, secrets)
 		switch {
 		case field == nil || absent(field, value):
@@ -91,7 +91,7 @@ func unquote(v gjson.Result) gjson.Result {
 	if len(inner) <= len("false") {
 		inner = strings.ToLower(inner)
 	}
-	if jsontext.Deeper([]byte(inner), MaxDepth-1) || !gjson.Valid(inner) {
+	if rawjson.Deeper([]byte(inner), MaxDepth-1) || !gjson.Valid(inner) {
 		return v
 	}
 	return gjson.Parse(inner)
@@ -104,7 +104,7 @@ func absent(field *Schema, v gjson.Result) bool {
 // learnSecrets reads all the arguments before any is masked, since one may repeat a secret that only another labels.
 func learnSecrets(root gjson.Result, masker *mask.Masker) *mask.Group {
 	secrets := masker.Group()
-	jsontext.Rewrite(nil, "", root, func(member, text string) string {
+	rawjson.Rewrite(nil, "", root, func(member, text string) string {
 		secrets.Learn(member, text)
 		return ""
 	})
@@ -114,7 +114,7 @@ func learnSecrets(root gjson.Result, masker *mask.Masker) *mask.Group {
 // mask adds v to a.json without its secrets, and returns it so.
 func (a *arguments) mask(name string, v gjson.Result, secrets *mask.Group) gjson.Result {
 	start, hit := len(a.json), false
-	a.json = jsontext.Rewrite(a.json, name, v, func(member, text string) string {
+	a.json = rawjson.Rewrite(a.json, name, v, func(member, text string) string {
 		masked := secrets.Field(member, text)
 		if masked != text {
 			hit = true

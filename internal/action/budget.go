@@ -4,8 +4,8 @@ import (
 	"unicode/utf8"
 
 	"handoffd/internal/audit"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // A shrinker is a result that can leave items to a later call.
@@ -19,11 +19,11 @@ type shrinker interface {
 // things, so a result that still does not fit is returned as short as it can be made.
 func fitBudget(value any, budget int) ([]byte, error) {
 	for {
-		text, err := jsontext.Marshal(value)
+		text, err := rawjson.Marshal(value)
 		if err != nil || budget == 0 {
 			return text, err
 		}
-		text = jsontext.Shorten(text, budget, utf8.RuneCount)
+		text = rawjson.Shorten(text, budget, utf8.RuneCount)
 		list, isList := value.(shrinker)
 		if !isList || utf8.RuneCount(text) <= budget {
 			return text, nil

@@ -7,8 +7,8 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -163,7 +163,7 @@ func (c *call) request(tx *store.Tx) (*handoff.Approval, error) {
 			return nil, err
 		}
 	}
-	if args, err = jsontext.Marshal(c.args.value); err != nil {
+	if args, err = rawjson.Marshal(c.args.value); err != nil {
 		return nil, err
 	}
 	a = &handoff.Approval{
@@ -178,7 +178,7 @@ func (c *call) approvalKey() ([]byte, error) {
 	if in, ok := c.args.value.(amender); ok {
 		return in.approvalKey()
 	}
-	return jsontext.Marshal(c.args.value)
+	return rawjson.Marshal(c.args.value)
 }
 
 // amendApproval keeps what a repeated call adds, for when a is carried out.
@@ -189,7 +189,7 @@ func (c *call) amendApproval(tx *store.Tx, a *handoff.Approval) error {
 	}
 	approved := decode(c.capability, []byte(a.Args), c.masker).value
 	in.amend(approved)
-	args, err := jsontext.Marshal(approved)
+	args, err := rawjson.Marshal(approved)
 	if err != nil {
 		return err
 	}

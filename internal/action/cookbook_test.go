@@ -14,8 +14,8 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 func serviceID(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
@@ -115,7 +115,7 @@ func newYear(t *testing.T) *sim {
 // shell runs a query in the stock sqlite3, with the first account as A and this year's dates shortened.
 func (s *sim) shell(query string) string {
 	s.t.Helper()
-	cmd := exec.Command(needs.Program(s.t, "sqlite3"), "-init", os.DevNull, "-batch", "-readonly", s.DBPath())
+	cmd := exec.Command(testenv.Program(s.t, "sqlite3"), "-init", os.DevNull, "-batch", "-readonly", s.DBPath())
 	cmd.Stdin = strings.NewReader(query)
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // rarely leaves the alarms as the only cause of a poll.

@@ -9,8 +9,8 @@ import (
 	"github.com/google/uuid"
 
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // mostDistinct is the most ids in distinct_from.
@@ -32,8 +32,8 @@ func openNeeds(handoffs []*handoff.Handoff) []OpenNeed {
 		open = append(open, OpenNeed{
 			Ref:     h.Ref(),
 			State:   h.State,
-			Summary: null.Text(jsontext.Cut(string(h.Summary), allSummaries/len(handoffs))),
-			Project: null.Text(jsontext.Cut(string(h.Project), eachProject)),
+			Summary: null.Text(rawjson.Cut(string(h.Summary), allSummaries/len(handoffs))),
+			Project: null.Text(rawjson.Cut(string(h.Project), eachProject)),
 		})
 	}
 	return open
@@ -95,7 +95,7 @@ func (in *FileInput) isDistinctFrom(h *handoff.Handoff) bool {
 func (in *FileInput) approvalKey() ([]byte, error) {
 	bare := *in
 	bare.DistinctFrom = nil
-	args, err := jsontext.Marshal(bare)
+	args, err := rawjson.Marshal(bare)
 	return append(args, in.maskedDigest...), err
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"handoffd/internal/connex"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -74,7 +74,7 @@ type errorReply struct {
 
 // JSON returns the error as callers see it.
 func (e *Error) JSON() []byte {
-	text, _ := jsontext.Marshal(errorReply{e}) // strings and numbers always marshal
+	text, _ := rawjson.Marshal(errorReply{e}) // strings and numbers always marshal
 	return text
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 	"handoffd/internal/sheet"
 	"handoffd/store"
@@ -177,7 +177,7 @@ func (l *link) appendJSON(b []byte) []byte {
 				cell = ""
 			}
 			if cell != cells[i] {
-				b = append(append(b, `,"detail_text":`...), printable(string(jsontext.Quote(nil, cells[i])))...)
+				b = append(append(b, `,"detail_text":`...), printable(string(rawjson.Quote(nil, cells[i])))...)
 			}
 		}
 		b, opening = append(append(append(b, opening, '"'), name...), '"', ':'), ','
@@ -187,9 +187,9 @@ func (l *link) appendJSON(b []byte) []byte {
 		case name == "seq" || name == "duration_ms" || name == "detail":
 			b = append(b, cell...)
 		case isPlain(cell):
-			b = jsontext.Quote(b, cell)
+			b = rawjson.Quote(b, cell)
 		default:
-			b = append(b, screen.JSON(jsontext.Quote(nil, cell))...)
+			b = append(b, screen.JSON(rawjson.Quote(nil, cell))...)
 		}
 	}
 	return append(b, '}')

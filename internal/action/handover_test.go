@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"handoffd/internal/action"
-	"handoffd/internal/rig"
 	"handoffd/internal/sender"
+	"handoffd/internal/testkit/rig"
 )
 
 // strandJob files need 1 through a sender that takes the job and stays silent. The

@@ -9,7 +9,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // Any bytes, given to any tool, get a well-formed answer and one call event, and never the key.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 const (
@@ -89,7 +89,7 @@ func runsOf(text string) map[string]bool {
 // prose returns the long strings in doc, less the ids, times and paths that unrelated events have in common.
 func prose(doc gjson.Result) (texts []string) {
 	common := []string{"", "handoff_id", "record_url", "deadline", "since", "until", "at", "project"} // "": a key
-	jsontext.Rewrite(nil, "", doc, func(name, value string) string {
+	rawjson.Rewrite(nil, "", doc, func(name, value string) string {
 		if len(value) >= distinctive && !slices.Contains(common, name) {
 			texts = append(texts, value)
 		}

@@ -11,8 +11,8 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/hook"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -225,7 +225,7 @@ func (n *News) describe(tx *store.Tx) error {
 }
 
 func (w *Watcher) runHook(ctx context.Context, n News) error {
-	input, err := jsontext.Marshal(n)
+	input, err := rawjson.Marshal(n)
 	if err != nil {
 		return err
 	}

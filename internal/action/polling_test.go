@@ -10,7 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestEachStageIsOneEventAndLaterValuesAreChanges(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // A modelNeed is what must be true of one need, whatever has happened to it.

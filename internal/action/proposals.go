@@ -9,8 +9,8 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/connex"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -87,7 +87,7 @@ func (c *call) finishProposals(in *ProposalsInput, out *Proposals) error {
 // fit drops the proposals that would take the result past budget. The service has no paging.
 func (out *Proposals) fit(budget int) {
 	for i, p := range out.Proposals {
-		text, _ := jsontext.Marshal(p)
+		text, _ := rawjson.Marshal(p)
 		if budget -= len(text) + 1; budget < 0 && i > 0 {
 			out.Proposals, out.More = out.Proposals[:i], len(out.Proposals)-i
 			return
@@ -164,7 +164,7 @@ func (c *call) applyMatches(tx *store.Tx, m matches, out *Proposals) error {
 }
 
 func (c *call) saveProposals(tx *store.Tx, account string, list []handoff.Proposal, stored []store.Proposals, asked null.Time) error {
-	text, err := jsontext.Marshal(list)
+	text, err := rawjson.Marshal(list)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -140,7 +140,7 @@ func (c *call) event(kind audit.Kind, detail any) (*audit.Event, error) {
 	if detail == nil {
 		return e, nil
 	}
-	text, err := jsontext.Marshal(detail)
+	text, err := rawjson.Marshal(detail)
 	e.Detail = audit.Fit(text, audit.MaxDetail)
 	return e, err
 }

@@ -5,7 +5,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // A real server's watcher asks about a new key by itself, which would hide a request made for the call.

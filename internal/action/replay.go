@@ -10,8 +10,8 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -131,7 +131,7 @@ func (r *replay) survivors() handoff.Values {
 
 // agrees reports whether a stored text is the logged one, which may have been shortened.
 func agrees(stored, logged string) bool {
-	start, cut := strings.CutSuffix(logged, jsontext.CutMark)
+	start, cut := strings.CutSuffix(logged, rawjson.CutMark)
 	return stored == logged || cut && strings.HasPrefix(stored, start)
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 	"handoffd/internal/sheet"
 )
@@ -37,7 +37,7 @@ func newReportFormat(in *ReportInput, w io.Writer) reportFormat {
 }
 
 func plainJSON(v any) []byte {
-	text, _ := jsontext.Marshal(v) // strings and finite numbers always marshal
+	text, _ := rawjson.Marshal(v) // strings and finite numbers always marshal
 	return text
 }
 

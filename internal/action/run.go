@@ -13,9 +13,9 @@ import (
 	"unicode/utf8"
 
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/mask"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 const (
@@ -114,7 +114,7 @@ func label(masker *mask.Masker, name string, length int) string {
 		}
 		return r
 	}, masker.Text(strings.TrimSpace(name)))
-	return jsontext.Cut(name, length)
+	return rawjson.Cut(name, length)
 }
 
 // Run takes a request through the one path, and answers only once its call
@@ -125,7 +125,7 @@ func (e *Engine) Run(ctx context.Context, req Request) (Result, *Error) {
 
 // Do is Run for callers in Go: in is marshalled, and the result comes typed.
 func Do[Out any](ctx context.Context, e *Engine, req Request, in any) (out Out, err error) {
-	if req.Args, err = jsontext.Marshal(in); err != nil {
+	if req.Args, err = rawjson.Marshal(in); err != nil {
 		return out, err
 	}
 	result, failure := e.Run(ctx, req)

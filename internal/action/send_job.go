@@ -6,8 +6,8 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -45,7 +45,7 @@ func (c *call) newFilingJob(tx *store.Tx, h *handoff.Handoff) (*filingJob, error
 	if err != nil {
 		return nil, err
 	}
-	body, err := jsontext.Marshal(h.Need)
+	body, err := rawjson.Marshal(h.Need)
 	if err != nil {
 		return nil, err
 	}

@@ -16,11 +16,11 @@ import (
 	"handoffd/internal/action"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/mask"
 	"handoffd/internal/null"
-	"handoffd/internal/rig"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/sender"
+	"handoffd/internal/testkit/rig"
 	"handoffd/store"
 )
 
@@ -132,7 +132,7 @@ func (s *sim) polls() int { return s.API.Count(fakeapi.Match{Route: fakeapi.Hand
 
 // callAs returns a call's result, or its error, as JSON.
 func (s *sim) callAs(caller action.Caller, name string, args any) gjson.Result {
-	raw, _ := jsontext.Marshal(args)
+	raw, _ := rawjson.Marshal(args)
 	result, failure := s.engine.Run(s.ctx, action.Request{Caller: caller, Name: name, Args: raw})
 	if failure != nil {
 		return gjson.ParseBytes(failure.JSON())

@@ -10,7 +10,7 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/similar"
 	"handoffd/store"
 )
@@ -151,7 +151,7 @@ func (t *traces) noteNearCopy(e *audit.Event) {
 	}
 	if text := t.passages.copyIn(detail); text != "" {
 		t.nearCopies = append(t.nearCopies, NearCopy{
-			Seq: e.Seq, Action: e.Action, Outcome: e.Outcome, Excerpt: jsontext.Cut(text, excerptLength),
+			Seq: e.Seq, Action: e.Action, Outcome: e.Outcome, Excerpt: rawjson.Cut(text, excerptLength),
 		})
 	}
 }
@@ -172,7 +172,7 @@ func (t *traces) shownIn(action string, args gjson.Result) (shown bool) {
 		words, all := strings.Fields(loose(args.Get("query").Str+args.Get("label").Str)), " "+strings.Join(t.texts, " ")
 		shown = len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, " "+word) })
 	}
-	jsontext.Rewrite(nil, "", args, func(_, value string) string {
+	rawjson.Rewrite(nil, "", args, func(_, value string) string {
 		if !shown && len(value) >= distinctive {
 			value := loose(value)
 			shown = t.summary != "" && strings.Contains(value, t.summary) || slices.ContainsFunc(t.texts, func(text string) bool {

@@ -12,7 +12,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestViewsSurviveErasureMergesAndRetries(t *testing.T) {

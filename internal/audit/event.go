@@ -8,8 +8,8 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // MaxDetail is the most bytes that an event's detail may have.
@@ -39,10 +39,10 @@ type Event struct {
 
 // Fit returns a detail with its longest texts cut, so that it has at most size bytes.
 func Fit(detail []byte, size int) []byte {
-	if short := jsontext.Shorten(detail, size, func(b []byte) int { return len(b) }); len(short) <= size {
+	if short := rawjson.Shorten(detail, size, func(b []byte) int { return len(b) }); len(short) <= size {
 		return short
 	}
-	return []byte(`{"args":"` + jsontext.CutMark + `"}`) // only arguments can be that unwieldy
+	return []byte(`{"args":"` + rawjson.CutMark + `"}`) // only arguments can be that unwieldy
 }
 
 // Digest returns the hex SHA-256 of a detail's stored bytes.

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"handoffd/internal/needs"
+	"handoffd/internal/testkit/testenv"
 )
 
 const odd = `it's "100%h" $HOME \n <&> é`
@@ -60,7 +60,7 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestSystemdAcceptsTheUnit(t *testing.T) {
-	analyze := needs.Program(t, "systemd-analyze")
+	analyze := testenv.Program(t, "systemd-analyze")
 	for _, folder := range []string{"my tools 100%h", odd} {
 		s, dir := scratch(t, "linux")
 		unit, err := s.Unit(script(t, filepath.Join(dir, folder, "handoffd"), ""))

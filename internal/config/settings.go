@@ -16,7 +16,6 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"handoffd/internal/handoff"
-	"handoffd/poller"
 )
 
 // Settings are the defaults, overridden by config.toml, overridden by the environment.
@@ -48,7 +47,7 @@ var scalars = map[string]struct {
 	byDefault string
 	set       func(*Settings, string) error
 }{
-	"schedule":   {"@every 1m", func(s *Settings, v string) (err error) { s.Schedule, err = poller.ParseSchedule(v); return }},
+	"schedule":   {"@every 1m", func(s *Settings, v string) (err error) { s.Schedule, err = ParseSchedule(v); return }},
 	"max_age":    {"30s", func(s *Settings, v string) (err error) { s.MaxAge, err = parseSpan(v, 0); return }},
 	"timeout":    {"10s", func(s *Settings, v string) (err error) { s.Timeout, err = parseSpan(v, time.Millisecond); return }},
 	"rate_limit": {"1200", func(s *Settings, v string) (err error) { s.RateLimit, err = parseCount(v); return }},

@@ -22,8 +22,8 @@ import (
 
 	"handoffd/internal/awake"
 	"handoffd/internal/config"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/mask"
+	"handoffd/internal/rawjson"
 )
 
 const (
@@ -193,7 +193,7 @@ func (c *Client) message(text string) string {
 		}
 		return r
 	}, c.masker.Text(text)))
-	if runes := []rune(jsontext.Cut(text, maxMessage)); len(runes) > maxMessage {
+	if runes := []rune(rawjson.Cut(text, maxMessage)); len(runes) > maxMessage {
 		return string(runes[:maxMessage-1]) + "…"
 	}
 	return strings.Clone(text)

@@ -7,9 +7,9 @@ import (
 	"handoffd/fakeapi"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/mask"
-	"handoffd/internal/rig"
+	"handoffd/internal/rawjson"
+	"handoffd/internal/testkit/rig"
 )
 
 // fileWith files a need that the service creates, and answers with the fault.
@@ -17,7 +17,7 @@ func fileWith(t *testing.T, fault fakeapi.Fault) (created, returned string, fail
 	r := rig.New(t)
 	fault.After = true
 	r.API.Inject(fault)
-	body, _ := jsontext.Marshal(rig.Need(1))
+	body, _ := rawjson.Marshal(rig.Need(1))
 	client := connex.New(rig.Patience, "test", mask.New())
 	receipt, failure := client.File(t.Context(), config.Identity{URL: r.API.URL(), Key: r.Agent.Key}, body)
 	if posts := len(r.API.Posts()); posts != 1 {

@@ -12,8 +12,8 @@ import (
 
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // RouteNeeds is the Route of an Error about a filing.
@@ -119,7 +119,7 @@ func (c *Client) CheckKey(ctx context.Context, id config.Identity) (time.Time, *
 	return date, failure
 }
 
-func wellFormed(body string) bool { return !jsontext.Deeper([]byte(body), 64) && gjson.Valid(body) }
+func wellFormed(body string) bool { return !rawjson.Deeper([]byte(body), 64) && gjson.Valid(body) }
 
 // A parser picks fields out of a reply, and notes when one has the wrong type.
 type parser struct {
@@ -133,7 +133,7 @@ func (p *parser) textUpTo(v gjson.Result, length int) null.Text {
 		return ""
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(v.String(), "\uFFFD"), "\x00", "\uFFFD")
-	return null.Text(strings.Clone(jsontext.Cut(p.masker.Text(text), length)))
+	return null.Text(strings.Clone(rawjson.Cut(p.masker.Text(text), length)))
 }
 
 func (p *parser) text(v gjson.Result) null.Text { return p.textUpTo(v, shortText) }

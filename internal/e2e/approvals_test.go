@@ -12,7 +12,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 const dialogYes = `{"action":"accept","content":{"approve":true}}`

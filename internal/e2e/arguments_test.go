@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestArgumentsAsHostsSendThem(t *testing.T) {

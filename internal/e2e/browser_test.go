@@ -8,8 +8,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 type css = chromedp.CSS
@@ -21,7 +21,7 @@ type browserTab struct {
 }
 
 func openBrowserTab(t *testing.T, server *rig.Terminal) browserTab {
-	browser := needs.Program(t, "chromium")
+	browser := testenv.Program(t, "chromium")
 	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser),

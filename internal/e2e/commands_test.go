@@ -6,8 +6,8 @@ import (
 	"unicode"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 func TestCommandsFollowANeedToItsEnd(t *testing.T) {
@@ -71,7 +71,7 @@ func TestExitStatuses(t *testing.T) {
 
 func TestCheckRunsTheReplay(t *testing.T) {
 	t.Parallel()
-	sh, r := needs.Program(t, "sh"), rig.New(t)
+	sh, r := testenv.Program(t, "sh"), rig.New(t)
 	r.MCP().File(rig.Need(1))
 	check := func(criterion string, replay ...string) rig.Output {
 		return r.Run(append([]string{"check", "h1", "--json", "--criterion", criterion, "--"}, replay...)...)

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func says(t *testing.T, text, want string) {

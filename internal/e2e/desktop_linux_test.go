@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // With no bus at the address, the library turns to notify-send. Package notify tests the bus itself.

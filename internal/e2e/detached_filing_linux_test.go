@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func fileCommand() []string {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // Three model-labelled summaries: a problem, the same in other words, and a neighbour.

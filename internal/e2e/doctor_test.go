@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // doctorFinds runs doctor, which must make this finding and give a fix for all that is wrong.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestSameNeedFromTwoProcessesMakesOnePost(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // Every text to be erased has this word, which the search index folds and stems to eraseStem.

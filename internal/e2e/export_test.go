@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/audit"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // checkExportedHashes recomputes each line's hash from that line alone, and returns the seqs.

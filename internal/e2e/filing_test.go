@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // wantRows fails the test unless a query's rows, joined by spaces, are these.

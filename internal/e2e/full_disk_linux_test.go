@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // fillDisk makes each of the process's writes to a file fail, until free is called.

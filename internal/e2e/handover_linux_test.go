@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 // enrolled returns a rig with an open database that knows its key, so that a filing's first write is its own.
@@ -21,7 +21,7 @@ func enrolled(t *testing.T) *rig.Rig {
 // signalCallerAt files a need, and signals the caller, but not its sender, at its first such call on the WAL.
 func signalCallerAt(t *testing.T, r *rig.Rig, call, signal string) *rig.Process {
 	trace := filepath.Join(t.TempDir(), "trace")
-	caller := r.Under(needs.Program(t, "strace"), "-D", "-f", "-b", "execve", "-o", trace, "-P", r.DBPath()+"-wal",
+	caller := r.Under(testenv.Program(t, "strace"), "-D", "-f", "-b", "execve", "-o", trace, "-P", r.DBPath()+"-wal",
 		"-e", "trace="+call, "-e", "inject="+call+":when=1:signal="+signal).Start(fileCommand()...)
 	awaitTrace(t, trace, "by SIG"+signal)
 	return caller
@@ -58,7 +58,7 @@ func TestSenderSyncsBeforeItConnects(t *testing.T) {
 	t.Parallel()
 	r := enrolled(t)
 	trace := filepath.Join(t.TempDir(), "trace")
-	r.Under(needs.Program(t, "strace"), "-f", "-o", trace, "-e", "trace=fdatasync,connect").Run(fileCommand()...).OK()
+	r.Under(testenv.Program(t, "strace"), "-f", "-o", trace, "-e", "trace=fdatasync,connect").Run(fileCommand()...).OK()
 	calls, err := os.ReadFile(trace)
 	if err != nil {
 		t.Fatal(err)

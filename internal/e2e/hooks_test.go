@@ -19,8 +19,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 // hooked returns a rig that polls each second and runs a script, in HOME, for each piece of news.
@@ -32,7 +32,7 @@ func hooked(t *testing.T, script string) *rig.Rig {
 }
 
 func hookConfig(t *testing.T, script string) string {
-	needs.Program(t, "sh")
+	testenv.Program(t, "sh")
 	return "on_event = ['sh', '-c', '''" + script + "''']"
 }
 
@@ -155,7 +155,7 @@ func TestHookReplaysNoHistoryButGetsWhatCameWhileNothingRan(t *testing.T) {
 }
 
 func TestWebhookRecipe(t *testing.T) {
-	needs.Program(t, "curl")
+	testenv.Program(t, "curl")
 	r := hooked(t, "")
 	var calls atomic.Int32
 	var body atomic.Value
@@ -177,7 +177,7 @@ func TestWebhookRecipe(t *testing.T) {
 }
 
 func TestResumeRecipeTreatsAgentsTextAsText(t *testing.T) {
-	needs.Program(t, "jq")
+	testenv.Program(t, "jq")
 	r := hooked(t, "")
 	r.Config(hookDoc(t, "toml", 1))
 	const shell = "$(touch $HOME/ran) `touch $HOME/ran` \"; touch ran; '* \\n"

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 var long = flag.Bool("long", false, "kill 1,000 processes instead of 48")

@@ -4,7 +4,7 @@ package e2e
 import (
 	"testing"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

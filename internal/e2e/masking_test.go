@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestAFilingLosesEveryCopyOfASecretAndKeepsItsCode(t *testing.T) {

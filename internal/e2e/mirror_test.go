@@ -18,10 +18,10 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
-	"handoffd/internal/needs"
 	"handoffd/internal/null"
-	"handoffd/internal/rig"
-	"handoffd/internal/seed"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/seed"
+	"handoffd/internal/testkit/testenv"
 	"handoffd/store"
 )
 
@@ -37,7 +37,7 @@ func newMirrorDB(t *testing.T) *mirrorDB {
 	t.Parallel()
 	server, err := url.Parse(os.Getenv("HANDOFFD_TEST_POSTGRES"))
 	if err != nil || server.Scheme == "" {
-		needs.Missing(t, "a scratch PostgreSQL's URL in HANDOFFD_TEST_POSTGRES")
+		testenv.Missing(t, "a scratch PostgreSQL's URL in HANDOFFD_TEST_POSTGRES")
 	}
 	connect := func(u url.URL) *mirrorDB {
 		conn, err := pgx.Connect(t.Context(), u.String())

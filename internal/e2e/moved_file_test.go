@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestFileMovedAsideUnderAHostLosesNothing(t *testing.T) {

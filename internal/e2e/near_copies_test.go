@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // fileAfterATooLongAttempt files a need, and returns the seq of the refused call that it was cut down from.

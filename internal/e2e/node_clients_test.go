@@ -10,22 +10,22 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 // startNode runs a script under testdata/node in the rig's environment.
 func startNode(t *testing.T, r *rig.Rig, script string, args ...string) *rig.Process {
 	t.Helper()
-	node := needs.Program(t, "node")
+	node := testenv.Program(t, "node")
 	version, _ := exec.CommandContext(t.Context(), node, "--version").Output()
 	var major, minor int
 	if _, _ = fmt.Sscanf(string(version), "v%d.%d", &major, &minor); major*1000+minor < 22_023 {
-		needs.Missing(t, "Node 22.23 or later")
+		testenv.Missing(t, "Node 22.23 or later")
 	}
 	dir, _ := filepath.Abs("testdata/node")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
-		needs.Missing(t, "the npm packages (npm install --prefix internal/e2e/testdata/node)")
+		testenv.Missing(t, "the npm packages (npm install --prefix internal/e2e/testdata/node)")
 	}
 	cmd := exec.CommandContext(t.Context(), node, append([]string{filepath.Join(dir, script)}, args...)...)
 	cmd.Env, cmd.Dir = r.Env(), r.UserHome

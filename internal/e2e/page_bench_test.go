@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"handoffd/internal/config"
-	"handoffd/internal/rig"
-	"handoffd/internal/seed"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/seed"
 )
 
 // seededRig has a history of n handoffs, in which h1 has n calls and h100 the longest texts.

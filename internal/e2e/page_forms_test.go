@@ -14,7 +14,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/null"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 	"handoffd/internal/web"
 )
 
@@ -97,7 +97,7 @@ func TestPageChangesHandoffs(t *testing.T) {
 	u.sees(200, "approvals/"+archive()+"/deny", pageForm(), "Denied.")
 	has("archived", false)
 	wantRows(t, r, "SELECT via FROM audit_events WHERE kind IN ('approval_granted', 'approval_denied')", "web web")
-	rig.Eventually(t, "the daemon's first tick", func() bool { return r.Int("SELECT count(*) FROM watchers") > 0 })
+	rig.Eventually(t, "the daemon's first tick", func() bool { return r.Int("SELECT count(*) FROM watchers WHERE daemon") > 0 })
 	u.sees(200, "", nil, "A daemon was seen")
 }
 

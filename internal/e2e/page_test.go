@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // servePage starts the page at a terminal, and returns its sign-in link.

@@ -5,7 +5,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // policyAgrees fails unless get_permissions and the tool list both give a tool this access.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"handoffd/internal/config"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
-	"handoffd/internal/seed"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/seed"
+	"handoffd/internal/testkit/testenv"
 )
 
 var (
@@ -58,7 +58,7 @@ func timedRun(b *testing.B, cmd *exec.Cmd) (took time.Duration, peakMB float64) 
 
 // BenchmarkWholeLog compares the best runs of each pass over the log and of the sqlite3 shell.
 func BenchmarkWholeLog(b *testing.B) {
-	sqlite3, r := needs.Program(b, "sqlite3"), seededLog(b, *logHandoffs, *logEvents)
+	sqlite3, r := testenv.Program(b, "sqlite3"), seededLog(b, *logHandoffs, *logEvents)
 	for _, pass := range []struct {
 		command, mode string
 		limit         float64

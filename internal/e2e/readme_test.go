@@ -10,12 +10,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 func TestReadmeLeadsToAHook(t *testing.T) {
-	needs.Program(t, "sh")
+	testenv.Program(t, "sh")
 	r := rig.New(t)
 	readme, err := os.ReadFile("../../README.md")
 	if err != nil {

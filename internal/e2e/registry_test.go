@@ -13,7 +13,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // toolSamples has calls that succeed for each tool, given what fileSamples leaves.

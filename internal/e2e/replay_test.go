@@ -6,7 +6,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/audit"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 	"handoffd/store"
 )
 

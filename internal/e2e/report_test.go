@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/config"
-	"handoffd/internal/rig"
-	"handoffd/internal/seed"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/seed"
 )
 
 func TestReportPrintsEveryHandoffOnceInEachFormat(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func move(t *testing.T, from, to string) {

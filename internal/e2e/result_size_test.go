@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestNoDefaultResultFloodsAContext(t *testing.T) {

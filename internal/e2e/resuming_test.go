@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestNewProcessPicksUpADelivery(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestANewKeyRefilesOnlyWithAPersonsApproval(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // unrecognisedRotations are the ways to an open h1 whose agent's next key cannot

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 func pastedSecret() string { return strings.ToLower(rand.Text()) + "7Qx2" + rand.Text()[:6] }
@@ -107,7 +107,7 @@ func TestNoSecretOrUnlistedFieldFromTheServiceLands(t *testing.T) {
 
 func TestNoSecretFromAReplayLands(t *testing.T) {
 	t.Parallel()
-	sh, r, secret := needs.Program(t, "sh"), rig.New(t), pastedSecret()
+	sh, r, secret := testenv.Program(t, "sh"), rig.New(t), pastedSecret()
 	r.MCP().File(rig.Need(1))
 	var shown []string
 	for _, replay := range [][]string{

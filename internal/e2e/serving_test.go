@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestBadLineGetsAnErrorAndTheNextCallWorks(t *testing.T) {

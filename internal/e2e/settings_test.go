@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestBadSettingIsNamed(t *testing.T) {

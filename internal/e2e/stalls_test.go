@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // untilGo is shell code that waits for the file "go", or for the test's folder to be removed.

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // unwatched is a setting under which no poll comes due during a test.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // storageRefuses fails the test unless res is storage_unavailable, names the file and mentions advice.

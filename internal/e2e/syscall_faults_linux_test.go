@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 const callsOfAction = "SELECT count(*) FROM audit_events WHERE kind = 'call' AND action = ?"
@@ -18,7 +18,7 @@ const callsOfAction = "SELECT count(*) FROM audit_events WHERE kind = 'call' AND
 // The file that it names lists those calls.
 func faultOnWAL(t *testing.T, r *rig.Rig, call, fault string) (faulty *rig.Rig, trace string) {
 	trace = filepath.Join(t.TempDir(), "trace")
-	return r.Under(needs.Program(t, "strace"), "-D", "-f", "-o", trace, "-P", r.DBPath()+"-wal",
+	return r.Under(testenv.Program(t, "strace"), "-D", "-f", "-o", trace, "-P", r.DBPath()+"-wal",
 		"-e", "trace="+call, "-e", "inject="+call+":"+fault), trace
 }
 

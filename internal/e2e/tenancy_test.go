@@ -7,7 +7,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // tenancyProbes are the calls with which an account tries to learn of another's

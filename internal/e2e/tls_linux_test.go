@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // overTLS returns a rig whose service speaks only protocol. Go trusts SSL_CERT_FILE on Linux, but not on every system.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // The files in testdata/format1 were written by the first release (commit 9a75183), against the fake. They hold a

@@ -13,8 +13,8 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/audit"
-	"handoffd/internal/needs"
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 // unguard is the first thing that anybody who edits the log has to do.
@@ -29,7 +29,7 @@ func mustExec(tb testing.TB, r *rig.Rig, statements string) {
 
 // pythonVerify runs the verifier of the docs, and returns its output and whether it passed.
 func pythonVerify(tb testing.TB, args ...string) (string, bool) {
-	out, err := exec.Command(needs.Program(tb, "python3"), append([]string{"../../docs/verify.py"}, args...)...).CombinedOutput()
+	out, err := exec.Command(testenv.Program(tb, "python3"), append([]string{"../../docs/verify.py"}, args...)...).CombinedOutput()
 	return string(out), err == nil
 }
 

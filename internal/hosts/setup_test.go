@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
-	"handoffd/internal/needs"
+	"handoffd/internal/testkit/testenv"
 )
 
 const binary = "/opt/bin/handoffd"
@@ -214,7 +214,7 @@ func TestExistingEntryAndHookAreUpdatedInPlace(t *testing.T) {
 
 func TestHookSurvivesTheShell(t *testing.T) {
 	posixOnly(t)
-	sh, home := needs.Program(t, "sh"), scratchHome(t)
+	sh, home := testenv.Program(t, "sh"), scratchHome(t)
 	const odd = "a b's \"$x\" `y` \\ é"
 	program := put(t, filepath.Join(home, odd, "handoffd"), "#!/bin/sh\nprintf '%s|' \"$HANDOFFD_HOME\" \"$@\"")
 	setup(t, Options{Host: "claude-code", Write: true, Executable: program, Home: "/it's old"})

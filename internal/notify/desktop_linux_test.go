@@ -12,7 +12,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
-	"handoffd/internal/needs"
+	"handoffd/internal/testkit/testenv"
 )
 
 func must(t *testing.T, err error) {
@@ -37,7 +37,7 @@ func privateBus(t *testing.T) *dbus.Conn {
 	config := filepath.Join(dir, "bus.conf")
 	must(t, os.WriteFile(config, []byte(`<busconfig><listen>unix:dir=`+dir+`</listen><policy context="default">
 		<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`), 0o600))
-	bus := exec.Command(needs.Program(t, "dbus-daemon"), "--config-file="+config, "--print-address")
+	bus := exec.Command(testenv.Program(t, "dbus-daemon"), "--config-file="+config, "--print-address")
 	out, err := bus.StdoutPipe()
 	must(t, err)
 	must(t, bus.Start())

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 )
 
 // Text is a string that may be absent.
@@ -36,7 +36,7 @@ func (t Text) MarshalJSON() ([]byte, error) {
 	if t == "" {
 		return []byte("null"), nil
 	}
-	return jsontext.Quote(nil, string(t)), nil
+	return rawjson.Quote(nil, string(t)), nil
 }
 
 // Time is an instant that may be absent. It is fixed-width UTC text, so that

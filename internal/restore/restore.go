@@ -11,8 +11,8 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -284,7 +284,7 @@ func statements(was, h *handoff.Handoff, now null.Time) []statement {
 }
 
 func (c *carrier) emit(h *handoff.Handoff, s statement) error {
-	detail, err := jsontext.Marshal(s.detail)
+	detail, err := rawjson.Marshal(s.detail)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package jsontext_test
+package rawjson_test
 
 import (
 	"encoding/json"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"handoffd/internal/jsontext"
+	"handoffd/internal/rawjson"
 )
 
 // Editing JSON as text agrees with the standard library's reading of it.
@@ -21,12 +21,12 @@ func FuzzEditing(f *testing.F) {
 		f.Add(seed, uint16(200))
 	}
 	f.Fuzz(func(t *testing.T, doc string, limit uint16) {
-		jsontext.Deeper([]byte(doc), 2) // the one function that takes anything
+		rawjson.Deeper([]byte(doc), 2) // the one function that takes anything
 		var want, got any
 		if json.Unmarshal([]byte(doc), &want) != nil {
 			return
 		}
-		same := jsontext.Rewrite(nil, "", gjson.Parse(doc), func(_, text string) string { return text })
+		same := rawjson.Rewrite(nil, "", gjson.Parse(doc), func(_, text string) string { return text })
 		if err := json.Unmarshal(same, &got); err != nil || !utf8.Valid(same) {
 			t.Fatalf("%q was rewritten as %q: %v", doc, same, err)
 		}
@@ -34,10 +34,10 @@ func FuzzEditing(f *testing.F) {
 		if text, _ := json.Marshal(want); !strings.ContainsRune(string(text), utf8.RuneError) && !reflect.DeepEqual(got, want) {
 			t.Fatalf("%q was rewritten as %q", doc, same)
 		}
-		if plain, _ := json.Marshal(want); jsontext.Deeper(plain, depth(want)) || depth(want) > 0 && !jsontext.Deeper(plain, depth(want)-1) {
+		if plain, _ := json.Marshal(want); rawjson.Deeper(plain, depth(want)) || depth(want) > 0 && !rawjson.Deeper(plain, depth(want)-1) {
 			t.Fatalf("%s has %d levels", plain, depth(want))
 		}
-		short := jsontext.Shorten(same, int(limit), func(b []byte) int { return len(b) })
+		short := rawjson.Shorten(same, int(limit), func(b []byte) int { return len(b) })
 		if !json.Valid(short) || !utf8.Valid(short) || len(same) <= int(limit) && string(short) != string(same) {
 			t.Fatalf("%q was shortened to %q for a limit of %d", same, short, limit)
 		}
@@ -49,7 +49,7 @@ func TestShortenFitsAndLeavesIdentifiersWhole(t *testing.T) {
 	doc := []byte(`{"head":"` + checkpoint + `","text":"` + strings.Repeat("word ", 100) + `"}`)
 	const shortest = 142
 	for limit := range len(doc) {
-		short := jsontext.Shorten(doc, limit, func(b []byte) int { return len(b) })
+		short := rawjson.Shorten(doc, limit, func(b []byte) int { return len(b) })
 		if gjson.GetBytes(short, "head").Str != checkpoint || len(short) > max(limit, shortest) {
 			t.Fatalf("a limit of %d gave %s", limit, short)
 		}

@@ -1,4 +1,4 @@
-package poller
+package config
 
 import (
 	"errors"

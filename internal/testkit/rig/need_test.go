@@ -3,8 +3,8 @@ package rig_test
 import (
 	"testing"
 
-	"handoffd/internal/rig"
 	"handoffd/internal/similar"
+	"handoffd/internal/testkit/rig"
 )
 
 func TestSampleNeedsShareNoWord(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
-	"handoffd/internal/jsontext"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -211,7 +211,7 @@ func (f *filler) changes(h *handoff.Handoff, at time.Time, changes []handoff.Cha
 }
 
 func (f *filler) event(h *handoff.Handoff, at time.Time, kind audit.Kind, action null.Text, detail any) {
-	text, err := jsontext.Marshal(detail)
+	text, err := rawjson.Marshal(detail)
 	e := &audit.Event{
 		At: null.At(at), Kind: kind, Action: action, Actor: "handoffd", Via: "watcher", Session: null.Text(fmt.Sprintf("%012x", f.seq/200)),
 		Account: null.Text(h.Account), Ref: null.Text(h.Ref()), Detail: text,

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/term"
 
-	"handoffd/internal/rig"
+	"handoffd/internal/testkit/rig"
 )
 
 // TestMain lets the test binary play handoffd, so that the rig is tested by itself.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"handoffd/internal/rig/wire"
+	"handoffd/internal/testkit/rig/wire"
 )
 
 // The two eras of the protocol.

@@ -1,6 +1,6 @@
-// Package jsontext edits JSON as text, so that the order of members and the
+// Package rawjson edits JSON as text, so that the order of members and the
 // digits of numbers survive. Except for Deeper, its functions expect valid JSON.
-package jsontext
+package rawjson
 
 import (
 	"math"

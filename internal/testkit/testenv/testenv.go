@@ -1,5 +1,5 @@
-// Package needs lets a test depend on a program that is not part of Go.
-package needs
+// Package testenv lets a test depend on a program that is not part of Go.
+package testenv
 
 import (
 	"os"
