@@ -11,6 +11,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/rawjson"
+	"handoffd/internal/schema"
 )
 
 const (
@@ -78,7 +79,7 @@ func parse(line, tail []byte) frame {
 	switch {
 	case tail != nil || len(line) > maxMessage:
 		return refuse(jsonrpc.CodeInvalidRequest, "the message is larger than 1 MiB")
-	case rawjson.Deeper(line, action.MaxDepth):
+	case rawjson.Deeper(line, schema.MaxDepth):
 		return refuse(jsonrpc.CodeInvalidRequest, "the message has more than 32 levels of nesting")
 	case !gjson.ValidBytes(line):
 		return refuse(jsonrpc.CodeParseError, "the line is not valid JSON")

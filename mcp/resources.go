@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 	"handoffd/internal/rawjson"
 )
 
@@ -81,9 +82,9 @@ func unencodable(err error) error {
 	return logged{reply: &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}}
 }
 
-func protocolError(failure *action.Error) error {
+func protocolError(failure *errcode.Error) error {
 	code := int64(jsonrpc.CodeInternalError)
-	if failure.Code == action.NotFound || failure.Code == action.InvalidInput {
+	if failure.Code == errcode.NotFound || failure.Code == errcode.InvalidInput {
 		code = jsonrpc.CodeInvalidParams
 	}
 	return logged{&jsonrpc.Error{Code: code, Message: failure.Error(), Data: failure.JSON()}}

@@ -15,6 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 	"handoffd/internal/rawjson"
 )
 
@@ -81,7 +83,7 @@ func Serve(ctx context.Context, engine *action.Engine, in io.Reader, out io.Writ
 		wait(ctx, grace, t.drain)
 	}
 	stop()
-	engine.Hurry()
+	engine.BeginShutdown()
 	s.handlers.Lock()
 	s.handlers.Unlock() //nolint:staticcheck // only a barrier
 	wait(context.Background(), lastWords, t.drain)
@@ -132,7 +134,7 @@ func growStack(i int) byte {
 
 // caller says who is calling. The SDK's own accessor decodes _meta again for each call.
 func (s *server) caller(meta sdk.Meta) action.Caller {
-	caller := action.Caller{Via: action.ViaMCP, Project: s.Project}
+	caller := action.Caller{Via: audit.ViaMCP, Project: s.Project}
 	if info, ok := meta[sdk.MetaKeyClientInfo].(map[string]any); ok {
 		caller.Actor, _ = info["name"].(string)
 	} else if session := s.session.Load(); session != nil {
@@ -148,25 +150,25 @@ func (s *server) caller(meta sdk.Meta) action.Caller {
 func (s *server) refuse(f frame, problem *jsonrpc.Error) *jsonrpc.Error {
 	params := gjson.ParseBytes(f.params)
 	req := action.Request{Caller: s.caller(nil), Name: f.method}
-	refusal := &action.Error{Code: action.InvalidInput, Message: problem.Message, Hint: "Correct the message and send it again."}
+	refusal := &errcode.Error{Code: errcode.InvalidInput, Message: problem.Message, Hint: "Correct the message and send it again."}
 	switch {
 	case f.method == "tools/call":
 		req.Name, req.Args = params.Get("name").Str, []byte(params.Get("arguments").Raw)
 		if strings.HasPrefix(problem.Message, "unknown tool") {
-			refusal.Code, refusal.Hint = action.NotFound, "List the tools to see what there is."
+			refusal.Code, refusal.Hint = errcode.NotFound, "List the tools to see what there is."
 		}
 	case f.method == "resources/read":
 		if req.Args = []byte(params.Get("{uri}").Raw); f.problem == nil && params.Get("uri").Str != "" {
-			refusal.Code, refusal.Hint = action.NotFound, "List the resources to see what there is."
+			refusal.Code, refusal.Hint = errcode.NotFound, "List the resources to see what there is."
 		}
 	case f.problem == nil: // not a call, and its data may be the protocol's own
 		problem.Message = rawjson.Cut(s.engine.Mask(problem.Message), 200)
 		return problem
 	}
 	if problem.Code == codeBusy {
-		refusal.Code, refusal.Hint = action.RateLimited, "Wait for some to be answered, then call again."
+		refusal.Code, refusal.Hint = errcode.RateLimited, "Wait for some to be answered, then call again."
 	} else if problem.Message == context.Canceled.Error() {
-		refusal.Code, refusal.Hint = action.Cancelled, "Call again if it is still wanted."
+		refusal.Code, refusal.Hint = errcode.Cancelled, "Call again if it is still wanted."
 	}
 	refusal = s.engine.Refuse(s.stopping, req, refusal)
 	return &jsonrpc.Error{Code: problem.Code, Message: refusal.Message, Data: refusal.JSON()}

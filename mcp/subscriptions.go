@@ -13,6 +13,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 )
 
 const maxSubscriptions = 1000
@@ -37,7 +38,7 @@ func (s *server) subscribe(ctx context.Context, req *sdk.SubscribeRequest) error
 		return errors.New("there are too many subscriptions; handoffd://handoffs covers all handoffs")
 	case len(s.uris) == 0:
 		feed, err := s.engine.Changes(ctx, s.caller(req.Params.Meta))
-		if failure, ok := errors.AsType[*action.Error](err); ok {
+		if failure, ok := errors.AsType[*errcode.Error](err); ok {
 			return protocolError(failure)
 		}
 		following, unfollow := context.WithCancel(s.stopping)

@@ -8,6 +8,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 )
 
@@ -33,7 +35,7 @@ func (s *server) addTools() {
 func (s *server) tools() []*sdk.Tool {
 	tools := []*sdk.Tool{}
 	for _, c := range action.Registry() {
-		if c.Tool && s.engine.Decide(action.Caller{Via: action.ViaMCP}, c).Access != action.Never {
+		if c.Tool && s.engine.Decide(action.Caller{Via: audit.ViaMCP}, c).Access != action.Never {
 			tools = append(tools, &sdk.Tool{
 				Name: c.Name, Title: c.Title, Description: c.Purpose, InputSchema: c.Input(), OutputSchema: c.Output(),
 				Annotations: &sdk.ToolAnnotations{
@@ -55,8 +57,8 @@ func (s *server) call(ctx context.Context, call *sdk.CallToolRequest) (*sdk.Call
 		}
 	}
 	result, failure := s.engine.Run(ctx, req)
-	if failure != nil && failure.Relay != nil {
-		return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{question: form(failure.Relay.Question)}, RequestState: failure.Relay.Challenge}, nil
+	if failure != nil && failure.Code == errcode.ConfirmationRequired && result.Relay != nil {
+		return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{question: form(result.Relay.Question)}, RequestState: result.Relay.Challenge}, nil
 	} else if failure != nil {
 		// Text only: some clients check structuredContent against the output schema even on errors.
 		return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: string(failure.JSON())}}}, nil

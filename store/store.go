@@ -106,11 +106,11 @@ func (s *Store) Peek(fn func(*Tx) error) error {
 }
 
 // Hurry makes every Write give up soon on a lock held elsewhere, so that the process can end.
-func (s *Store) Hurry() { s.hurried.Store(true) }
+func (s *Store) BeginShutdown() { s.hurried.Store(true) }
 
 // Close syncs the log, saves a checkpoint and closes the file.
 func (s *Store) Close() error {
-	s.Hurry()
+	s.BeginShutdown()
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	s.closed = true

@@ -60,7 +60,7 @@ func TestAChangeThatWasNotSyncedSaysSoAndNoLaterSyncClearsIt(t *testing.T) {
 		t.Errorf("a later Write: %v", err)
 	}
 	checkEventCount(t, s, 1)
-	if err := s.Insist(appending(audit.NeedFiled)); !errors.Is(err, ErrUnsynced) {
+	if err := s.WritePatiently(appending(audit.NeedFiled)); !errors.Is(err, ErrUnsynced) {
 		t.Errorf("Insist: %v", err)
 	}
 	checkEventCount(t, s, 2)

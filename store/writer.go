@@ -51,7 +51,7 @@ func (s *Store) Write(fn func(*Tx) error) error { return s.submit(&job{fn: fn, m
 
 // Insist is Write for what cannot be learnt again. It waits longer for the
 // lock, even after Hurry, and still writes after a sync has failed.
-func (s *Store) Insist(fn func(*Tx) error) error {
+func (s *Store) WritePatiently(fn func(*Tx) error) error {
 	return s.submit(&job{fn: fn, mayRefuse: true, insist: true})
 }
 
@@ -194,3 +194,6 @@ func (tx *Tx) call(fn func(*Tx) error) (err error) {
 	}()
 	return fn(tx)
 }
+
+// Committed reports whether the write that returned err took effect.
+func Committed(err error) bool { return err == nil || errors.Is(err, ErrUnsynced) }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
 	"handoffd/internal/mask"
@@ -75,7 +76,7 @@ func atTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 
 // request starts a call by whoever ran the command. Without a terminal that is an agent or a script.
 func (a *app) request(capability string) action.Request {
-	req := action.Request{Name: capability, Stream: os.Stdout, Caller: action.Caller{Via: action.ViaCLI, Person: atTerminal(), Project: project()}}
+	req := action.Request{Name: capability, Stream: os.Stdout, Caller: action.Caller{Via: audit.ViaCLI, Person: atTerminal(), Project: project()}}
 	if u, err := user.Current(); err == nil {
 		req.Actor = u.Username
 	}

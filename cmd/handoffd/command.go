@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 	"handoffd/internal/rawjson"
+	"handoffd/internal/schema"
 	"handoffd/internal/screen"
 )
 
@@ -29,7 +31,7 @@ type spec struct {
 	// prepare may change the arguments, or ask the person something, before the call.
 	prepare func(*cobra.Command, input) error
 	// retry may change the arguments after a failure, and reports whether to call again.
-	retry func(context.Context, *action.Error, input) bool
+	retry func(context.Context, *errcode.Error, input) bool
 }
 
 // An input is a call's arguments: for each field a string, or a list of them.
@@ -69,7 +71,7 @@ func command[Out any](a *app, s spec, show func(*screen.Page, Out)) *cobra.Comma
 		}
 		for {
 			err := respond(cmd.Context(), a, c.Name, in, show)
-			failure, failed := errors.AsType[*action.Error](err)
+			failure, failed := errors.AsType[*errcode.Error](err)
 			if !failed || s.retry == nil || a.json || !s.retry(cmd.Context(), failure, in) {
 				return err
 			}
@@ -137,7 +139,7 @@ func (s spec) flag(field string) string {
 	return cmp.Or(s.flags[field], strings.ReplaceAll(field, "_", "-"))
 }
 
-func (s spec) addFlags(flags *pflag.FlagSet, schema *action.Schema) {
+func (s spec) addFlags(flags *pflag.FlagSet, schema *schema.Schema) {
 	// The tool's own name for an argument works as a flag too.
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(s.flag(strings.ReplaceAll(name, "-", "_")))
@@ -191,7 +193,7 @@ func (s spec) checkArgs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (s spec) input(cmd *cobra.Command, schema *action.Schema, args []string) (input, error) {
+func (s spec) input(cmd *cobra.Command, schema *schema.Schema, args []string) (input, error) {
 	in := input{}
 	if args = s.own(cmd, args); len(args) > len(s.positions) {
 		args = []string{strings.Join(args, " ")}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 )
@@ -22,7 +23,7 @@ func (a *app) prepareFiling(cmd *cobra.Command, in input) error {
 }
 
 // askIfDistinct shows a person the open needs that hold a filing. It reports whether to file again.
-func askIfDistinct(ctx context.Context, failure *action.Error, in input) bool {
+func askIfDistinct(ctx context.Context, failure *errcode.Error, in input) bool {
 	if failure.DistinctFrom == nil || !atTerminal() {
 		return false
 	}
@@ -37,14 +38,14 @@ func askIfDistinct(ctx context.Context, failure *action.Error, in input) bool {
 	return true
 }
 
-func showOpen(p *screen.Page, open []action.OpenNeed) {
+func showOpen(p *screen.Page, open []errcode.OpenNeed) {
 	for _, need := range open {
 		p.Line("  %s", describeOpen(need))
 	}
 }
 
 // describeOpen quotes the texts, so that they stay on one line.
-func describeOpen(need action.OpenNeed) string {
+func describeOpen(need errcode.OpenNeed) string {
 	about := string(need.State)
 	if need.Project != "" {
 		about += fmt.Sprintf(", in %q", need.Project)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 	"handoffd/internal/mask"
 	"handoffd/internal/screen"
 )
@@ -71,7 +71,7 @@ func (a *app) report(err error) (status int) {
 		}
 	}
 	message := err.Error()
-	if failure, ok := errors.AsType[*action.Error](err); ok {
+	if failure, ok := errors.AsType[*errcode.Error](err); ok {
 		for _, need := range failure.Open {
 			message += "\n  " + describeOpen(need)
 		}

@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
+	"time"
 
 	"handoffd/internal/action"
 	"handoffd/internal/config"
@@ -43,16 +43,16 @@ func runSender(ctx context.Context) (status int) {
 	if err != nil {
 		return 1
 	}
-	settings := &config.Settings{Home: given.Home, Timeout: given.Timeout, Schedule: schedule}
+	settings := config.Settings{Home: given.Home}
 	database := store.New(settings.Database())
 	defer database.Close()
 	masker := mask.New()
-	action.Send(ctx, action.Options{
-		Settings: settings,
+	sender.Sender{
 		Store:    database,
-		Client:   connex.New(settings.Timeout, buildVersion(), masker),
+		Client:   connex.New(given.Timeout, buildVersion(), masker),
 		Masker:   masker,
-		Log:      slog.New(slog.DiscardHandler),
-	}, link)
+		Schedule: schedule,
+		Now:      time.Now,
+	}.Run(ctx, link)
 	return 0
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 	"handoffd/internal/screen"
 	"handoffd/mcp"
 	"handoffd/poller"
@@ -29,7 +30,7 @@ func (a *app) watch(ctx context.Context, o action.WatchOptions, serve func(conte
 	watching, stop := context.WithCancel(ctx)
 	var clock sync.WaitGroup
 	// A daemon that cannot watch must not look alive. A host's server stays, to tell its callers what is wrong.
-	var gone *action.Error
+	var gone *errcode.Error
 	tick := func(ctx context.Context) error {
 		err := watcher.Tick(ctx)
 		if o.Daemon && gone == nil {
@@ -43,7 +44,7 @@ func (a *app) watch(ctx context.Context, o action.WatchOptions, serve func(conte
 	clock.Go(func() { poller.Run(watching, a.log, tick) })
 	err := serve(watching)
 	stop()
-	a.engine.Hurry()
+	a.engine.BeginShutdown()
 	clock.Wait()
 	watcher.Stop()
 	if gone != nil {

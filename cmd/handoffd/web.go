@@ -52,7 +52,7 @@ func (a *app) page(cmd *cobra.Command) (func(context.Context) error, error) {
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(cmd.Context(), a.engine.Hurry) // Serve waits for its calls
+	context.AfterFunc(cmd.Context(), a.engine.BeginShutdown) // Serve waits for its calls
 	if err := a.printLink(); errors.Is(err, errNoScreen) {
 		a.log.Info("serving the page; run `handoffd web --link` in a terminal to sign in", "address", server.Addr)
 	} else if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
 	"handoffd/internal/testkit/rig"
 	"handoffd/internal/testkit/testenv"
 )
@@ -29,7 +30,7 @@ func (s *sim) expectFiling(n int) {
 }
 
 func (s *sim) fileAs(actor, project string, need rig.Args) gjson.Result {
-	return s.callAs(action.Caller{Via: action.ViaMCP, Actor: actor, Project: project}, "find_specialist", need)
+	return s.callAs(action.Caller{Via: audit.ViaMCP, Actor: actor, Project: project}, "find_specialist", need)
 }
 
 func knownNeed(summary, deadline string, criteria ...string) rig.Args {

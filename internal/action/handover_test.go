@@ -46,7 +46,7 @@ func (s *sim) runSender(job json.RawMessage, callerDies bool) {
 			caller.Close()
 		}
 	}()
-	action.Send(s.ctx, s.options, sender.NewLink(fromCaller, toCaller))
+	s.sender().Run(s.ctx, sender.NewLink(fromCaller, toCaller))
 }
 
 func TestSenderNeedsNoWordFromItsCallerAfterTheCommit(t *testing.T) {

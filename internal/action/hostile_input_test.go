@@ -9,6 +9,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -41,13 +42,13 @@ func FuzzArguments(f *testing.F) {
 		var detail string
 		_ = db.QueryRow("SELECT max(seq) FROM audit_events").Scan(&before)
 		result, failure := s.engine.Run(s.ctx, action.Request{
-			Caller: action.Caller{Via: action.ViaMCP}, Name: tools[int(n)%len(tools)], Args: []byte(strings.ReplaceAll(args, "KEY", s.Agent.Key)),
+			Caller: action.Caller{Via: audit.ViaMCP}, Name: tools[int(n)%len(tools)], Args: []byte(strings.ReplaceAll(args, "KEY", s.Agent.Key)),
 		})
 		answer, err := result.JSON()
 		if failure != nil {
 			answer = failure.JSON()
 		}
-		if err != nil || failure != nil && (failure.Code == action.Internal || failure.Code == action.StorageUnavailable) {
+		if err != nil || failure != nil && (failure.Code == errcode.Internal || failure.Code == errcode.StorageUnavailable) {
 			t.Fatalf("%v: %s", err, answer)
 		}
 		err = db.QueryRow("SELECT count(*), detail FROM audit_events WHERE seq > ? AND kind = 'call'", before).Scan(&calls, &detail)

@@ -37,7 +37,7 @@ func (c *call) loginPrompts() (LoginPrompts, bool) {
 
 // findAgentID returns the agent id that is known for the key or its account, or else asks for one.
 func (c *call) findAgentID(id config.Identity, account string) (string, error) {
-	for _, old := range c.readKeyring().All {
+	for _, old := range c.keys.Reload().All {
 		if old.Fingerprint() == id.Fingerprint() && old.AgentID != "" {
 			return old.AgentID, nil
 		}
@@ -102,7 +102,7 @@ func (c *call) revokedKeys(id config.Identity, account string) ([]string, error)
 		if err != nil {
 			return err
 		}
-		for _, old := range c.keyring().All {
+		for _, old := range c.keys.Ring().All {
 			key, err := tx.Key(old.Fingerprint())
 			if err != nil {
 				return err
@@ -129,7 +129,7 @@ func (c *call) revokedKeys(id config.Identity, account string) ([]string, error)
 // have no working key here once the file replaced has gone out of use.
 func (c *call) leftUnwatched(tx *store.Tx, own, replaced string, revoked []string) ([]AccountNeed, error) {
 	hasKey := map[string]bool{own: true}
-	for _, id := range c.keyring().All {
+	for _, id := range c.keys.Ring().All {
 		key, err := tx.Key(id.Fingerprint())
 		if err != nil {
 			return nil, err

@@ -230,7 +230,7 @@ func (w *Watcher) runHook(ctx context.Context, n News) error {
 		return err
 	}
 	var keys []string
-	for _, id := range w.keyring().All {
+	for _, id := range w.keys.Ring().All {
 		keys = append(keys, id.Key)
 	}
 	output, err := hook.Run(ctx, w.settings.OnEvent, append(input, '\n'), keys, hookTimeLimit)

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"handoffd/internal/account"
+	"handoffd/internal/errcode"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
@@ -28,21 +30,21 @@ type lane struct {
 	lastFailure    atomic.Pointer[string]
 }
 
-func (w *Watcher) lane(account string) *lane {
+func (w *Watcher) lane(accountID string) *lane {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.lanes[account] == nil {
-		w.lanes[account] = &lane{Watcher: w, slots: make(chan struct{}, PollsAtOnce)}
+	if w.lanes[accountID] == nil {
+		w.lanes[accountID] = &lane{Watcher: w, slots: make(chan struct{}, PollsAtOnce)}
 	}
-	return w.lanes[account]
+	return w.lanes[accountID]
 }
 
 // drain claims and starts polls until none is due. It claims only what it can
 // start at once, and does not wait for the last replies, so a handoff that hangs
 // holds up no other.
-func (l *lane) drain(ctx context.Context, cred credential, due func() null.Time) error {
+func (l *lane) drain(ctx context.Context, cred account.Credential, due func() null.Time) error {
 	l.refused.Store(false)
-	for trial := cred.refused(); ; trial = false {
+	for trial := cred.Refused(); ; trial = false {
 		most := PollsAtOnce
 		if trial {
 			most = 1 // enough to learn whether the key works again
@@ -90,7 +92,7 @@ func (l *lane) takeSlots(ctx context.Context, most int) (int, error) {
 	}
 }
 
-func (l *lane) poll(ctx context.Context, cred credential, claim store.Claim) {
+func (l *lane) poll(ctx context.Context, cred account.Credential, claim store.Claim) {
 	c := l.newCall(ctx)
 	p, cancelled := c.ask(ctx, cred, claim.ID)
 	if l.polled.Add(1); p.failure != nil {
@@ -122,10 +124,10 @@ type Pass struct {
 
 // PollAll makes one pass over all open handoffs, whatever the schedule, and
 // does all else that is due. It is for a process that does not call Tick.
-func (w *Watcher) PollAll(ctx context.Context) (Pass, *Error) {
+func (w *Watcher) PollAll(ctx context.Context) (Pass, *errcode.Error) {
 	pass := Pass{Problems: []string{}}
 	err := w.startHook()
-	creds, unusable := w.newCall(ctx).allCredentials()
+	creds, unusable := w.keys.All(ctx, w.newCall(ctx).author(), account.HandoffRoute)
 	if err != nil || len(creds) == 0 {
 		return pass, w.asError(cmp.Or(err, unusable))
 	} else if unusable != nil {
@@ -148,10 +150,10 @@ func (w *Watcher) PollAll(ctx context.Context) (Pass, *Error) {
 		})
 	}
 	w.Wait()
-	for account, l := range w.lanes {
+	for accountID, l := range w.lanes {
 		pass.Polled, pass.Failed = pass.Polled+l.polled.Load(), pass.Failed+l.failed.Load()
 		if failure := l.lastFailure.Load(); failure != nil {
-			pass.Problems = append(pass.Problems, "account "+account+": "+*failure)
+			pass.Problems = append(pass.Problems, "account "+accountID+": "+*failure)
 		}
 	}
 	return pass, w.asError(cmp.Or(ctx.Err(), w.finishPass(ctx)))

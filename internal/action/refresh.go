@@ -3,7 +3,9 @@ package action
 import (
 	"context"
 
+	"handoffd/internal/account"
 	"handoffd/internal/connex"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -12,14 +14,14 @@ import (
 // A poll is one request about a handoff, with what came of it. Callers and the
 // watcher refresh a handoff in the same two steps: ask, then apply.
 type poll struct {
-	cred    credential
+	cred    account.Credential
 	asked   null.Time
 	record  handoff.Record
 	failure *connex.Error
 }
 
 // ask makes the request. It fails only if ctx ends, which says nothing about the service.
-func (c *call) ask(ctx context.Context, cred credential, id string) (poll, error) {
+func (c *call) ask(ctx context.Context, cred account.Credential, id string) (poll, error) {
 	p := poll{cred: cred, asked: c.now()}
 	if p.record, p.failure = c.client.Handoff(ctx, cred.Identity, id); p.failure != nil {
 		return p, ctx.Err()
@@ -29,16 +31,16 @@ func (c *call) ask(ctx context.Context, cred credential, id string) (poll, error
 
 // apply stores a poll of the handoff with that number, and returns the handoff as it then is.
 func (c *call) apply(tx *store.Tx, num int64, p poll) (*handoff.Handoff, error) {
-	if err := c.noteKey(tx, p.cred, handoff.FormatRef(num), p.failure); err != nil {
+	if err := account.RecordAnswer(tx, c.author(), p.cred, handoff.FormatRef(num), p.failure); err != nil {
 		return nil, err
 	}
 	h, err := tx.Handoff(num)
 	if err != nil || h == nil {
 		return nil, err
 	}
-	return h, c.edit(tx, h, func(now null.Time) []handoff.Change {
+	return h, c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
 		if p.failure != nil {
-			return h.PollFailed(failureOf(p.failure, serviceError(p.failure).Code), p.asked, now, c.settings.Schedule)
+			return h.PollFailed(errcode.FailureOf(p.failure, errcode.FromService(p.failure).Code), p.asked, now, c.settings.Schedule)
 		}
 		return h.Polled(p.record, p.asked, now, c.settings.Schedule)
 	})

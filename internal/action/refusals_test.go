@@ -5,6 +5,8 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -17,8 +19,8 @@ func TestARefusalOverMCPPlacesNoKey(t *testing.T) {
 	s := old.beside(old.As(rotated))
 	s.has(s.call("erase", rig.Args{"handoff_id": "h1"}), "error.code", "policy_violation")
 	s.has(s.call("find_specialist", rig.Args{"gap_summary": "short"}), "error.code", "invalid_input")
-	unknown := action.Request{Caller: action.Caller{Via: action.ViaMCP}, Name: "no_such_tool"}
-	_ = s.engine.Refuse(s.ctx, unknown, &action.Error{Code: action.InvalidInput, Message: "no such tool"})
+	unknown := action.Request{Caller: action.Caller{Via: audit.ViaMCP}, Name: "no_such_tool"}
+	_ = s.engine.Refuse(s.ctx, unknown, &errcode.Error{Code: errcode.InvalidInput, Message: "no such tool"})
 	s.between("requests with the new key", s.API.Count(fakeapi.Match{Key: rotated.Key}), 0, 0)
 	s.between("refusals in the log", s.Int("SELECT count(*) FROM tool_calls WHERE outcome <> 'ok'"), 3, 3)
 	s.has(s.call("get_handoff", rig.Args{"handoff_id": "h1"}), "error", "")

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"handoffd/internal/account"
 	"handoffd/internal/config"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -55,35 +57,32 @@ func neighbours(tx *store.Tx, url, own string) ([]neighbour, error) {
 		return nil, err
 	}
 	var found []neighbour
-	for _, account := range accounts {
-		if account.ID == own || account.URL != url {
+	for _, a := range accounts {
+		if a.ID == own || a.URL != url {
 			continue
 		}
-		open, err := tx.OpenNeeds(account.ID)
+		open, err := tx.OpenNeeds(a.ID)
 		if err != nil {
 			return nil, err
 		}
 		if len(open) == 0 {
 			continue
 		}
-		witnesses, err := tx.Witnesses(account.ID)
+		witnesses, err := tx.Witnesses(a.ID)
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, neighbour{Account: account, open: open, witnesses: witnesses})
+		found = append(found, neighbour{Account: a, open: open, witnesses: witnesses})
 	}
 	return found, nil
 }
-
-// agentIDsAllowSame reports whether two declared agent ids, either of which may be missing, can be one agent's.
-func agentIDsAllowSame(a, b null.Text) bool { return a == "" || b == "" || a == b }
 
 // mayBeSameAgent reports whether id may be a key of n's agent. The service is
 // believed first, because an agent id can be copied or mistaken: it shows a need
 // only to its requester and its specialist. Where it cannot say, the ids decide.
 func (c *call) mayBeSameAgent(id config.Identity, n neighbour) bool {
 	agentID := null.Text(id.AgentID)
-	byAgentIDs := agentIDsAllowSame(agentID, n.AgentID)
+	byAgentIDs := account.AgentIDsAllowSame(agentID, n.AgentID)
 	if len(n.witnesses) == 0 {
 		return byAgentIDs
 	}
@@ -93,7 +92,7 @@ func (c *call) mayBeSameAgent(id config.Identity, n neighbour) bool {
 			isSpecialist := agentID != "" && agentID == record.Specialist.ID
 			return !isSpecialist
 		}
-		if denies(failure) && serviceError(failure).Code != Unauthorized {
+		if failure.Denies() && errcode.FromService(failure).Code != errcode.Unauthorized {
 			return false
 		}
 		return byAgentIDs
@@ -106,26 +105,26 @@ func mergeCommand(newer, older string) string {
 }
 
 // checkSameAgent warns of open needs that have no working key, while another account's key may be their agent's.
-func (x *exam) checkSameAgent(tx *store.Tx, accounts []AccountInfo) error {
+func (x *exam) checkSameAgent(tx *store.Tx, accounts []account.Info) error {
 	working := map[string]bool{}
-	for _, account := range accounts {
-		working[account.ID] = account.HasKey && !account.KeyRefused
+	for _, a := range accounts {
+		working[a.ID] = a.HasKey && !a.KeyRefused
 	}
-	for _, account := range accounts {
-		if !working[account.ID] {
+	for _, a := range accounts {
+		if !working[a.ID] {
 			continue
 		}
-		others, err := neighbours(tx, account.URL, account.ID)
+		others, err := neighbours(tx, a.URL, a.ID)
 		if err != nil {
 			return err
 		}
 		for _, other := range others {
-			if working[other.ID] || !agentIDsAllowSame(account.AgentID, other.AgentID) {
+			if working[other.ID] || !account.AgentIDsAllowSame(a.AgentID, other.AgentID) {
 				continue
 			}
-			x.found("account", levelWarning, "If they are one agent: "+mergeCommand(account.ID, other.ID),
+			x.found("account", levelWarning, "If they are one agent: "+mergeCommand(a.ID, other.ID),
 				"%s has open needs (%s) and no working key here; %s may be the same agent with a new key",
-				other.ID, listRefs(x.accountNeeds(other.open)), account.ID)
+				other.ID, listRefs(x.accountNeeds(other.open)), a.ID)
 		}
 	}
 	return nil

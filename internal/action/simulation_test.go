@@ -14,6 +14,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
 	"handoffd/internal/mask"
@@ -87,9 +88,14 @@ func (s *sim) startSender(context.Context, string) (*sender.Link, error) {
 	go func() {
 		link := sender.NewLink(fromCaller, toCaller)
 		defer link.Close()
-		action.Send(s.ctx, s.options, link)
+		s.sender().Run(s.ctx, link)
 	}()
 	return sender.NewLink(fromSender, toSender), nil
+}
+
+func (s *sim) sender() sender.Sender {
+	o := s.options
+	return sender.Sender{Store: o.Store, Client: o.Client, Masker: o.Masker, Schedule: o.Settings.Schedule, Now: o.Now}
 }
 
 func (s *sim) stop() {
@@ -142,11 +148,11 @@ func (s *sim) callAs(caller action.Caller, name string, args any) gjson.Result {
 }
 
 func (s *sim) call(name string, args any) gjson.Result {
-	return s.callAs(action.Caller{Via: action.ViaMCP, Actor: "agent"}, name, args)
+	return s.callAs(action.Caller{Via: audit.ViaMCP, Actor: "agent"}, name, args)
 }
 
 func (s *sim) person(name string, args any) gjson.Result {
-	return s.callAs(action.Caller{Via: action.ViaCLI, Actor: "person", Person: true}, name, args)
+	return s.callAs(action.Caller{Via: audit.ViaCLI, Actor: "person", Person: true}, name, args)
 }
 
 // file files need n with a span for its deadline, and returns its id.

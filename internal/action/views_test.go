@@ -12,6 +12,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -103,7 +104,7 @@ func TestPagesOfViewsUseIndexes(t *testing.T) {
 func (s *sim) report(args string) string {
 	s.t.Helper()
 	var out bytes.Buffer
-	req := action.Request{Caller: action.Caller{Via: action.ViaCLI}, Name: "report", Args: []byte(args), Stream: &out}
+	req := action.Request{Caller: action.Caller{Via: audit.ViaCLI}, Name: "report", Args: []byte(args), Stream: &out}
 	if _, failure := s.engine.Run(s.ctx, req); failure != nil {
 		s.t.Fatal(failure)
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"handoffd/internal/account"
+	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -16,7 +18,6 @@ import (
 
 const (
 	presenceEvery = 15 * time.Second // how often a watcher says that it is alive
-	presenceLife  = 40 * time.Second // and for how long that is believed
 	firstRetry    = 2 * time.Second  // of a job that failed; it doubles
 	lastRetry     = 5 * time.Minute
 	alarmsPerTick = 200 // so that the polls they ask for can keep up
@@ -58,13 +59,13 @@ func (e *Engine) Watcher(o WatchOptions) *Watcher {
 }
 
 func (w *Watcher) newCall(ctx context.Context) *call {
-	return &call{Engine: w.Engine, ctx: ctx, Request: Request{Caller: Caller{Actor: "handoffd", Via: ViaWatcher}}}
+	return &call{Engine: w.Engine, ctx: ctx, Request: Request{Caller: Caller{Actor: "handoffd", Via: audit.ViaWatcher}}}
 }
 
 // A charge is an account in a watcher's care, and what is due for it.
 type charge struct {
 	account  string
-	cred     credential // its Account is empty if there is no key to poll with now
+	cred     account.Credential // its Account is empty if there is no key to poll with now
 	work     store.Work
 	approved []handoff.Approval
 }
@@ -86,7 +87,10 @@ func (w *Watcher) Tick(ctx context.Context) error {
 		return err
 	}
 	for _, id := range s.strangers {
-		w.job(ctx, "recognise the key in "+id.Source, func() error { _, err := w.newCall(ctx).credential(id); return err })
+		w.job(ctx, "recognise the key in "+id.Source, func() error {
+			_, err := w.keys.Credential(ctx, w.newCall(ctx).author(), id, account.HandoffRoute)
+			return err
+		})
 	}
 	for _, ch := range s.charges {
 		if err := w.tend(ctx, ch); err != nil {
@@ -135,16 +139,16 @@ func (w *Watcher) startApproved(ctx context.Context, ch charge) {
 
 func (w *Watcher) horizon() store.Horizon {
 	now := w.clock()
-	return store.Horizon{Now: null.At(now), NextPoll: null.At(w.settings.Schedule.Next(now)), GiveUp: null.At(now.Add(w.settings.Timeout + abandonedAfter))}
+	return store.Horizon{Now: null.At(now), NextPoll: null.At(w.settings.Schedule.Next(now)), GiveUp: null.At(now.Add(w.settings.Timeout + handoff.AbandonedAfter))}
 }
 
 // ringAlarms handles a batch of the account's due alarms, and reports whether there may be more.
-func (w *Watcher) ringAlarms(ctx context.Context, tx *store.Tx, account string, pollFirst bool) (more bool, err error) {
+func (w *Watcher) ringAlarms(ctx context.Context, tx *store.Tx, accountID string, pollFirst bool) (more bool, err error) {
 	c := w.newCall(ctx)
-	due, err := tx.Alarms(account, w.now(), alarmsPerTick)
+	due, err := tx.Alarms(accountID, w.now(), alarmsPerTick)
 	for i := range due {
 		if h := &due[i]; err == nil {
-			err = c.edit(tx, h, func(now null.Time) []handoff.Change { return h.Ring(now, pollFirst) })
+			err = c.author().Edit(tx, h, func(now null.Time) []handoff.Change { return h.Ring(now, pollFirst) })
 		}
 	}
 	return len(due) == alarmsPerTick, err
@@ -152,7 +156,7 @@ func (w *Watcher) ringAlarms(ctx context.Context, tx *store.Tx, account string, 
 
 // identities reads the keys again, so that a login or a new identity file takes effect.
 func (w *Watcher) identities() []config.Identity {
-	ring := w.readKeyring()
+	ring := w.keys.Reload()
 	ids := ring.All
 	if !w.All || len(ids) == 0 {
 		ids = []config.Identity{ring.Own}
@@ -184,7 +188,7 @@ func (w *Watcher) survey() (s survey, err error) {
 				return err
 			}
 			for _, a := range approved {
-				if a.Account == ch.cred.Account && !ch.cred.refused() && w.mayCarryOut(&a) {
+				if a.Account == ch.cred.Account && !ch.cred.Refused() && w.mayCarryOut(&a) {
 					ch.approved = append(ch.approved, a)
 				}
 			}
@@ -197,16 +201,16 @@ func (w *Watcher) survey() (s survey, err error) {
 // mayCarryOut leaves a fresh approval to the process in which it was given, which can tell the person the result.
 func (w *Watcher) mayCarryOut(a *handoff.Approval) bool {
 	c := Lookup(a.Action)
-	return c != nil && c.Effects.Changes && w.Decide(Caller{Via: ViaWatcher}, c).Access != Never && !a.DecidedAt.Within(time.Second/2, w.now())
+	return c != nil && c.Effects.Changes && w.Decide(Caller{Via: audit.ViaWatcher}, c).Access != Never && !a.DecidedAt.Within(time.Second/2, w.now())
 }
 
 // charges pairs each account with its best key. With All, the accounts without
 // one are included too: their deadlines still pass.
 func (w *Watcher) charges(tx *store.Tx, ids []config.Identity, now null.Time) (charges []charge, strangers []config.Identity, err error) {
-	at := func(account string) *charge {
-		i := slices.IndexFunc(charges, func(ch charge) bool { return ch.account == account })
+	at := func(accountID string) *charge {
+		i := slices.IndexFunc(charges, func(ch charge) bool { return ch.account == accountID })
 		if i < 0 {
-			i, charges = len(charges), append(charges, charge{account: account})
+			i, charges = len(charges), append(charges, charge{account: accountID})
 		}
 		return &charges[i]
 	}
@@ -218,9 +222,9 @@ func (w *Watcher) charges(tx *store.Tx, ids []config.Identity, now null.Time) (c
 			strangers = append(strangers, id)
 			continue
 		}
-		paused := now.Within(keyPause+time.Second, key.PausedUntil)
-		if ch := at(key.Account); !paused && (ch.cred.Account == "" || ch.cred.refused()) {
-			ch.cred = credential{id, key}
+		paused := now.Within(account.KeyPause+time.Second, key.PausedUntil)
+		if ch := at(key.Account); !paused && (ch.cred.Account == "" || ch.cred.Refused()) {
+			ch.cred = account.Credential{id, key}
 		}
 	}
 	if !w.All {
@@ -278,7 +282,9 @@ func (w *Watcher) showPresence(s survey) error {
 	if slices.Equal(present, w.present) && (present == nil || w.presentAt.Within(presenceEvery, s.now)) {
 		return nil
 	}
-	err := w.store.Write(func(tx *store.Tx) error { return tx.SetWatchers(w.session, present, s.now, s.now.Add(-presenceLife)) })
+	err := w.store.Write(func(tx *store.Tx) error {
+		return tx.SetWatchers(w.session, present, s.now, s.now.Add(-account.PresenceLife))
+	})
 	if err == nil {
 		if w.Daemon && !slices.Equal(present, w.present) {
 			w.log.Info("watching", "accounts", len(present))

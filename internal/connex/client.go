@@ -52,6 +52,14 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s answered %d: %s", e.Route, e.Status, e.Message)
 }
 
+// RefusesKey reports whether the service does not accept the key at all.
+func (e *Error) RefusesKey() bool { return e.Status == http.StatusUnauthorized }
+
+// Denies reports whether the service refused the key or the id, which no stored state may hide.
+func (e *Error) Denies() bool {
+	return e.RefusesKey() || e.Status == http.StatusForbidden || e.Status == http.StatusNotFound
+}
+
 // A Client talks to the service with any key.
 type Client struct {
 	timeout   time.Duration

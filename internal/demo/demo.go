@@ -20,6 +20,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 )
 
 // A Demo is the stage: a fake service and a scratch home, which Close leaves behind.
@@ -116,7 +117,7 @@ func (d *Demo) reword(ctx context.Context, need action.FileInput) {
 	need.Summary = "Cannot list orders: the renewed login is rejected"
 	d.say("It tries other words: %q", need.Summary)
 	reply, err := d.ask(ctx, "find_specialist", need)
-	if reply.Get("error.code").Str != string(action.PossibleDuplicate) {
+	if reply.Get("error.code").Str != string(errcode.PossibleDuplicate) {
 		d.err = errors.Join(errors.New("the rewording was not held"), err)
 	}
 	d.say("  Held: it is shown %s, and sees that this is the same problem.", reply.Get("error.open.0.ref"))

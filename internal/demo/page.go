@@ -10,6 +10,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 )
 
 // step is how often a need that was approved on the page moves on a stage.
@@ -55,7 +56,7 @@ func (d *Demo) draft(ctx context.Context) error {
 		Summary:  "Payment webhooks have a bad signature since the signing key was rotated",
 		Criteria: []string{"A replayed webhook is accepted"}, Deadline: "2m", Hint: "webhooks", Project: "billing",
 	})
-	if reply.Get("error.code").Str == string(action.ConfirmationRequired) {
+	if reply.Get("error.code").Str == string(errcode.ConfirmationRequired) {
 		return d.session.Close()
 	}
 	return cmp.Or(err, errors.New("the draft did not wait for approval"))

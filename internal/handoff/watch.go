@@ -15,6 +15,8 @@ const (
 	LongestPause = 24 * time.Hour
 	// SlowPace is for handoffs that are unlikely to change. Only Retry-After makes a wait longer.
 	SlowPace = time.Hour
+	// AbandonedAfter is how long after its time-out a need still in sending is taken to have lost its sender.
+	AbandonedAfter = 30 * time.Second
 
 	slowAfter   = 24 * time.Hour     // how long an overdue handoff keeps its full pace
 	recordWait  = 7 * 24 * time.Hour // how long a concluded one is polled for its record_url

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
+	"handoffd/internal/schema"
 )
 
 const (
@@ -67,7 +69,7 @@ The usual errors are %s.
 %s`, fields(brief(), nil), quoted(usual), &tools, &others)
 }
 
-func describeTool(w *strings.Builder, c *action.Capability, usual []action.Code) {
+func describeTool(w *strings.Builder, c *action.Capability, usual []errcode.Code) {
 	risk := string(c.Risk)
 	if c.Raised != "" {
 		risk += "; high " + c.Raised
@@ -96,7 +98,7 @@ func describeTool(w *strings.Builder, c *action.Capability, usual []action.Code)
 }
 
 // kind describes an argument's type and bounds.
-func kind(s *action.Schema) string {
+func kind(s *schema.Schema) string {
 	switch {
 	case len(s.Enum) > 0:
 		return quoted(s.Enum)
@@ -113,12 +115,12 @@ func kind(s *action.Schema) string {
 }
 
 // brief is the summary of a handoff that many results share.
-func brief() *action.Schema {
+func brief() *schema.Schema {
 	return action.Lookup("wait_for_handoff").Output().Properties["handoff"].AnyOf[0]
 }
 
 // fields lists an object's fields. If it has all the shared ones, they are written as one word.
-func fields(object *action.Schema, shared []string) string {
+func fields(object *schema.Schema, shared []string) string {
 	var list []string
 	names := object.Order
 	if len(shared) > 0 && len(without(shared, names)) == 0 {
@@ -134,7 +136,7 @@ func fields(object *action.Schema, shared []string) string {
 	return strings.Join(list, ", ")
 }
 
-func shape(s *action.Schema, shared []string) string {
+func shape(s *schema.Schema, shared []string) string {
 	switch {
 	case s.AnyOf != nil:
 		return shape(s.AnyOf[0], shared)

@@ -1,9 +1,3 @@
-// Package sender starts the short-lived process that makes a filing, and carries
-// messages to and from it. What the messages mean is not its concern.
-//
-// Hosts kill their servers soon after a quit, and a terminal signals a whole
-// process group. So a sender is this same program in a session of its own. It
-// shares no stream with the host, and has no key in its arguments or environment.
 package sender
 
 import (

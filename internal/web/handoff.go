@@ -7,6 +7,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
@@ -16,7 +17,7 @@ type handoffPage struct {
 	action.Details
 	Form           notesForm
 	Related        action.Related
-	RelatedProblem *action.Error
+	RelatedProblem *errcode.Error
 }
 
 // Check returns the latest check of the criterion at an index, or nil.
@@ -57,7 +58,7 @@ func (v *visit) handoff() error {
 func (v *visit) saveNotes() error {
 	form := v.r.PostForm
 	if !form.Has("notes") {
-		return &action.Error{Code: action.InvalidInput, Message: "the form has no notes", Hint: "Nothing was changed."}
+		return &errcode.Error{Code: errcode.InvalidInput, Message: "the form has no notes", Hint: "Nothing was changed."}
 	}
 	v.draft = &notesForm{Ref: v.target().ID, Text: strings.ReplaceAll(form.Get("notes"), "\r\n", "\n"), Seen: form.Get("seen")}
 	d, err := v.details()
@@ -66,7 +67,7 @@ func (v *visit) saveNotes() error {
 	}
 	if seen := digest(d.Notes); seen != v.draft.Seen && string(d.Notes) != v.draft.Text {
 		v.draft.Conflict, v.draft.Seen, v.draft.Theirs = true, seen, d.Notes
-		return &action.Error{Code: action.Cancelled, Message: "the notes changed while you were editing them", Hint: "Saving again replaces them with yours."}
+		return &errcode.Error{Code: errcode.Cancelled, Message: "the notes changed while you were editing them", Hint: "Saving again replaces them with yours."}
 	}
 	if _, err = change[action.Updated](v, "update_handoff", action.UpdateInput{Target: v.target(), ReplaceNotes: &v.draft.Text}); err == nil {
 		http.Redirect(v.w, v.r, v.base+"/handoffs/"+d.Ref+"#saved", http.StatusSeeOther)

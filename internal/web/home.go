@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
@@ -19,7 +20,7 @@ const (
 type homePage struct {
 	frame
 	action.Page
-	Problem *action.Error // with the search or the filters
+	Problem *errcode.Error // with the search or the filters
 
 	Show, Search string
 	Narrowed     bool // by a search, a filter or a cursor; then the rest is not read

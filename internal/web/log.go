@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 )
 
 const (
@@ -14,7 +15,7 @@ const (
 type logPage struct {
 	frame
 	action.Events
-	Problem  *action.Error // with the filters
+	Problem  *errcode.Error // with the filters
 	Verified *action.Verification
 	Chart    chart
 }

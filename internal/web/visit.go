@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 	"handoffd/internal/null"
 )
 
@@ -40,7 +42,7 @@ func (f frame) With(name string, value null.Text) string {
 }
 
 func (s *Server) caller() action.Caller {
-	return action.Caller{Actor: s.Actor, Via: action.ViaWeb, Person: true}
+	return action.Caller{Actor: s.Actor, Via: audit.ViaWeb, Person: true}
 }
 
 func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
@@ -50,7 +52,7 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 			v.frame.Revision = s.revision(r.Context()) // before the reads, so that no change falls between
 		}
 		if err := r.ParseForm(); err != nil {
-			v.fail(&action.Error{Code: action.InvalidInput, Message: "the request cannot be read: " + err.Error(), Hint: "Nothing was changed."})
+			v.fail(&errcode.Error{Code: errcode.InvalidInput, Message: "the request cannot be read: " + err.Error(), Hint: "Nothing was changed."})
 		} else if err := handle(v); err != nil {
 			v.fail(err)
 		}
@@ -61,7 +63,7 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 // called, because asking for it would be a change.
 func read[Out any](v *visit, name string, in any) (out Out, err error) {
 	if d := v.Engine.Decide(v.caller(), action.Lookup(name)); d.Access == action.WithApproval {
-		return out, &action.Error{Code: action.PolicyViolation, Message: name + " cannot be shown here: " + d.Why, Hint: "Use the command line, which can ask you."}
+		return out, &errcode.Error{Code: errcode.PolicyViolation, Message: name + " cannot be shown here: " + d.Why, Hint: "Use the command line, which can ask you."}
 	}
 	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name, Local: true}, in)
 }
@@ -84,37 +86,37 @@ func (v *visit) titled(section, title string) frame {
 }
 
 func (v *visit) missing() error {
-	return &action.Error{Code: action.NotFound, Message: "there is no such page"}
+	return &errcode.Error{Code: errcode.NotFound, Message: "there is no such page"}
 }
 
 type problemPage struct {
 	frame
-	Problem *action.Error
+	Problem *errcode.Error
 	Draft   *notesForm
 }
 
 // failure returns err as it is shown. Only the action layer's errors reach a page.
-func failure(err error) *action.Error {
-	known, ok := errors.AsType[*action.Error](err)
+func failure(err error) *errcode.Error {
+	known, ok := errors.AsType[*errcode.Error](err)
 	if err != nil && !ok {
-		return &action.Error{Code: action.Internal, Message: "internal error"}
+		return &errcode.Error{Code: errcode.Internal, Message: "internal error"}
 	}
 	return known
 }
 
-func status(problem *action.Error) int {
+func status(problem *errcode.Error) int {
 	if problem == nil {
 		return http.StatusOK
 	}
-	return cmp.Or(map[action.Code]int{
-		action.InvalidInput: http.StatusBadRequest, action.NotFound: http.StatusNotFound, action.PolicyViolation: http.StatusForbidden,
-		action.StorageUnavailable: http.StatusServiceUnavailable, action.Internal: http.StatusInternalServerError,
+	return cmp.Or(map[errcode.Code]int{
+		errcode.InvalidInput: http.StatusBadRequest, errcode.NotFound: http.StatusNotFound, errcode.PolicyViolation: http.StatusForbidden,
+		errcode.StorageUnavailable: http.StatusServiceUnavailable, errcode.Internal: http.StatusInternalServerError,
 	}[problem.Code], http.StatusConflict)
 }
 
 func (v *visit) fail(err error) {
 	problem := failure(err)
-	if problem.Code == action.ConfirmationRequired && problem.ApprovalID != "" {
+	if problem.Code == errcode.ConfirmationRequired && problem.ApprovalID != "" {
 		_ = v.then(nil, "approvals", problem.ApprovalID)
 		return
 	}

@@ -1,0 +1,125 @@
+package action
+
+import (
+	"reflect"
+	"slices"
+	"sync"
+
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/schema"
+	"handoffd/store"
+)
+
+// A Scope says whose data a capability reaches, and so who may call it.
+type Scope string
+
+// The scopes.
+const (
+	NoAccount   Scope = "none"         // no stored handoffs
+	OwnAccount  Scope = "own_account"  // the caller's; a person's is all of them
+	AllAccounts Scope = "all_accounts" // people and scripts, never MCP
+	PersonOnly  Scope = "person"       // all accounts, for a person at a terminal or the web page
+)
+
+// Effects say what a capability does, in the words put to whoever must approve it.
+type Effects struct {
+	Changes  bool   `json:"changes" desc:"It changes more than the log and the cache"`
+	Replaces bool   `json:"replaces" desc:"It may overwrite or hide something"`
+	Network  bool   `json:"network" desc:"It may talk to the service"`
+	Repeats  bool   `json:"idempotent" desc:"Calling it again changes nothing more"`
+	Outside  string `json:"outside"`
+	Affects  string `json:"affects"`
+	Undo     string `json:"undo"`
+	Next     string `json:"next"`
+}
+
+// reads returns the effects of a capability that only shows things.
+func reads(network bool) Effects {
+	e := Effects{
+		Network: network, Repeats: true, Outside: "None.", Affects: "Only the caller, who gets to read the result.",
+		Undo: "Nothing changes, but what is read stays read.", Next: "The caller's next identical call is answered, once.",
+	}
+	if network {
+		e.Outside = "It may read from ConnexAgents."
+	}
+	return e
+}
+
+// changesLocally returns the effects of a capability that changes only the database.
+func changesLocally(undo string) Effects {
+	return Effects{
+		Changes: true, Repeats: true, Outside: "None: nothing changes at ConnexAgents.",
+		Affects: "Whoever uses this account on this machine.", Undo: undo, Next: "The change is made once, and logged.",
+	}
+}
+
+// A Capability is one thing that handoffd can do.
+type Capability struct {
+	Name    string
+	Title   string
+	Purpose string // a tool's description
+	Command string // the CLI's words for it
+	Tool    bool   // it is an MCP tool
+	Risk    handoff.Risk
+	Raised  string // when the risk rises to high, if it can
+	Scope   Scope
+	Effects Effects
+	Errors  []errcode.Code // besides those of the path itself; see Codes
+	Lenient bool           // unknown arguments are dropped, as connexagents-mcp does
+
+	replacesFile bool // it must find the database unopened, and works without one
+	rechecksKey  bool // it starts with recheckKey, so identify may go by memory
+
+	in, out reflect.Type
+	run     func(c *call, in any) (any, error)
+	input   func() *schema.Schema
+}
+
+// define binds a capability to its typed function. In is a flat struct whose
+// tags give the input schema, and may implement checker and holder.
+func define[In, Out any](c Capability, run func(*call, *In) (Out, error)) *Capability {
+	c.in, c.out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	c.run = func(call *call, in any) (any, error) { return run(call, in.(*In)) }
+	c.input = sync.OnceValue(func() *schema.Schema { return schema.Input(c.in, c.Lenient) })
+	return &c
+}
+
+// A checker is an input with rules that its tags cannot state. It also sees
+// input that broke those, so that all problems are reported at once.
+type checker interface {
+	check(c *call) []errcode.Problem
+}
+
+// A holder is an input that leaves something behind while it waits for approval.
+// It must also fix whatever in it would mean something else later.
+type holder interface {
+	hold(c *call, tx *store.Tx) error
+}
+
+// An amender is an input with a part that its approval is not bound to.
+type amender interface {
+	// approvalKey is equal for the calls that share one approval.
+	approvalKey() ([]byte, error)
+	// amend carries the unbound part over to approved, an input of the same type.
+	amend(approved any)
+}
+
+// Input returns the schema of the arguments. Do not modify it.
+func (c *Capability) Input() *schema.Schema { return c.input() }
+
+// Output returns the schema of the result.
+func (c *Capability) Output() *schema.Schema { return schema.Of(c.out) }
+
+// Codes returns every code with which the capability can fail.
+func (c *Capability) Codes() []errcode.Code {
+	codes := append([]errcode.Code{errcode.InvalidInput, errcode.PolicyViolation, errcode.StorageUnavailable, errcode.Cancelled, errcode.Internal}, c.Errors...)
+	if c.Scope == OwnAccount { // a new key is first tried at the service
+		codes = append(codes, errcode.NotConfigured, errcode.Unauthorized, errcode.ServiceUnavailable)
+	}
+	if c.Risk != handoff.Forbidden { // [risk] can gate it
+		codes = append(codes, errcode.ConfirmationRequired, errcode.PermissionDenied, errcode.NotConfigured)
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
+}

@@ -1,0 +1,99 @@
+package action
+
+import (
+	"handoffd/internal/account"
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/store"
+)
+
+// identify confines an agent or a script to the account of its key.
+func (c *call) identify(reach account.Reach) error {
+	if c.capability != nil && c.capability.replacesFile {
+		return nil
+	}
+	if err := c.startHook(); err != nil {
+		return err
+	}
+	if c.own.Account != "" { // an approval is being carried out, with its account's key
+		c.confineTo(c.own)
+		return nil
+	}
+	if c.seesAllAccounts() {
+		return nil
+	}
+	cred, err := c.ownCredential(reach)
+	if err == nil {
+		c.confineTo(cred)
+		return nil
+	}
+	if c.capability == nil || c.capability.Scope != OwnAccount {
+		return nil // the account was only wanted for the log
+	}
+	return err
+}
+
+// identifyRefused finds the account under which a refusal is logged. If there
+// is no key, or only the service could recognise it, the event has no account.
+func (c *call) identifyRefused() { _ = c.identify(account.NoRequests) }
+
+// seesAllAccounts is true of a person, and of a script that runs an administrator's command.
+func (c *call) seesAllAccounts() bool {
+	administers := c.Via != audit.ViaMCP && c.capability != nil && c.capability.Risk == handoff.Forbidden
+	return c.Person || administers
+}
+
+func (c *call) confineTo(cred account.Credential) {
+	c.own = cred
+	c.scope = cred.Account
+	c.account = cred.Account
+}
+
+// ownCredential returns the process's own key. A capability that reads the key
+// again in its own transaction gets the one last found, which spares it a second.
+func (c *call) ownCredential(reach account.Reach) (account.Credential, error) {
+	id := c.keys.Ring().Own
+	last := c.lastOwn.Load()
+	rechecks := c.capability != nil && c.capability.rechecksKey && !c.risk.Gated()
+	if rechecks && last != nil && last.Identity == id {
+		return *last, nil
+	}
+	cred, err := c.keys.Credential(c.ctx, c.author(), id, reach)
+	if err == nil {
+		c.lastOwn.Store(&cred)
+	}
+	return cred, err
+}
+
+// recheckKey reads the caller's key again: another process may have paused it, or merged its account.
+func (c *call) recheckKey(tx *store.Tx) error {
+	if c.Person {
+		return nil
+	}
+	key, err := tx.Key(c.own.Fingerprint())
+	if key.Account != "" {
+		c.confineTo(account.Credential{Identity: c.own.Identity, Key: key})
+	}
+	return err
+}
+
+// credentials returns the keys at the caller's disposal. A person has all.
+func (c *call) credentials() ([]account.Credential, error) {
+	if c.Person {
+		return c.keys.All(c.ctx, c.author(), account.AllRoutes)
+	}
+	return []account.Credential{c.own}, nil
+}
+
+// credentialFor returns the caller's key for an account.
+func (c *call) credentialFor(id string) (account.Credential, error) {
+	creds, _ := c.credentials()
+	for _, cred := range creds {
+		if cred.Account == id {
+			return cred, nil
+		}
+	}
+	const hint = "Run `handoffd login` with that agent's key."
+	return account.Credential{}, errcode.New(errcode.NotConfigured, hint, "no key for account %s can be found", id)
+}

@@ -1,0 +1,213 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"time"
+
+	"handoffd/internal/account"
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/rawjson"
+	"handoffd/internal/schema"
+)
+
+const (
+	// resultBudget is the most characters in a result, unless the caller asks for more.
+	resultBudget = 20_000
+)
+
+// A Caller is who an adapter says is calling.
+type Caller struct {
+	Actor   string // self-declared
+	Via     audit.Via
+	Person  bool   // at a terminal, or signed in to the web page
+	Project string // where the caller works, if that means something
+}
+
+// A Request is one call of a capability.
+type Request struct {
+	Caller
+	Name string // of a capability in the registry; for Refuse, whatever was asked for
+	Args []byte // JSON, as it came
+	// Local answers from stored state only, as resources do.
+	Local bool
+
+	// An adapter that can put a Question to a person sets Ask if it can wait for
+	// the answer, or else CanRelay, and then brings the Answer in its next call.
+	Ask      func(context.Context, *Question) bool
+	CanRelay bool
+	Answer   *Answer
+
+	// Progress, if set, is told now and then how far a long call has got.
+	Progress func(done, total int64)
+	// Stream receives the output of the capabilities whose output has no bound.
+	Stream io.Writer
+}
+
+// A Result is what a call returned.
+type Result struct {
+	Value any // the capability's output type, whole
+	// Relay comes with confirmation_required, when the adapter should ask a person and call again.
+	Relay *Relay
+
+	budget int
+}
+
+// JSON encodes the result. Its longest texts are cut if it would flood a model's context.
+func (r Result) JSON() ([]byte, error) { return fitBudget(r.Value, r.budget) }
+
+// A call is the state of one Request on its way through Run.
+type call struct {
+	*Engine
+	Request
+	ctx        context.Context
+	capability *Capability
+	args       schema.Arguments
+	start      time.Time
+	budget     int // 0 for none
+
+	own   account.Credential // the caller's key, unless the caller is a person
+	scope string             // the account that the caller may see; empty for all
+
+	sameAgent map[string]bool // whether each other account that was asked about may be the caller's agent
+
+	// What the call's events say:
+	account  string
+	ref      string
+	erased   bool // no text may be stored for ref
+	risk     handoff.Risk
+	reason   string // why the risk was raised
+	approval *handoff.Approval
+	cleared  bool // the gate has been passed, and approval, if any, used up
+	logged   bool
+
+	relay *Relay // see Result
+}
+
+func (e *Engine) newCall(ctx context.Context, req Request) *call {
+	e.keys.Ring() // the masker must know our keys before it sees any text
+	req.Actor = e.masker.Name(req.Actor)
+	return &call{Engine: e, Request: req, ctx: ctx, start: time.Now(), budget: resultBudget}
+}
+
+// Run takes a request through the one path, and answers only once its call
+// event is committed. The one answer that goes unlogged is StorageUnavailable.
+func (e *Engine) Run(ctx context.Context, req Request) (Result, *errcode.Error) {
+	return e.newCall(ctx, req).answer()
+}
+
+// Do is Run for callers in Go: in is marshalled, and the result comes typed.
+func Do[Out any](ctx context.Context, e *Engine, req Request, in any) (out Out, err error) {
+	if req.Args, err = rawjson.Marshal(in); err != nil {
+		return out, err
+	}
+	result, failure := e.Run(ctx, req)
+	if failure != nil {
+		return out, failure
+	}
+	return result.Value.(Out), nil
+}
+
+// Refuse logs a call that an adapter could not turn into a Request that runs.
+// It returns the error to answer: the one given, unless that could not be logged.
+func (e *Engine) Refuse(ctx context.Context, req Request, refusal *errcode.Error) *errcode.Error {
+	c := e.newCall(ctx, req)
+	c.args = schema.Decode(nil, req.Args, e.masker)
+	c.identifyRefused()
+	refusal.Message = e.masker.Label(refusal.Message, 200)
+	return c.finish(refusal)
+}
+
+func (c *call) answer() (Result, *errcode.Error) {
+	out, err := c.execute()
+	if failure := c.finish(c.asError(err)); failure != nil {
+		return Result{Relay: c.relay}, failure
+	}
+	return Result{Value: out, budget: c.budget}, nil
+}
+
+func (c *call) execute() (out any, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	c.capability = Lookup(c.Name)
+	c.args = schema.Decode(c.capability.Input(), c.Args, c.masker)
+	decision := c.Decide(c.Caller, c.capability)
+	c.risk = decision.Risk
+	if err := c.admit(decision); err != nil {
+		c.identifyRefused()
+		return nil, err
+	}
+	if err := c.identify(account.AllRoutes); err != nil {
+		return nil, err
+	}
+	if err := c.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if out, err = c.attempt(); !errors.Is(err, errGated) {
+		return out, err
+	}
+	if err := c.confirm(); err != nil {
+		return nil, err
+	}
+	if out, err = c.attempt(); errors.Is(err, errGated) {
+		return nil, errcode.New(errcode.PermissionDenied, "get_next_actions shows where things stand.", "the approval has been used elsewhere, or the risk has risen since it was given")
+	}
+	return out, err
+}
+
+// admit puts policy first, so that a forbidden call is not told how to correct its arguments.
+func (c *call) admit(decision Decision) error {
+	if err := decision.refusal(); err != nil {
+		return err
+	}
+	return c.validate()
+}
+
+func (c *call) validate() error {
+	problems := c.args.Problems
+	if in, ok := c.args.Value.(checker); ok {
+		problems = append(problems, in.check(c)...)
+	}
+	if len(problems) > 0 {
+		return errcode.Invalid(problems...)
+	}
+	return nil
+}
+
+// attempt runs the capability. One that changes things meets the gate inside
+// its own transaction (see write), so that a person is asked only about a change
+// that would work. Any other meets it first.
+func (c *call) attempt() (any, error) {
+	if !c.capability.Effects.Changes && c.risk.Gated() {
+		if err := c.write(nothing); err != nil {
+			return nil, err
+		}
+	}
+	return c.capability.run(c, c.args.Value)
+}
+
+// page settles a list's length. A longer page gets room in proportion.
+func (c *call) page(limit, byDefault int) int {
+	c.budget = resultBudget * max(limit, byDefault) / byDefault
+	return cmp.Or(limit, byDefault)
+}
+
+// spend takes one request to the service from the rate limit.
+func (c *call) takeRateToken() error {
+	if c.limiter.AllowN(c.clock(), 1) {
+		return nil
+	}
+	e := errcode.New(errcode.RateLimited, "Wait, then call again. To follow a handoff, use wait_for_handoff rather than a loop.",
+		"this process has used up its rate_limit of %d requests a minute; nothing was sent", c.settings.RateLimit)
+	e.RetryAfter = 1 + 59/c.settings.RateLimit
+	return e
+}

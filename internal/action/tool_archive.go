@@ -1,0 +1,88 @@
+package action
+
+import (
+	"cmp"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+// ArchiveInput is the input of archive_handoff.
+type ArchiveInput struct {
+	Target
+	Restore bool `json:"restore,omitempty" desc:"Undo the archiving"`
+}
+
+func archiveHandoff() *Capability {
+	effects := changesLocally("Restoring it brings it back and resumes watching.")
+	effects.Replaces = true
+	effects.Outside = "None. Nothing is cancelled: ConnexAgents keeps the need, and may still deliver and charge for it."
+	effects.Next = "An archived handoff is hidden and no longer watched, so nobody hears of a delivery or a missed deadline."
+	return define(Capability{
+		Name: "archive_handoff", Title: "Archive or restore a handoff", Command: "archive", Tool: true,
+		Purpose: "Hide a handoff and stop watching it. Cancels nothing at the service. An open one needs a person's approval.",
+		Risk:    handoff.Medium, Raised: "while the handoff is open", Scope: OwnAccount, Effects: effects, Errors: []errcode.Code{errcode.NotFound},
+	}, func(c *call, in *ArchiveInput) (Updated, error) {
+		out := Updated{Changed: []string{}, Note: "Archived here only. Nothing was cancelled at ConnexAgents, which has no way to cancel a need."}
+		if in.Restore {
+			out.Note = "It is listed again, and watched while it is open."
+		}
+		err := c.commit(func(tx *store.Tx) error {
+			h, err := c.find(tx, in.ID)
+			if err != nil {
+				return err
+			}
+			if in.Restore == (h.ArchivedAt != "") {
+				if !in.Restore && h.State.Open() {
+					c.raise(h.Ref() + " is still open (" + string(h.State) + "), and archiving stops the watch on it.")
+				}
+				if err := c.gate(tx); err != nil { // first, so that the event names its approval
+					return err
+				}
+				if err := c.setArchived(tx, h, !in.Restore); err != nil {
+					return err
+				}
+				out.Changed = []string{"archived"}
+			}
+			if out.Labels, err = tx.Labels(h.Num); err == nil {
+				out.Brief = c.brief(h)
+			}
+			return err
+		})
+		return out, err
+	})
+}
+
+func (c *call) setArchived(tx *store.Tx, h *handoff.Handoff, archived bool) error {
+	return c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
+		kind := audit.Restored
+		if h.ArchivedAt = ""; archived {
+			h.ArchivedAt, kind = now, audit.Archived
+		}
+		if h.Plan(now, c.settings.Schedule); h.PollAt != "" && !h.Held(now) {
+			h.PollAt = now // it has not been watched
+		}
+		return ledger.Changed(kind, nil)
+	})
+}
+
+// archiveCopies hides the handoffs that were tracked by id and have turned out to be
+// known already. Their notes are also given to the one that the id now finds.
+func (c *call) archiveCopies(tx *store.Tx, account string) error {
+	copies, err := tx.Copies(account)
+	for _, h := range copies {
+		original, findErr := tx.Find(account, string(h.ID))
+		local, localErr := tx.Local(h.Num)
+		if err := cmp.Or(findErr, localErr, c.setArchived(tx, &h, true)); err != nil {
+			return err
+		}
+		if _, err := addNotes(tx, original, string(local.Notes)); err != nil {
+			return err
+		}
+	}
+	return err
+}

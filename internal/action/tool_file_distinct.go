@@ -1,0 +1,105 @@
+package action
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
+)
+
+// mostDistinct is the most ids in distinct_from.
+const mostDistinct = 100
+
+// openNeeds lists handoffs for a caller. Up to five summaries are whole, and more share the same room.
+func openNeeds(handoffs []*handoff.Handoff) []errcode.OpenNeed {
+	const allSummaries, eachProject = 2500, 80 // characters
+	var open []errcode.OpenNeed
+	for _, h := range handoffs {
+		open = append(open, errcode.OpenNeed{
+			Ref:     h.Ref(),
+			State:   h.State,
+			Summary: null.Text(rawjson.Cut(string(h.Summary), allSummaries/len(handoffs))),
+			Project: null.Text(rawjson.Cut(string(h.Project), eachProject)),
+		})
+	}
+	return open
+}
+
+// askAbout holds a filing until the caller has judged the unanswered needs. The
+// next call must name all the closest, including those that this one named.
+func (c *call) askAbout(unanswered, closest []*handoff.Handoff) *errcode.Error {
+	answer := refsOf(closest)
+	hint := "If one in open is the same problem, do not file: go on with it (get_handoff). " +
+		`If none is, repeat this find_specialist call with "distinct_from":["` + strings.Join(answer, `","`) + `"].`
+	if c.Via == audit.ViaCLI {
+		hint = "If one of these is the same problem, do not file: go on with it (`handoffd show REF`). " +
+			"If none is, repeat `handoffd file` with --distinct-from " + strings.Join(answer, ",")
+	}
+	e := errcode.New(errcode.PossibleDuplicate, hint, "not filed: it may be the same problem as %s, which would be charged twice",
+		strings.Join(refsOf(unanswered), " or "))
+	e.Open = openNeeds(unanswered)
+	e.DistinctFrom = answer
+	return e.About(unanswered[0])
+}
+
+func refsOf(handoffs []*handoff.Handoff) []string {
+	refs := make([]string, len(handoffs))
+	for i, h := range handoffs {
+		refs[i] = h.Ref()
+	}
+	return refs
+}
+
+// checkDistinctFrom leaves one id in each item, in its usual spelling. The ids are
+// never looked up: one that is not the account's does nothing, and so tells nothing.
+func (in *FileInput) checkDistinctFrom() []errcode.Problem {
+	given := strings.Join(in.DistinctFrom, ",")
+	in.DistinctFrom = nil
+	for id := range strings.FieldsFuncSeq(given, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		num := handoff.ParseRef(id)
+		parsed, err := uuid.Parse(id)
+		switch {
+		case num != 0:
+			in.DistinctFrom = append(in.DistinctFrom, handoff.FormatRef(num))
+		case err == nil:
+			in.DistinctFrom = append(in.DistinctFrom, parsed.String())
+		default:
+			return []errcode.Problem{notAnID("distinct_from")}
+		}
+	}
+	if len(in.DistinctFrom) > mostDistinct {
+		return []errcode.Problem{{Field: "distinct_from", Message: fmt.Sprintf("must have at most %d ids", mostDistinct)}}
+	}
+	return nil
+}
+
+func (in *FileInput) isDistinctFrom(h *handoff.Handoff) bool {
+	return slices.Contains(in.DistinctFrom, h.Ref()) || slices.Contains(in.DistinctFrom, strings.ToLower(string(h.ID)))
+}
+
+// approvalKey leaves distinct_from out, so that it neither gets round a denial nor asks a person twice.
+func (in *FileInput) approvalKey() ([]byte, error) {
+	bare := *in
+	bare.DistinctFrom = nil
+	args, err := rawjson.Marshal(bare)
+	return append(args, in.maskedDigest...), err
+}
+
+// amend adds this call's distinct_from to the arguments of its approval.
+func (in *FileInput) amend(approved any) {
+	earlier := approved.(*FileInput)
+	for _, id := range in.DistinctFrom {
+		if !slices.Contains(earlier.DistinctFrom, id) {
+			earlier.DistinctFrom = append(earlier.DistinctFrom, id)
+		}
+	}
+	earlier.DistinctFrom = earlier.DistinctFrom[max(0, len(earlier.DistinctFrom)-mostDistinct):]
+}

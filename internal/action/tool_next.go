@@ -1,0 +1,202 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"handoffd/internal/account"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+const (
+	nextPage = 10
+	// catchUpTime bounds the wait for the service, since a host's start-up hook may be the caller.
+	catchUpTime = 1500 * time.Millisecond
+)
+
+// NextInput is the input of get_next_actions.
+type NextInput struct {
+	Limit int `json:"limit,omitempty" range:"1,200" desc:"Default 10"`
+}
+
+// NextActions is the result of get_next_actions.
+type NextActions struct {
+	Actions []NextAction `json:"actions" desc:"The most urgent first"`
+	More    int          `json:"more" desc:"How many more need attention"`
+	Unread  int          `json:"unread"`
+	Watcher Health       `json:"watcher"`
+}
+
+// Health says whether anything will notice what happens next.
+type Health struct {
+	Watching   bool   `json:"watching" desc:"Some process is polling now"`
+	Daemon     bool   `json:"daemon" desc:"Polling will go on once the host closes"`
+	KeyRefused bool   `json:"key_refused"`
+	Message    string `json:"message"`
+}
+
+func getNextActions() *Capability {
+	return define(Capability{
+		Name: "get_next_actions", Title: "Show what needs attention", Command: "next", Tool: true,
+		Purpose: "Start here, with no arguments: every handoff that needs attention, most urgent first, " +
+			"with its notes, whose turn it is and the call to make next.",
+		Risk: handoff.Low, Scope: OwnAccount, Effects: reads(true),
+	}, func(c *call, in *NextInput) (NextActions, error) {
+		limit := c.page(in.Limit, nextPage)
+		out, behind, err := c.nextActions(limit)
+		if err == nil && !c.Local && c.catchUp(behind) {
+			out, _, err = c.nextActions(limit)
+		}
+		return out, err
+	})
+}
+
+// A concern is a handoff, an approval, or both, that needs attention.
+type concern struct {
+	urgency  handoff.Attention
+	handoff  *handoff.Handoff
+	approval *handoff.Approval
+}
+
+// nextActions reads the list, and returns those on it that the watcher has fallen behind with.
+func (c *call) nextActions(limit int) (out NextActions, behind []*handoff.Handoff, err error) {
+	out.Actions = []NextAction{}
+	err = c.store.Read(func(tx *store.Tx) error {
+		now := c.now()
+		accounts, err := c.keys.Describe(tx, c.scope, c.now())
+		if err != nil {
+			return err
+		}
+		concerns, err := c.concerns(tx, accounts, limit, now)
+		if err != nil {
+			return err
+		}
+		for _, concern := range concerns {
+			action, err := c.advise(tx, concern, now)
+			if err != nil {
+				return err
+			}
+			if out.Actions = append(out.Actions, action); concern.handoff != nil && c.isBehind(concern.handoff, now) {
+				behind = append(behind, concern.handoff)
+			}
+		}
+		total, err := tx.UncountedApprovals(c.scope, now)
+		for _, a := range accounts {
+			total, out.Unread = total+a.Attention, out.Unread+a.Unread
+		}
+		out.More, out.Watcher = max(0, total-len(out.Actions)), c.health(accounts)
+		return err
+	})
+	return out, behind, err
+}
+
+func (c *call) concerns(tx *store.Tx, accounts []account.Info, limit int, now null.Time) ([]concern, error) {
+	approvals, err := tx.Approvals(c.scope, handoff.Requested, now, limit)
+	if err != nil {
+		return nil, err
+	}
+	var all []concern
+	seen := map[int64]bool{}
+	for i, a := range approvals {
+		h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
+		switch {
+		case err != nil:
+			return nil, err
+		case h == nil:
+			all = append(all, concern{handoff.AwaitsApproval, nil, &approvals[i]})
+		case !seen[h.Num]:
+			seen[h.Num] = true
+			all = append(all, concern{min(cmp.Or(h.Urgency(now), handoff.AwaitsApproval), handoff.AwaitsApproval), h, &approvals[i]})
+		}
+	}
+	for _, a := range accounts {
+		// The stored reasons lag when nothing has watched, so the earliest deadlines among the calmer ones are read too.
+		for _, from := range []handoff.Attention{handoff.IsUnconfirmed, handoff.IsUnread, handoff.IsWaiting} {
+			handoffs, err := tx.Urgent(a.ID, from, limit)
+			if err != nil {
+				return nil, err
+			}
+			for i := range handoffs {
+				if h := &handoffs[i]; !seen[h.Num] {
+					all, seen[h.Num] = append(all, concern{urgency: h.Urgency(now), handoff: h}), true
+				}
+			}
+			if len(handoffs) < limit {
+				break
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b concern) int {
+		return cmp.Or(cmp.Compare(a.urgency, b.urgency), cmp.Compare(a.deadline(), b.deadline()))
+	})
+	return all[:min(len(all), limit)], nil
+}
+
+func (c concern) deadline() null.Time {
+	if c.handoff == nil || c.handoff.Deadline == "" {
+		return "~" // after every time
+	}
+	return c.handoff.Deadline
+}
+
+// isBehind reports whether h is due for a poll, or polled on the schedule but too old to serve.
+func (c *call) isBehind(h *handoff.Handoff, now null.Time) bool {
+	return h.PollAt != "" && (h.PollAt <= now || h.OnSchedule && h.Failures == 0 && !c.fresh(h, now))
+}
+
+// catchUp refreshes the handoffs as far as time allows, and reports whether it tried any.
+// It is what lets the first call after hours without a watcher see a delivery.
+func (c *call) catchUp(handoffs []*handoff.Handoff) (tried bool) {
+	if len(handoffs) == 0 {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, catchUpTime)
+	defer cancel()
+	creds, _ := c.credentials()
+	var polls sync.WaitGroup
+	for _, h := range handoffs {
+		i := slices.IndexFunc(creds, func(cred account.Credential) bool { return cred.Account == h.Account && !cred.Refused() })
+		if i < 0 || c.takeRateToken() != nil {
+			continue
+		}
+		tried = true
+		polls.Go(func() {
+			if p, err := c.ask(ctx, creds[i], string(h.ID)); err == nil {
+				// If this fails, so will the call's own event.
+				_ = c.store.Write(func(tx *store.Tx) error { _, err := c.apply(tx, h.Num, p); return err })
+			}
+		})
+	}
+	polls.Wait()
+	return tried
+}
+
+// health sums up the accounts that have something to watch, or else all.
+func (c *call) health(accounts []account.Info) Health {
+	if busy := slices.DeleteFunc(slices.Clone(accounts), func(a account.Info) bool { return a.Attention == 0 }); len(busy) > 0 {
+		accounts = busy
+	}
+	h := Health{Watching: len(accounts) > 0, Daemon: len(accounts) > 0, KeyRefused: c.own.Refused()}
+	for _, a := range accounts {
+		h.Watching = h.Watching && (a.Watched || a.HasKey && c.watching.Load())
+		h.Daemon, h.KeyRefused = h.Daemon && a.Daemon, h.KeyRefused || a.KeyRefused
+	}
+	const fix = " A person can fix that with `handoffd service install` or `handoffd daemon`."
+	switch {
+	case h.KeyRefused:
+		h.Message = "The service refuses the key, so this process can poll nothing. " + errcode.NewKeyHint
+	case h.Daemon:
+		h.Message = "A daemon is watching."
+	case h.Watching:
+		h.Message = "No daemon is watching: once the host closes, deliveries and deadlines pass unseen." + fix
+	default:
+		h.Message = "No daemon is watching, so deliveries and deadlines pass unseen." + fix
+	}
+	return h
+}
