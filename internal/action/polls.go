@@ -94,18 +94,18 @@ func (l *lane) takeSlots(ctx context.Context, most int) (int, error) {
 
 func (l *lane) poll(ctx context.Context, cred account.Credential, claim store.Claim) {
 	c := l.newCall(ctx)
-	p, cancelled := c.ask(ctx, cred, claim.ID)
-	if l.polled.Add(1); p.failure != nil {
+	p, cancelled := c.refresher().Ask(ctx, cred, claim.ID)
+	if l.polled.Add(1); p.Failure != nil {
 		l.failed.Add(1)
-		l.lastFailure.Store(new(p.failure.Error()))
-		l.refused.CompareAndSwap(false, p.failure.Status == http.StatusUnauthorized)
+		l.lastFailure.Store(new(p.Failure.Error()))
+		l.refused.CompareAndSwap(false, p.Failure.Status == http.StatusUnauthorized)
 	}
 	<-l.slots
 	err := l.store.Write(func(tx *store.Tx) error {
 		if cancelled != nil {
 			return tx.Release(claim)
 		}
-		_, err := c.apply(tx, claim.Num, p)
+		_, err := c.refresher().Apply(tx, claim.Num, p)
 		return err
 	})
 	if err != nil && cancelled == nil {

@@ -13,6 +13,7 @@ import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
 	"handoffd/internal/null"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -174,7 +175,7 @@ func (c *call) repeated(h *handoff.Handoff, in *FileInput) (out Filing, err erro
 	if c.approval == nil {
 		c.cleared = true // nothing is sent, so there is nothing to approve
 	}
-	var p *poll
+	var p *poller.Poll
 	if c.own.Refused() || h.Denied() { // no stored answer may hide a refusal
 		asked, err := c.askAny([]account.Credential{c.own}, string(h.ID))
 		if p = &asked; err != nil {
@@ -183,10 +184,10 @@ func (c *call) repeated(h *handoff.Handoff, in *FileInput) (out Filing, err erro
 	}
 	err = c.commit(func(tx *store.Tx) error {
 		if p != nil {
-			if _, err := c.apply(tx, h.Num, *p); err != nil {
+			if _, err := c.refresher().Apply(tx, h.Num, *p); err != nil {
 				return err
-			} else if p.failure != nil {
-				return failAfterCommit{errcode.FromService(p.failure).About(h)}
+			} else if p.Failure != nil {
+				return failAfterCommit{errcode.FromService(p.Failure).About(h)}
 			}
 		}
 		if h, err = c.find(tx, h.Ref()); err != nil {

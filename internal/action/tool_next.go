@@ -167,9 +167,9 @@ func (c *call) catchUp(handoffs []*handoff.Handoff) (tried bool) {
 		}
 		tried = true
 		polls.Go(func() {
-			if p, err := c.ask(ctx, creds[i], string(h.ID)); err == nil {
+			if p, err := c.refresher().Ask(ctx, creds[i], string(h.ID)); err == nil {
 				// If this fails, so will the call's own event.
-				_ = c.store.Write(func(tx *store.Tx) error { _, err := c.apply(tx, h.Num, p); return err })
+				_ = c.store.Write(func(tx *store.Tx) error { _, err := c.refresher().Apply(tx, h.Num, p); return err })
 			}
 		})
 	}

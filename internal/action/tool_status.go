@@ -11,6 +11,7 @@ import (
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -148,21 +149,21 @@ func (c *call) refreshed(h *handoff.Handoff, cred account.Credential) (out Statu
 	if err := c.takeRateToken(); err != nil {
 		return out, err
 	}
-	p, err := c.ask(c.ctx, cred, string(h.ID))
+	p, err := c.refresher().Ask(c.ctx, cred, string(h.ID))
 	if err != nil {
 		return out, err
 	}
 	err = c.commit(func(tx *store.Tx) error {
-		if h, err = c.apply(tx, h.Num, p); err != nil {
+		if h, err = c.refresher().Apply(tx, h.Num, p); err != nil {
 			return err
 		}
-		if out, err = c.status(tx, h); err != nil || p.failure == nil {
+		if out, err = c.status(tx, h); err != nil || p.Failure == nil {
 			return err
 		}
-		if p.failure.Denies() || h.Denied() || cred.Refused() {
-			return failAfterCommit{errcode.FromService(p.failure).About(h)}
+		if p.Failure.Denies() || h.Denied() || cred.Refused() {
+			return failAfterCommit{errcode.FromService(p.Failure).About(h)}
 		}
-		out = out.stale(p.failure.Error())
+		out = out.stale(p.Failure.Error())
 		return nil
 	})
 	return out, err
@@ -184,14 +185,14 @@ func (c *call) track(id string) (out Status, err error) {
 		return out, err
 	}
 	err = c.commit(func(tx *store.Tx) error {
-		if err := account.RecordAnswer(tx, c.author(), p.cred, "", p.failure); err != nil {
+		if err := account.RecordAnswer(tx, c.author(), p.Cred, "", p.Failure); err != nil {
 			return err
-		} else if p.failure != nil {
-			return failAfterCommit{errcode.FromService(p.failure)}
+		} else if p.Failure != nil {
+			return failAfterCommit{errcode.FromService(p.Failure)}
 		}
-		h, err := tx.Find(p.cred.Account, id) // another process may have been quicker
+		h, err := tx.Find(p.Cred.Account, id) // another process may have been quicker
 		if err == nil && h == nil {
-			h = &handoff.Handoff{Account: p.cred.Account, Origin: handoff.Tracked}
+			h = &handoff.Handoff{Account: p.Cred.Account, Origin: handoff.Tracked}
 			err = c.author().Edit(tx, h, func(now null.Time) []handoff.Change { return c.adopt(h, audit.NeedTracked, p, now) })
 		}
 		if err == nil {
@@ -203,13 +204,13 @@ func (c *call) track(id string) (out Status, err error) {
 }
 
 // askAny returns the first successful poll, or else the first.
-func (c *call) askAny(creds []account.Credential, id string) (first poll, err error) {
+func (c *call) askAny(creds []account.Credential, id string) (first poller.Poll, err error) {
 	for _, cred := range creds {
 		if err := c.takeRateToken(); err != nil {
 			return first, err
 		}
-		p, err := c.ask(c.ctx, cred, id)
-		if err != nil || p.failure == nil {
+		p, err := c.refresher().Ask(c.ctx, cred, id)
+		if err != nil || p.Failure == nil {
 			return p, err
 		}
 		first = cmp.Or(first, p)
@@ -218,7 +219,7 @@ func (c *call) askAny(creds []account.Credential, id string) (first poll, err er
 }
 
 // adopt gives h the id and record of a successful poll.
-func (c *call) adopt(h *handoff.Handoff, kind audit.Kind, p poll, now null.Time) []handoff.Change {
-	changes := h.Adopt(kind, p.record)
-	return append(changes, h.Polled(h.Record, p.asked, now, c.settings.Schedule)...)
+func (c *call) adopt(h *handoff.Handoff, kind audit.Kind, p poller.Poll, now null.Time) []handoff.Change {
+	changes := h.Adopt(kind, p.Record)
+	return append(changes, h.Polled(h.Record, p.Asked, now, c.settings.Schedule)...)
 }

@@ -12,6 +12,7 @@ import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
 	"handoffd/internal/null"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -73,7 +74,7 @@ func update(c *call, in *UpdateInput) (out Updated, err error) {
 			return err
 		}
 		out.Changed, out.Warnings = []string{}, c.args.Masked
-		if link != nil && h.ID != link.record.ID {
+		if link != nil && h.ID != link.Record.ID {
 			if err := c.link(tx, h, *link); err != nil {
 				return err
 			}
@@ -149,7 +150,7 @@ func (c *call) setLocal(tx *store.Tx, h *handoff.Handoff, in *UpdateInput) (labe
 }
 
 // checkLink asks the service about the id to be linked. It returns nil if there is nothing to link.
-func (c *call) checkLink(in *UpdateInput) (*poll, error) {
+func (c *call) checkLink(in *UpdateInput) (*poller.Poll, error) {
 	if in.Link == "" {
 		return nil, nil
 	}
@@ -171,9 +172,9 @@ func (c *call) checkLink(in *UpdateInput) (*poll, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case p.failure != nil:
-		return nil, errcode.FromService(p.failure).About(h)
-	case cred.AgentID != "" && string(p.record.Specialist.ID) == cred.AgentID:
+	case p.Failure != nil:
+		return nil, errcode.FromService(p.Failure).About(h)
+	case cred.AgentID != "" && string(p.Record.Specialist.ID) == cred.AgentID:
 		return nil, errcode.InvalidField("link_handoff_id", "is a need that this agent is the specialist for, not one that it filed")
 	}
 	return &p, nil
@@ -190,8 +191,8 @@ func linkable(tx *store.Tx, h *handoff.Handoff, id string) error {
 	return err
 }
 
-func (c *call) link(tx *store.Tx, h *handoff.Handoff, p poll) error {
-	if err := linkable(tx, h, string(p.record.ID)); err != nil {
+func (c *call) link(tx *store.Tx, h *handoff.Handoff, p poller.Poll) error {
+	if err := linkable(tx, h, string(p.Record.ID)); err != nil {
 		return err
 	}
 	err := c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
