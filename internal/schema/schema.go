@@ -5,6 +5,7 @@ package schema
 
 import (
 	"encoding/json"
+	"iter"
 	"reflect"
 	"slices"
 	"strconv"
@@ -34,23 +35,25 @@ type Schema struct {
 	MinItems    int                 `json:"minItems,omitempty"`
 	MaxItems    int                 `json:"maxItems,omitempty"`
 	Items       *Schema             `json:"items,omitempty"`
-	Members     *map[string]*Schema `json:"properties,omitempty"` // points to Properties: some hosts want it even when empty
+	Members     *map[string]*Schema `json:"properties,omitempty"`
 	Required    []string            `json:"required,omitempty"`
 	Additional  *bool               `json:"additionalProperties,omitempty"`
 
+	// Members points to Properties, so that an empty one is sent too: some hosts insist on it.
 	Properties map[string]*Schema `json:"-"`
 	Order      []string           `json:"-"` // the names of Properties as they were declared
 
-	goType          reflect.Type // of an input: the struct that it decodes into
-	index           []int        // of the struct field
-	verbatim, lower bool
+	// What Decode needs:
+	goType   reflect.Type // the struct that an input decodes into
+	index    []int        // an argument's field in that struct
+	verbatim bool
+	lower    bool
 }
 
-// schemaOf describes what a t marshals to.
+// Of describes what a t marshals to.
 func Of(t reflect.Type) *Schema {
-	switch t {
-	case reflect.TypeFor[json.RawMessage](), reflect.TypeFor[Schema]():
-		return &Schema{Type: "object", Additional: new(true)}
+	if t == reflect.TypeFor[json.RawMessage]() || t == reflect.TypeFor[Schema]() {
+		return anyObject()
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -66,62 +69,106 @@ func Of(t reflect.Type) *Schema {
 	case reflect.Slice:
 		return &Schema{Type: "array", Items: Of(t.Elem())}
 	case reflect.Map:
-		return &Schema{Type: "object", Additional: new(true)}
+		return anyObject()
 	}
-	return objectSchema(t, func(object *Schema, name string, f reflect.StructField, s *Schema) *Schema {
-		if strings.Contains(f.Tag.Get("json"), ",omit") {
-			return s
-		}
-		object.Required = append(object.Required, name)
-		if f.Type.Kind() != reflect.Pointer && f.Type != reflect.TypeFor[null.Text]() && f.Type != reflect.TypeFor[null.Time]() {
-			return s
-		}
-		nullable := &Schema{AnyOf: []*Schema{s, {Type: "null"}}, Description: s.Description}
-		s.Description = ""
-		return nullable
-	})
+	return outputObject(t)
 }
 
-// inputSchema describes the arguments that decode into a t.
+func anyObject() *Schema { return &Schema{Type: "object", Additional: new(true)} }
+
+func outputObject(t reflect.Type) *Schema {
+	object := newObject()
+	for name, field := range namedFields(t) {
+		property := describe(field)
+		alwaysPresent := !strings.Contains(field.Tag.Get("json"), ",omit")
+		if alwaysPresent && mayBeNull(field.Type) {
+			property = orNull(property)
+		}
+		object.add(name, property, alwaysPresent)
+	}
+	return object
+}
+
+func mayBeNull(t reflect.Type) bool {
+	return t.Kind() == reflect.Pointer || t == reflect.TypeFor[null.Text]() || t == reflect.TypeFor[null.Time]()
+}
+
+func orNull(s *Schema) *Schema {
+	either := &Schema{AnyOf: []*Schema{s, {Type: "null"}}, Description: s.Description}
+	s.Description = ""
+	return either
+}
+
+// Input describes the arguments that decode into the flat struct t. If it is lenient, unknown ones are dropped.
 func Input(t reflect.Type, lenient bool) *Schema {
-	object := objectSchema(t, func(object *Schema, name string, f reflect.StructField, s *Schema) *Schema {
-		is := strings.Fields(f.Tag.Get("is"))
-		if slices.Contains(is, "required") {
-			object.Required = append(object.Required, name)
-		}
-		s.index, s.verbatim, s.lower = f.Index, slices.Contains(is, "verbatim"), slices.Contains(is, "lower")
-		low, high, bounded := strings.Cut(f.Tag.Get("range"), ",")
-		least, _ := strconv.Atoi(low)
-		most, _ := strconv.Atoi(high)
-		switch {
-		case s.Type == "string":
-			s.MinLength, s.MaxLength = least, most
-		case s.Type == "array":
-			s.MinItems, s.MaxItems, s.Items.lower = least, most, s.lower
-			s.Items.MaxLength, _ = strconv.Atoi(f.Tag.Get("each"))
-		case bounded:
-			s.Minimum, s.Maximum = &least, most
-		}
-		return s
-	})
+	object := newObject()
 	object.goType = t
 	if !lenient {
 		object.Additional = new(false)
 	}
+	for name, field := range namedFields(t) {
+		is := strings.Fields(field.Tag.Get("is"))
+		property := describe(field)
+		property.index = field.Index
+		property.verbatim = slices.Contains(is, "verbatim")
+		property.lower = slices.Contains(is, "lower")
+		property.setBounds(field.Tag)
+		object.add(name, property, slices.Contains(is, "required"))
+	}
 	return object
 }
 
-func objectSchema(t reflect.Type, finish func(object *Schema, name string, f reflect.StructField, s *Schema) *Schema) *Schema {
+func (s *Schema) setBounds(tag reflect.StructTag) {
+	low, high, bounded := strings.Cut(tag.Get("range"), ",")
+	least, _ := strconv.Atoi(low) // a bound that is left out is 0, which means none
+	most, _ := strconv.Atoi(high)
+	switch {
+	case s.Type == "string":
+		s.MinLength = least
+		s.MaxLength = most
+	case s.Type == "array":
+		s.MinItems = least
+		s.MaxItems = most
+		s.Items.lower = s.lower
+		s.Items.MaxLength, _ = strconv.Atoi(tag.Get("each"))
+	case bounded:
+		s.Minimum = &least
+		s.Maximum = most
+	}
+}
+
+// namedFields yields the fields of t that have a JSON name, embedded structs' included.
+func namedFields(t reflect.Type) iter.Seq2[string, reflect.StructField] {
+	return func(yield func(string, reflect.StructField) bool) {
+		for _, field := range reflect.VisibleFields(t) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name == "" || name == "-" {
+				continue
+			}
+			if !yield(name, field) {
+				return
+			}
+		}
+	}
+}
+
+func describe(field reflect.StructField) *Schema {
+	s := Of(field.Type)
+	s.Description = field.Tag.Get("desc")
+	s.Enum = strings.Fields(field.Tag.Get("enum"))
+	return s
+}
+
+func newObject() *Schema {
 	object := &Schema{Type: "object", Properties: map[string]*Schema{}}
 	object.Members = &object.Properties
-	for _, f := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if name == "" || name == "-" {
-			continue
-		}
-		s := Of(f.Type)
-		s.Description, s.Enum = f.Tag.Get("desc"), strings.Fields(f.Tag.Get("enum"))
-		object.Properties[name], object.Order = finish(object, name, f, s), append(object.Order, name)
-	}
 	return object
+}
+
+func (s *Schema) add(name string, property *Schema, required bool) {
+	s.Properties[name] = property
+	s.Order = append(s.Order, name)
+	if required {
+		s.Required = append(s.Required, name)
+	}
 }
