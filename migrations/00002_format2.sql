@@ -31,4 +31,8 @@ CREATE TABLE retired_refs (
 );
 INSERT INTO retired_refs VALUES (0);
 
+DROP TABLE audit_terms;
+DROP TABLE audit_hours;
+CREATE INDEX audit_by_account ON audit_events (account) WHERE account IS NOT NULL;
+
 -- +goose StatementEnd

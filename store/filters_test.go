@@ -14,7 +14,7 @@ import (
 	"handoffd/store"
 )
 
-// The block indexes must never change which events a filter finds, even when the clock has jumped.
+// The indexes must never change which events a filter finds, even when the clock has jumped.
 func TestAPageOfEventsIsWhatAPlainScanFinds(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	skewed := func(common string, rare ...string) string {

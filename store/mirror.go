@@ -1,17 +1,6 @@
 package store
 
-import (
-	"errors"
-
-	"handoffd/internal/audit"
-)
-
-const (
-	batchEvents = 2000
-	batchBytes  = 4 << 20
-)
-
-var errBatchFull = errors.New("the batch is full")
+import "handoffd/internal/audit"
 
 // MirrorID returns the id under which a mirror keeps this log.
 func (tx *Tx) MirrorID() (id string, err error) {
@@ -27,18 +16,13 @@ func (tx *Tx) RenewMirrorID() error {
 // DurableEvents returns a batch of events from seq on, read in one short
 // transaction. They are on the disk by then: a copy of an event that a power
 // cut then took from the log would look like tampering.
-func (s *Store) DurableEvents(seq int64) (events []audit.Event, err error) {
-	size := 0
-	err = s.Read(func(tx *Tx) error {
-		return tx.EachEvent(EventFilter{After: seq - 1}, func(e *audit.Event) error {
-			if len(events) == batchEvents || size > batchBytes {
-				return errBatchFull
-			}
-			events, size = append(events, *e), size+len(e.Detail)
-			return nil
-		})
+func (s *Store) DurableEvents(seq int64) ([]audit.Event, error) {
+	var events []audit.Event
+	err := s.Read(func(tx *Tx) (err error) {
+		events, _, err = tx.EventBatch(EventFilter{After: seq - 1})
+		return err
 	})
-	if err != nil && !errors.Is(err, errBatchFull) {
+	if err != nil {
 		return nil, err
 	}
 	if err := s.sync(); err != nil {

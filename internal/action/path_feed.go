@@ -14,12 +14,9 @@ import (
 	"handoffd/store"
 )
 
-const (
-	// feedTick is how often a feed looks at the log's head. Other processes
-	// have no way to wake this one.
-	feedTick  = 100 * time.Millisecond
-	feedBatch = 1000
-)
+// feedTick is how often a feed looks at the log's head. Other processes
+// have no way to wake this one.
+const feedTick = 100 * time.Millisecond
 
 var errEnough = errors.New("enough")
 
@@ -106,23 +103,24 @@ func (f *Feed) read(tx *store.Tx) (entries []Entry, err error) {
 			return nil, err
 		}
 	}
-	err = tx.EachEvent(f.filter, func(e *audit.Event) error {
-		if entries = append(entries, Entry{Event: *e}); len(entries) == feedBatch {
-			head.Seq = e.Seq
-			return errEnough
-		}
-		return nil
-	})
-	if err != nil && !errors.Is(err, errEnough) {
+	events, more, err := tx.EventBatch(f.filter)
+	if err != nil {
 		return nil, err
 	}
-	for i, entry := range entries {
-		if h, err := tx.Handoff(handoff.ParseRef(string(entry.Ref))); err != nil {
+	for _, event := range events {
+		h, err := tx.Handoff(handoff.ParseRef(string(event.Ref)))
+		if err != nil {
 			return nil, err
-		} else if h != nil {
-			entries[i].HandoffID = h.ID
 		}
+		entry := Entry{Event: event}
+		if h != nil {
+			entry.HandoffID = h.ID
+		}
+		entries = append(entries, entry)
 	}
 	f.filter.After = head.Seq
+	if more {
+		f.filter.After = events[len(events)-1].Seq
+	}
 	return entries, nil
 }
