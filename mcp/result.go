@@ -1,34 +1,29 @@
 package mcp
 
 import (
-	"bytes"
 	"encoding/json"
-	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"handoffd/internal/rawjson"
 )
 
-// An encoded result carries the same JSON as text and as structuredContent. The
-// SDK still writes the envelope, but would scan such a payload three times over.
-type encoded struct {
-	*sdk.CallToolResult
-	payload json.RawMessage
+// A toolResult is a successful call as the protocol spells it, with the same JSON as text and as structured content.
+// It is encoded in one pass, whereas the nested marshallers of sdk.CallToolResult go over the text three times.
+type toolResult struct {
+	sdk.ResultBase
+	Content           []textContent   `json:"content"`
+	StructuredContent json.RawMessage `json:"structuredContent"`
+	ResultType        string          `json:"resultType,omitempty"`
 }
 
-func encode(result *sdk.CallToolResult) sdk.Result {
-	payload, ok := result.StructuredContent.(json.RawMessage)
-	if !ok {
-		return result
+type textContent struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+func newToolResult(call *sdk.CallToolRequest, payload json.RawMessage) *toolResult {
+	result := &toolResult{Content: []textContent{{Type: "text", Text: string(payload)}}, StructuredContent: payload}
+	if isStateless(call) {
+		result.ResultType = "complete"
 	}
-	result.StructuredContent = nil
-	return encoded{result, payload}
-}
-
-func (e encoded) MarshalJSON() ([]byte, error) {
-	envelope, err := e.CallToolResult.MarshalJSON()
-	before, after, _ := bytes.Cut(envelope, []byte(`"content":[]`))
-	text := rawjson.Quote(make([]byte, 0, len(e.payload)*5/4), string(e.payload))
-	return slices.Concat(before, []byte(`"content":[{"type":"text","text":`), text, []byte(`}],"structuredContent":`), e.payload, after), err
+	return result
 }
