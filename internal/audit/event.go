@@ -72,8 +72,10 @@ func (e *Event) Sum(prev, digest string) string {
 			b = append(b, "-,"...)
 			continue
 		}
-		b = append(strconv.AppendInt(b, int64(len(field)), 10), ':')
-		b = append(append(b, field...), ',')
+		b = strconv.AppendInt(b, int64(len(field)), 10)
+		b = append(b, ':')
+		b = append(b, field...)
+		b = append(b, ',')
 	}
 	return Digest(b)
 }

@@ -28,10 +28,13 @@ func (e *Event) DetailDigest() string {
 
 // ParseCheckpoint reads SEQ:HASH, ignoring letter case, spaces and a byte order mark.
 func ParseCheckpoint(text string) (Checkpoint, error) {
-	digits, hash, _ := strings.Cut(strings.ToLower(strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")), ":")
+	text = strings.TrimPrefix(text, "\ufeff")
+	text = strings.Join(strings.Fields(text), "")
+	digits, hash, _ := strings.Cut(strings.ToLower(text), ":")
 	seq, err := strconv.ParseUint(digits, 10, 63)
 	if err != nil || len(hash) != len(Genesis) || strings.Trim(hash, "0123456789abcdef") != "" {
-		return Checkpoint{}, errors.New("must be SEQ:HASH, a number and 64 hex digits, as `handoffd audit checkpoint` prints it")
+		return Checkpoint{}, errors.New("must be SEQ:HASH, a number and 64 hex digits, " +
+			"as `handoffd audit checkpoint` prints it")
 	}
-	return Checkpoint{int64(seq), hash}, nil
+	return Checkpoint{Seq: int64(seq), Hash: hash}, nil
 }

@@ -57,7 +57,8 @@ func (s *Settings) AgentsDir() string { return filepath.Join(s.Home, "agents") }
 
 // Save writes id to its Source, atomically and for its owner only.
 func (id Identity) Save() error {
-	text, _ := json.MarshalIndent(IdentityFile{id.Name, id.AgentID, id.Key, id.URL}, "", "  ") // strings always marshal
+	file := IdentityFile{Name: id.Name, AgentID: id.AgentID, Key: id.Key, URL: id.URL}
+	text, _ := json.MarshalIndent(file, "", "  ") // strings always marshal
 	if err := os.MkdirAll(filepath.Dir(id.Source), 0o700); err != nil {
 		return err
 	}
@@ -75,12 +76,13 @@ func (s *Settings) Keyring() Keyring {
 	if variable, key := s.lookup("CLAUDE_PLUGIN_OPTION_TOKEN", "CONNEXAGENTS_TOKEN"); key != "" {
 		_, agent := s.lookup("CLAUDE_PLUGIN_OPTION_AGENT_ID", "CONNEXAGENTS_AGENT_ID")
 		own := s.Identity("", variable, IdentityFile{Key: key, AgentID: agent})
-		return Keyring{own, append([]Identity{own}, files...)}
+		return Keyring{Own: own, All: append([]Identity{own}, files...)}
 	}
 	names := make([]string, len(files))
 	for i, file := range files {
-		if names[i] = file.Name; strings.EqualFold(file.Name, strings.TrimSpace(s.Agent)) {
-			return Keyring{file, files}
+		names[i] = file.Name
+		if strings.EqualFold(file.Name, strings.TrimSpace(s.Agent)) {
+			return Keyring{Own: file, All: files}
 		}
 	}
 	switch {
@@ -88,13 +90,14 @@ func (s *Settings) Keyring() Keyring {
 	case s.Agent != "":
 		err = fmt.Errorf("there is no identity file for the agent %q, which --agent or HANDOFFD_AGENT names", s.Agent)
 	case len(files) == 1:
-		return Keyring{files[0], files}
+		return Keyring{Own: files[0], All: files}
 	case len(files) == 0:
 		err = errors.New("there is no key: CONNEXAGENTS_TOKEN is not set and there is no identity file")
 	default:
-		err = fmt.Errorf("there are several identity files (%s): pick one with --agent or HANDOFFD_AGENT", strings.Join(names, ", "))
+		err = fmt.Errorf("there are several identity files (%s): pick one with --agent or HANDOFFD_AGENT",
+			strings.Join(names, ", "))
 	}
-	return Keyring{Identity{Err: err}, files}
+	return Keyring{Own: Identity{Err: err}, All: files}
 }
 
 // identityFiles reads login's folder, then the registration tool's. The first
@@ -122,7 +125,8 @@ func (s *Settings) readIdentity(name, path string) Identity {
 	if err != nil {
 		return Identity{Name: name, Source: path, Err: err}
 	}
-	if err = json.Unmarshal(text, &file); err == nil {
+	err = json.Unmarshal(text, &file)
+	if err == nil {
 		return s.Identity(name, path, file)
 	}
 	problem := "it must be a JSON object with the strings api_key, api_url and agent_id"
@@ -139,7 +143,8 @@ func (s *Settings) Identity(name, source string, file IdentityFile) Identity {
 		id.AgentID = agent.String()
 	}
 	var err error
-	switch id.URL, err = parseURL(cmp.Or(strings.TrimSpace(file.URL), s.URL, DefaultURL)); {
+	id.URL, err = parseURL(cmp.Or(strings.TrimSpace(file.URL), s.URL, DefaultURL))
+	switch {
 	case err != nil:
 		err = fmt.Errorf("its api_url %w", err)
 	case s.URL != "" && id.URL != s.URL:
@@ -151,7 +156,7 @@ func (s *Settings) Identity(name, source string, file IdentityFile) Identity {
 	case strings.ContainsFunc(id.Key, func(r rune) bool { return r < 0x21 || r > 0x7e }):
 		err = errors.New("holds a space or a character that no key has")
 	default:
-		err = expanded(id.Key)
+		err = checkExpanded(id.Key)
 	}
 	if err != nil {
 		id.Err = fmt.Errorf("%s: %w", source, err)
@@ -159,23 +164,25 @@ func (s *Settings) Identity(name, source string, file IdentityFile) Identity {
 	return id
 }
 
-func (s *Settings) findURL() (err error) {
+func (s *Settings) findURL() error {
 	variable, value := s.lookup("CLAUDE_PLUGIN_OPTION_API_URL", "CONNEXAGENTS_API_URL")
 	if value == "" {
-		s.Sources["api_url"] = Source{DefaultURL, "default"}
+		s.Sources["api_url"] = Source{Value: DefaultURL, From: "default"}
 		return nil
 	}
-	if s.URL, err = parseURL(value); err != nil {
+	address, err := parseURL(value)
+	if err != nil {
 		return fmt.Errorf("%s %w", variable, err)
 	}
-	s.Sources["api_url"] = Source{s.URL, variable}
+	s.URL = address
+	s.Sources["api_url"] = Source{Value: s.URL, From: variable}
 	return nil
 }
 
 // parseURL returns the one spelling of a service URL. Its errors never repeat
 // the URL, which may hold a password.
 func parseURL(value string) (string, error) {
-	if err := expanded(value); err != nil {
+	if err := checkExpanded(value); err != nil {
 		return "", err
 	}
 	u, err := url.Parse(strings.TrimRight(value, "/"))

@@ -29,6 +29,7 @@ import (
 const (
 	maxReply    = 1 << 20
 	largeReply  = 32 << 10 // far above any honest reply about one handoff
+	maxHeaders  = 64 << 10
 	maxConns    = 64
 	maxMessage  = 200
 	largeAtOnce = 8
@@ -72,7 +73,13 @@ type Client struct {
 
 // New returns a client whose requests each take at most timeout.
 func New(timeout time.Duration, version string, masker *mask.Masker) *Client {
-	c := &Client{timeout: timeout, userAgent: "handoffd/" + version, masker: masker, posts: newTransport(), large: make(chan struct{}, largeAtOnce)}
+	c := &Client{
+		timeout:   timeout,
+		userAgent: "handoffd/" + version,
+		masker:    masker,
+		posts:     newTransport(),
+		large:     make(chan struct{}, largeAtOnce),
+	}
 	// A POST gets a connection of its own: on a kept one that the service has
 	// just closed, a need that never arrived would be left unconfirmed.
 	c.posts.DisableKeepAlives = true
@@ -81,7 +88,9 @@ func New(timeout time.Duration, version string, masker *mask.Masker) *Client {
 
 func newTransport() *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
-	t.MaxConnsPerHost, t.MaxIdleConnsPerHost, t.MaxResponseHeaderBytes = maxConns, maxConns, 64<<10
+	t.MaxConnsPerHost = maxConns
+	t.MaxIdleConnsPerHost = maxConns
+	t.MaxResponseHeaderBytes = maxHeaders
 	return t
 }
 
@@ -110,16 +119,24 @@ func (c *Client) do(ctx context.Context, id config.Identity, route, path string,
 	ctx, cancel := awake.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var connected atomic.Bool
-	method, transport := http.MethodGet, c.readsFor(id.Key)
+	method := http.MethodGet
+	transport := c.readsFor(id.Key)
 	if body != nil {
-		method, transport = http.MethodPost, c.posts
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+		method = http.MethodPost
+		transport = c.posts
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+			GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+		})
 	}
 	req, err := http.NewRequestWithContext(ctx, method, id.URL+path, bytes.NewReader(body))
 	if err != nil {
 		return reply{}, &Error{Route: route, Message: "the request could not be built", NeverSent: true}
 	}
-	req.Header = http.Header{"Authorization": {"Bearer " + id.Key}, "Accept": {"application/json"}, "User-Agent": {c.userAgent}}
+	req.Header = http.Header{
+		"Authorization": {"Bearer " + id.Key},
+		"Accept":        {"application/json"},
+		"User-Agent":    {c.userAgent},
+	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 		req.GetBody = nil // with it, HTTP/2 sends the request again after a reset, even if the service has read it
@@ -132,7 +149,8 @@ func (c *Client) do(ctx context.Context, id config.Identity, route, path string,
 	defer resp.Body.Close()
 	r := reply{status: resp.StatusCode, header: resp.Header}
 	r.body, err = c.read(ctx, resp.Body)
-	switch r.body = strings.TrimPrefix(r.body, "\ufeff"); {
+	r.body = strings.TrimPrefix(r.body, "\ufeff")
+	switch {
 	case r.status/100 != 2:
 		return r, c.refusal(route, r)
 	case err != nil:
@@ -181,7 +199,8 @@ func (c *Client) refusal(route string, r reply) *Error {
 	} else if r.status/100 == 3 {
 		e.Message = "a redirect, which is never followed"
 	}
-	e.Field, e.MaxOpenNeeds = c.message(gjson.Get(r.body, "field").Str), int(gjson.Get(r.body, "max_open_needs").Int())
+	e.Field = c.message(gjson.Get(r.body, "field").Str)
+	e.MaxOpenNeeds = int(gjson.Get(r.body, "max_open_needs").Int())
 	after := r.header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
 		e.RetryAfter = time.Duration(seconds) * time.Second
@@ -193,16 +212,22 @@ func (c *Client) refusal(route string, r reply) *Error {
 
 // message makes someone else's text fit into an error.
 func (c *Client) message(text string) string {
-	text = c.masker.Text(strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) {
-			return ' '
-		} else if unicode.In(r, unicode.Cc, unicode.Cf) {
-			return -1
-		}
-		return r
-	}, c.masker.Text(text)))
+	text = c.masker.Text(text)
+	text = strings.Map(oneLine, text)
+	text = c.masker.Text(text) // dropping characters may have joined the parts of a secret
 	if runes := []rune(rawjson.Cut(text, maxMessage)); len(runes) > maxMessage {
 		return string(runes[:maxMessage-1]) + "…"
 	}
 	return strings.Clone(text)
+}
+
+// oneLine turns any space into a plain one, and drops control and format characters.
+func oneLine(r rune) rune {
+	switch {
+	case unicode.IsSpace(r):
+		return ' '
+	case unicode.In(r, unicode.Cc, unicode.Cf):
+		return -1
+	}
+	return r
 }

@@ -41,11 +41,14 @@ type Receipt struct {
 // incomplete the rest of the reply is, since nothing else could recover it.
 func (c *Client) File(ctx context.Context, id config.Identity, body []byte) (Receipt, *Error) {
 	r, failure := c.do(ctx, id, RouteNeeds, "/needs", body)
-	doc, p := gjson.Parse(r.body[max(0, strings.IndexByte(r.body, '{')):]), parser{Client: c}
+	start := max(0, strings.IndexByte(r.body, '{')) // skips whatever a proxy put in front
+	doc := gjson.Parse(r.body[start:])
+	p := parser{Client: c}
 	handoffID := p.text(doc.Get("handoff_id"))
-	parsed, notUUID := uuid.Parse(string(handoffID))
+	parsed, err := uuid.Parse(string(handoffID))
+	isUUID := err == nil
 	switch {
-	case notUUID == nil && (r.status/100 == 2 || r.status/100 == 5):
+	case isUUID && (r.status/100 == 2 || r.status/100 == 5):
 		handoffID = null.Text(parsed.String())
 	case failure != nil:
 		return Receipt{}, failure
@@ -54,7 +57,7 @@ func (c *Client) File(ctx context.Context, id config.Identity, body []byte) (Rec
 	}
 	record := handoff.Record{ID: handoffID, Status: p.text(doc.Get("status"))}
 	record.Timeline.DetectedAt = p.time(doc.Get("detected_at"))
-	return Receipt{record, p.text(doc.Get("next_step")), p.list(doc.Get("warnings"))}, nil
+	return Receipt{Record: record, NextStep: p.text(doc.Get("next_step")), Warnings: p.list(doc.Get("warnings"))}, nil
 }
 
 // Handoff reads one handoff.
@@ -63,8 +66,10 @@ func (c *Client) Handoff(ctx context.Context, id config.Identity, handoffID stri
 	if failure != nil {
 		return handoff.Record{}, failure
 	}
-	doc, p := gjson.Parse(r.body), parser{Client: c}
-	timeline, specialist := p.object(doc.Get("timeline")), p.object(doc.Get("specialist"))
+	doc := gjson.Parse(r.body)
+	p := parser{Client: c}
+	timeline := p.object(doc.Get("timeline"))
+	specialist := p.object(doc.Get("specialist"))
 	record := handoff.Record{
 		ID:     null.Text(handoffID),
 		Status: p.text(doc.Get("status")),
@@ -75,12 +80,20 @@ func (c *Client) Handoff(ctx context.Context, id config.Identity, handoffID stri
 			DeliveredAt: p.time(timeline.Get("delivered_at")),
 			VerdictAt:   p.time(timeline.Get("verdict_at")),
 		},
-		Specialist: handoff.Specialist{ID: p.text(specialist.Get("id")), VerifiedAt: p.time(specialist.Get("verified_at"))},
-		Verdict:    p.textUpTo(doc.Get("verdict"), longText),
-		URL:        p.text(doc.Get("record_url")),
+		Specialist: handoff.Specialist{
+			ID:         p.text(specialist.Get("id")),
+			VerifiedAt: p.time(specialist.Get("verified_at")),
+		},
+		Verdict: p.textUpTo(doc.Get("verdict"), longText),
+		URL:     p.text(doc.Get("record_url")),
 	}
-	if p.odd || !wellFormed(r.body) || record.Status == "" || !strings.EqualFold(doc.Get("handoff_id").String(), handoffID) {
-		return handoff.Record{}, &Error{Route: routeHandoff, Status: r.status, Message: "the reply is not that handoff in the documented form"}
+	sameID := strings.EqualFold(doc.Get("handoff_id").String(), handoffID)
+	if p.malformed || !wellFormed(r.body) || record.Status == "" || !sameID {
+		return handoff.Record{}, &Error{
+			Route:   routeHandoff,
+			Status:  r.status,
+			Message: "the reply is not that handoff in the documented form",
+		}
 	}
 	return record, nil
 }
@@ -92,15 +105,21 @@ func (c *Client) Matches(ctx context.Context, id config.Identity, agentID string
 	if failure != nil {
 		return nil, failure
 	}
-	matches, p := gjson.Get(r.body, "matches"), parser{Client: c}
+	matches := gjson.Get(r.body, "matches")
+	p := parser{Client: c}
 	proposals := []handoff.Proposal{}
 	for _, match := range matches.ForEach {
-		if proposals = append(proposals, p.proposal(match)); len(proposals) > maxProposals {
+		proposals = append(proposals, p.proposal(match))
+		if len(proposals) > maxProposals {
 			return nil, &Error{Route: routeMatches, Status: r.status, Message: "the reply has more than 1000 matches"}
 		}
 	}
-	if p.odd || !wellFormed(r.body) || !matches.IsArray() {
-		return nil, &Error{Route: routeMatches, Status: r.status, Message: "the reply is not a list of matches in the documented form"}
+	if p.malformed || !wellFormed(r.body) || !matches.IsArray() {
+		return nil, &Error{
+			Route:   routeMatches,
+			Status:  r.status,
+			Message: "the reply is not a list of matches in the documented form",
+		}
 	}
 	return proposals, nil
 }
@@ -112,7 +131,11 @@ func (c *Client) CheckKey(ctx context.Context, id config.Identity) (time.Time, *
 	date, _ := http.ParseTime(r.header.Get("Date"))
 	switch {
 	case failure == nil:
-		return date, &Error{Route: routeHandoff, Status: r.status, Message: "a handoff that cannot exist was found, so this is not the service"}
+		return date, &Error{
+			Route:   routeHandoff,
+			Status:  r.status,
+			Message: "a handoff that cannot exist was found, so this is not the service",
+		}
 	case failure.Status == http.StatusNotFound:
 		return date, nil
 	}
@@ -124,12 +147,12 @@ func wellFormed(body string) bool { return !rawjson.Deeper([]byte(body), 64) && 
 // A parser picks fields out of a reply, and notes when one has the wrong type.
 type parser struct {
 	*Client
-	odd bool
+	malformed bool
 }
 
 func (p *parser) textUpTo(v gjson.Result, length int) null.Text {
 	if v.Type != gjson.String && v.Type != gjson.Number {
-		p.odd = p.odd || v.Type != gjson.Null
+		p.malformed = p.malformed || v.Type != gjson.Null
 		return ""
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(v.String(), "\uFFFD"), "\x00", "\uFFFD")
@@ -143,12 +166,12 @@ func (p *parser) time(v gjson.Result) null.Time {
 		return ""
 	}
 	t, ok := handoff.ParseTime(v.Str)
-	p.odd = p.odd || !ok
+	p.malformed = p.malformed || !ok
 	return t
 }
 
 func (p *parser) object(v gjson.Result) gjson.Result {
-	p.odd = p.odd || v.Type != gjson.Null && !v.IsObject()
+	p.malformed = p.malformed || v.Type != gjson.Null && !v.IsObject()
 	return v
 }
 
@@ -173,7 +196,7 @@ func (p *parser) proposal(match gjson.Result) handoff.Proposal {
 		ExpiresAt:  p.time(match.Get("expires_at")),
 		Specialist: handoff.Partner{ID: p.text(partner.Get("id"))},
 	}
-	p.odd = p.odd || proposal.MatchID == ""
+	p.malformed = p.malformed || proposal.MatchID == ""
 	if profile := p.object(partner.Get("profile")); profile.IsObject() {
 		proposal.Specialist.Profile = &handoff.Profile{
 			DisplayName: p.text(profile.Get("display_name")),

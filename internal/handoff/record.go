@@ -60,18 +60,42 @@ type field struct {
 func (r *Record) fields() []field {
 	t := r.Timeline
 	return []field{
-		{"handoff_id", r.ID, ""},
-		{"status", r.Status, ""},
-		{"detected_at", null.Text(t.DetectedAt), ""},
-		{"routed_at", null.Text(t.RoutedAt), audit.Routed},
-		{"specialist_id", r.Specialist.ID, audit.Routed},
-		{"specialist_verified_at", null.Text(r.Specialist.VerifiedAt), audit.Routed},
-		{"accepted_at", null.Text(t.AcceptedAt), audit.Accepted},
-		{"delivered_at", null.Text(t.DeliveredAt), audit.Delivered},
-		{"verdict_at", null.Text(t.VerdictAt), audit.Concluded},
-		{"verdict", r.Verdict, audit.Concluded},
-		{"record_url", r.URL, audit.Concluded},
+		{column: "handoff_id", value: r.ID, stage: ""},
+		{column: "status", value: r.Status, stage: ""},
+		{column: "detected_at", value: null.Text(t.DetectedAt), stage: ""},
+		{column: "routed_at", value: null.Text(t.RoutedAt), stage: audit.Routed},
+		{column: "specialist_id", value: r.Specialist.ID, stage: audit.Routed},
+		{column: "specialist_verified_at", value: null.Text(r.Specialist.VerifiedAt), stage: audit.Routed},
+		{column: "accepted_at", value: null.Text(t.AcceptedAt), stage: audit.Accepted},
+		{column: "delivered_at", value: null.Text(t.DeliveredAt), stage: audit.Delivered},
+		{column: "verdict_at", value: null.Text(t.VerdictAt), stage: audit.Concluded},
+		{column: "verdict", value: r.Verdict, stage: audit.Concluded},
+		{column: "record_url", value: r.URL, stage: audit.Concluded},
 	}
+}
+
+type reachedStage struct {
+	kind audit.Kind
+	at   null.Time // absent for a conclusion that only the status shows
+}
+
+// stagesReached returns, in order, the stages for which r has evidence.
+func (r *Record) stagesReached() []reachedStage {
+	var stages []reachedStage
+	t := r.Timeline
+	if t.RoutedAt != "" {
+		stages = append(stages, reachedStage{kind: audit.Routed, at: t.RoutedAt})
+	}
+	if t.AcceptedAt != "" {
+		stages = append(stages, reachedStage{kind: audit.Accepted, at: t.AcceptedAt})
+	}
+	if t.DeliveredAt != "" {
+		stages = append(stages, reachedStage{kind: audit.Delivered, at: t.DeliveredAt})
+	}
+	if r.Stage() == Concluded {
+		stages = append(stages, reachedStage{kind: audit.Concluded, at: t.VerdictAt})
+	}
+	return stages
 }
 
 // Adopt gives h its id, and whatever else r knows, in one event of the given
@@ -83,8 +107,9 @@ func (h *Handoff) Adopt(kind audit.Kind, r Record) []Change {
 	for i, f := range first.fields() {
 		delta.note(f, before[i].value)
 	}
-	h.Record, h.State = first, Pending
-	return append([]Change{{kind, delta}}, h.observe(r)...)
+	h.Record = first
+	h.State = Pending
+	return append([]Change{{Kind: kind, Detail: delta}}, h.observe(r)...)
 }
 
 // observe replaces h's Record with r. Each stage is announced once, with the
@@ -96,19 +121,14 @@ func (h *Handoff) observe(r Record) []Change {
 	}
 	var changes []Change
 	deltas := map[audit.Kind]*Delta{}
-	begin := func(kind audit.Kind, at null.Time) {
+	addEvent := func(kind audit.Kind, at null.Time) {
 		deltas[kind] = &Delta{ServiceAt: at, Set: Values{}}
-		changes = append(changes, Change{kind, deltas[kind]})
+		changes = append(changes, Change{Kind: kind, Detail: deltas[kind]})
 	}
-	for _, s := range []struct {
-		kind audit.Kind
-		at   null.Time
-	}{
-		{audit.Routed, r.Timeline.RoutedAt}, {audit.Accepted, r.Timeline.AcceptedAt},
-		{audit.Delivered, r.Timeline.DeliveredAt}, {audit.Concluded, r.Timeline.VerdictAt},
-	} {
-		if reached := s.at != "" || s.kind == audit.Concluded && r.Status == completed; reached && h.announce(s.kind) {
-			begin(s.kind, s.at)
+	for _, stage := range r.stagesReached() {
+		if !h.announced(stage.kind) {
+			h.markAnnounced(stage.kind)
+			addEvent(stage.kind, stage.at)
 		}
 	}
 	before := h.fields()
@@ -116,22 +136,34 @@ func (h *Handoff) observe(r Record) []Change {
 		if f.value == before[i].value {
 			continue
 		}
-		kind, otherwise := f.stage, audit.RecordChanged
-		if f.column == "status" {
-			otherwise = audit.StatusChanged
-			if f.value == completed {
-				kind = audit.Concluded
-			}
+		kind := f.stageKind()
+		if deltas[kind] == nil { // that stage is not being announced now
+			kind = f.changeKind()
 		}
 		if deltas[kind] == nil {
-			if kind = otherwise; deltas[kind] == nil {
-				begin(kind, "")
-			}
+			addEvent(kind, "")
 		}
 		deltas[kind].note(f, before[i].value)
 	}
-	h.Record, h.State = r, r.Stage()
+	h.Record = r
+	h.State = r.Stage()
 	return changes
+}
+
+// stageKind returns the stage whose event should carry f, or "" if there is none.
+func (f field) stageKind() audit.Kind {
+	if f.column == "status" && f.value == completed {
+		return audit.Concluded
+	}
+	return f.stage
+}
+
+// changeKind returns the kind of event that carries f when no stage's event does.
+func (f field) changeKind() audit.Kind {
+	if f.column == "status" {
+		return audit.StatusChanged
+	}
+	return audit.RecordChanged
 }
 
 func (d *Delta) note(f field, was null.Text) {

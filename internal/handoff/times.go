@@ -19,7 +19,8 @@ func ParseDeadline(s string, now null.Time) (null.Time, error) {
 	deadline, ok := ParseTime(s)
 	span, spanErr := ParseSpan(s)
 	if spanErr == nil {
-		deadline, ok = now.Add(span), true
+		deadline = now.Add(span)
+		ok = true
 	}
 	_, lacksZone := ParseTime(strings.TrimSpace(s) + "Z")
 	_, _, isDate := parseDate(s)
@@ -27,7 +28,8 @@ func ParseDeadline(s string, now null.Time) (null.Time, error) {
 	case errors.Is(spanErr, ErrAmbiguousSpan):
 		return "", spanErr
 	case !ok && (lacksZone || isDate):
-		return "", errors.New("needs a time of day and a zone, as in 2027-01-04T08:00:00Z, or can be a span such as 48h")
+		return "", errors.New("needs a time of day and a zone, as in 2027-01-04T08:00:00Z, " +
+			"or can be a span such as 48h")
 	case !ok:
 		return "", errors.New("must be ISO 8601 with a zone, as in 2027-01-04T08:00:00Z, or a span such as 48h or 7d")
 	case deadline <= now:
@@ -58,7 +60,8 @@ func ParsePeriod(s string, now null.Time) (first, last null.Time, err error) {
 	if errors.Is(err, ErrAmbiguousSpan) {
 		return "", "", err
 	}
-	return "", "", errors.New("must be a day (2027-01-04), a month (2027-01), a time with a zone (2027-01-04T08:00:00Z) or a span before now (7d)")
+	return "", "", errors.New("must be a day (2027-01-04), a month (2027-01), " +
+		"a time with a zone (2027-01-04T08:00:00Z) or a span before now (7d)")
 }
 
 func parseDate(s string) (first, last null.Time, ok bool) {
@@ -75,7 +78,8 @@ func ParseTime(s string) (null.Time, bool) {
 	if t, err := time.Parse(time.RFC3339, s); err == nil {
 		return inRange(t)
 	}
-	date, clock, _ := strings.Cut(strings.Replace(strings.ToUpper(strings.TrimSpace(s)), " ", "T", 1), "T")
+	s = strings.ToUpper(strings.TrimSpace(s))
+	date, clock, _ := strings.Cut(strings.Replace(s, " ", "T", 1), "T")
 	clock = strings.NewReplacer(" ", "", "UTC", "Z", "GMT", "Z").Replace(clock)
 	if sign := strings.IndexAny(clock, "+-"); sign > 0 { // the offset counts, not a zone's name beside it
 		offset := strings.TrimSuffix(clock[sign+1:], "Z")
@@ -104,7 +108,8 @@ func inRange(t time.Time) (null.Time, bool) {
 }
 
 var spanPart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(\d{1,9}(?:\.\d+)?)\s*(ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)`)
+	return regexp.MustCompile(`^\s*(\d{1,9}(?:\.\d+)?)\s*(ms|w(?:eeks?)?|d(?:ays?)?|` +
+		`h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)`)
 })
 
 // The errors of ParseSpan. Each reads on from the name of what was given.
@@ -137,11 +142,13 @@ func sumSpan(s string) (time.Duration, bool) {
 	s = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "in "), "+")
 	if period, isISO := strings.CutPrefix(s, "p"); isISO {
 		date, clock, _ := strings.Cut(period, "t")
-		if s = date + clock; strings.Contains(date, "m") { // months
+		if strings.Contains(date, "m") { // months
 			return 0, false
 		}
+		s = date + clock
 	}
-	if s = strings.ReplaceAll(s, ", ", " "); s == "" || strings.Contains(s, "-") {
+	s = strings.ReplaceAll(s, ", ", " ")
+	if s == "" || strings.Contains(s, "-") {
 		return 0, false
 	}
 	units := map[byte]time.Duration{'w': 7 * day, 'd': day, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
@@ -156,7 +163,8 @@ func sumSpan(s string) (time.Duration, bool) {
 			unit = time.Millisecond
 		}
 		n, _ := strconv.ParseFloat(part[1], 64)
-		total, s = total+n*float64(unit), s[len(part[0]):]
+		total += n * float64(unit)
+		s = s[len(part[0]):]
 	}
 	return time.Duration(min(total, float64(100*365*day))), true
 }

@@ -51,11 +51,8 @@ func (w *Watch) announced(kind audit.Kind) bool {
 	return w.Announced&(1<<slices.Index(onceOnly, kind)) != 0
 }
 
-// announce reports whether kind is new, and notes that it no longer is.
-func (w *Watch) announce(kind audit.Kind) bool {
-	isNew := !w.announced(kind)
+func (w *Watch) markAnnounced(kind audit.Kind) {
 	w.Announced |= 1 << slices.Index(onceOnly, kind)
-	return isNew
 }
 
 // Denied reports whether the service's last answer was a refusal.
@@ -97,7 +94,10 @@ func (h *Handoff) Polled(r Record, asked, now null.Time, s Schedule) []Change {
 	if r != h.Record {
 		changes = append(changes, h.observe(r)...)
 	}
-	h.CheckedAt, h.Failures, h.DeniedAt, h.HoldUntil = asked, 0, "", ""
+	h.CheckedAt = asked
+	h.Failures = 0
+	h.DeniedAt = ""
+	h.HoldUntil = ""
 	changes = append(changes, h.judgeDeadline(asked, now)...)
 	h.Plan(now, s)
 	return changes
@@ -119,8 +119,9 @@ func (h *Handoff) PollFailed(f Failure, asked, now null.Time, s Schedule) []Chan
 		return changes
 	}
 	changes = append(h.gap(now, s), changes...)
-	if h.Failures++; h.Failures == 1 {
-		changes = append(changes, Change{audit.PollFailing, f})
+	h.Failures++
+	if h.Failures == 1 {
+		changes = append(changes, Change{Kind: audit.PollFailing, Detail: f})
 	}
 	if f.RetryAfter > 0 {
 		h.HoldUntil = now.Add(min(f.RetryAfter, LongestPause))
@@ -135,6 +136,7 @@ func (h *Handoff) outdates(asked, now null.Time) bool {
 	return asked < last && last <= now
 }
 
+// gap returns a watcher_gap event if gapPeriods periods of the schedule have passed without a poll.
 func (h *Handoff) gap(now null.Time, s Schedule) []Change {
 	if h.PollAt == "" || now <= h.PollAt || !h.State.Open() {
 		return nil
@@ -150,18 +152,23 @@ func (h *Handoff) gap(now null.Time, s Schedule) []Change {
 	if h.Failures > 0 || !h.OnSchedule { // waiting until PollAt was intended
 		from = h.PollAt
 	}
-	return []Change{{audit.WatcherGap, gap{from, now}}}
+	return []Change{{Kind: audit.WatcherGap, Detail: gap{From: from, To: now}}}
 }
 
 // Ring handles a due alarm. Before it declares anything about a deadline it
 // asks for a poll, if one can be made, and gives that a moment.
 func (h *Handoff) Ring(now null.Time, canPoll bool) []Change {
 	if h.State == Sending {
-		return h.Unsent(Unconfirmed, Failure{Code: "outcome_unknown", Message: "the process that was sending it never recorded an outcome"})
+		return h.Unsent(Unconfirmed, Failure{
+			Code:    "outcome_unknown",
+			Message: "the process that was sending it never recorded an outcome",
+		})
 	}
 	if canPoll && h.PollAt != "" && !h.Armed && !h.Held(now) {
-		h.PollAt, h.OnSchedule = min(h.PollAt, now), false
-		h.AlarmAt, h.Armed = now.Add(pollHeadway), true
+		h.PollAt = min(h.PollAt, now)
+		h.OnSchedule = false
+		h.AlarmAt = now.Add(pollHeadway)
+		h.Armed = true
 		return nil
 	}
 	changes := h.judgeDeadline(now, now)
@@ -177,7 +184,7 @@ func (h *Handoff) Unsent(state State, f Failure) []Change {
 	}
 	h.State = state
 	h.setAlarm()
-	return []Change{{audit.Kind("need_" + state), f}}
+	return []Change{{Kind: audit.Kind("need_" + state), Detail: f}}
 }
 
 // judgeDeadline compares the deadline with what was known at asOf.
@@ -186,18 +193,20 @@ func (h *Handoff) judgeDeadline(asOf, now null.Time) []Change {
 		return nil
 	}
 	delivered := h.DeliveryTime()
-	detail := deadlineDetail{h.Deadline, delivered}
+	detail := deadlineDetail{Deadline: h.Deadline, DeliveredAt: delivered}
 	switch {
 	case h.ExpiredAt != "" && delivered != "" && delivered <= h.Deadline:
 		h.ExpiredAt = ""
-		return []Change{{audit.DeadlineMet, detail}}
+		return []Change{{Kind: audit.DeadlineMet, Detail: detail}}
+	case h.announced(audit.DeadlineExpired):
+		return nil
 	case h.Deadline < delivered || h.Overdue(asOf):
-		if h.announce(audit.DeadlineExpired) {
-			h.ExpiredAt = now
-			return []Change{{audit.DeadlineExpired, detail}}
-		}
-	case h.State.Awaited() && h.nearAt() <= asOf && !h.announced(audit.DeadlineExpired) && h.announce(audit.DeadlineNear):
-		return []Change{{audit.DeadlineNear, detail}}
+		h.markAnnounced(audit.DeadlineExpired)
+		h.ExpiredAt = now
+		return []Change{{Kind: audit.DeadlineExpired, Detail: detail}}
+	case h.State.Awaited() && h.nearAt() <= asOf && !h.announced(audit.DeadlineNear):
+		h.markAnnounced(audit.DeadlineNear)
+		return []Change{{Kind: audit.DeadlineNear, Detail: detail}}
 	}
 	return nil
 }
@@ -218,7 +227,8 @@ func (h *Handoff) setAlarm() {
 	}
 	// A poll that began before the alarm was due settles nothing. The alarm then stays
 	// armed, or a slow service could put the deadline off for ever.
-	if h.Armed = h.Armed && next != "" && next <= h.AlarmAt.Add(-pollHeadway); !h.Armed {
+	h.Armed = h.Armed && next != "" && next <= h.AlarmAt.Add(-pollHeadway)
+	if !h.Armed {
 		h.AlarmAt = next
 	}
 }
@@ -230,8 +240,10 @@ func (h *Handoff) Plan(now null.Time, s Schedule) {
 	if h.State == Concluded {
 		h.ConcludedAt = cmp.Or(h.ConcludedAt, now)
 	}
-	h.PollAt, h.OnSchedule = "", false
-	if h.ID == "" || h.ArchivedAt != "" || h.State == Concluded && (h.URL != "" || now.Sub(h.ConcludedAt) > recordWait) {
+	h.PollAt = ""
+	h.OnSchedule = false
+	finished := h.State == Concluded && (h.URL != "" || now.Sub(h.ConcludedAt) > recordWait)
+	if h.ID == "" || h.ArchivedAt != "" || finished {
 		return
 	}
 	next := null.At(s.Next(now.Time()))
@@ -241,8 +253,7 @@ func (h *Handoff) Plan(now null.Time, s Schedule) {
 	}
 	if h.Failures > 0 {
 		period := s.Next(next.Time()).Sub(next.Time())
-		backoff := min(min(period, maxBackoff)<<min(h.Failures, 4), maxBackoff)
-		h.PollAt = max(h.PollAt, now.Add(backoff/2+rand.N(backoff/2+1)))
+		h.PollAt = max(h.PollAt, now.Add(backoff(period, h.Failures)))
 	}
 	if h.Held(now) {
 		h.PollAt = max(h.PollAt, h.HoldUntil)
@@ -250,4 +261,12 @@ func (h *Handoff) Plan(now null.Time, s Schedule) {
 		h.PollAt = now
 	}
 	h.OnSchedule = h.PollAt == next && h.State != Concluded
+}
+
+// backoff doubles period for each failure, up to maxBackoff, and returns a random wait in the upper half of that.
+func backoff(period time.Duration, failures int) time.Duration {
+	const mostDoublings = 4
+	doubled := min(period, maxBackoff) << min(failures, mostDoublings)
+	half := min(doubled, maxBackoff) / 2
+	return half + rand.N(half+1)
 }

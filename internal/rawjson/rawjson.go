@@ -30,16 +30,18 @@ func Cut(s string, n int) string {
 		return s
 	}
 	for i := range s {
-		if n--; n < 0 {
+		if n <= 0 {
 			return s[:i] + CutMark
 		}
+		n--
 	}
 	return s
 }
 
 // Deeper reports whether doc nests more than limit levels.
 func Deeper(doc []byte, limit int) bool {
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(doc); i++ {
 		switch c := doc[i]; {
 		case c == '"':
@@ -48,7 +50,8 @@ func Deeper(doc []byte, limit int) bool {
 			i++
 		case quoted:
 		case c == '{' || c == '[':
-			if depth++; depth > limit {
+			depth++
+			if depth > limit {
 				return true
 			}
 		case c == '}' || c == ']':
@@ -64,7 +67,7 @@ type Edit func(name, text string) string
 
 // Rewrite appends v to dst with every name, string and number passed through edit.
 func Rewrite(dst []byte, name string, v gjson.Result, edit Edit) []byte {
-	return rewriter{edit, math.MaxInt}.value(dst, name, v, 0)
+	return rewriter{edit: edit, items: math.MaxInt}.value(dst, name, v, 0)
 }
 
 // Shorten returns doc with its longest strings, and then its longest lists, cut
@@ -77,7 +80,8 @@ func Shorten(doc []byte, limit int, size func([]byte) int) []byte {
 	}
 	const shortest = 40
 	root := gjson.ParseBytes(doc)
-	for n := max(limit, shortest+1); n > shortest; {
+	n := max(limit, shortest+1) // the most characters that a string keeps
+	for n > shortest {
 		n = max(shortest, n*2/3)
 		cut := func(_, s string) string {
 			if isIdentifier(s) {
@@ -85,7 +89,9 @@ func Shorten(doc []byte, limit int, size func([]byte) int) []byte {
 			}
 			return cutEncoded(s, n)
 		}
-		if doc = (rewriter{cut, max(1, (n-shortest)/2)}).value(nil, "", root, 0); size(doc) <= limit {
+		shortener := rewriter{edit: cut, items: max(1, (n-shortest)/2)}
+		doc = shortener.value(nil, "", root, 0)
+		if size(doc) <= limit {
 			return doc
 		}
 		root = gjson.ParseBytes(doc) // the next round need not read what this one dropped
@@ -104,7 +110,8 @@ func isIdentifier(s string) bool {
 // cutEncoded is Cut with each code point counted as long as JSON writes it.
 func cutEncoded(s string, n int) string {
 	for i, r := range s {
-		switch n--; {
+		n--
+		switch {
 		case r == '"' || r == '\\' || r == '\n' || r == '\t':
 			n--
 		case r < ' ' || r == '\u2028' || r == '\u2029':
@@ -137,13 +144,20 @@ func (r rewriter) value(dst []byte, name string, v gjson.Result, depth int) []by
 }
 
 func (r rewriter) members(dst []byte, name string, v gjson.Result, depth int) []byte {
-	brackets, n := "[]", 0
-	if v.IsObject() {
+	brackets := "[]"
+	most := math.MaxInt
+	switch {
+	case v.IsObject():
 		brackets = "{}"
+		most = max(r.items, mostFields)
+	case depth > 1:
+		most = r.items
 	}
+	n := 0
 	dst = append(dst, brackets[0])
 	for key, value := range v.ForEach {
-		if n++; v.IsArray() && depth > 1 && n > r.items || v.IsObject() && n > max(r.items, mostFields) {
+		n++
+		if n > most {
 			if v.IsArray() && value.Type == gjson.String {
 				dst = Quote(append(dst, ','), CutMark)
 			}

@@ -42,11 +42,14 @@ func escape(text string) string {
 
 // Fit returns text cleaned, and shortened to width columns.
 func Fit(text string, width int) string {
-	if text = Clean(text); uniseg.StringWidth(text) <= width {
+	text = Clean(text)
+	if uniseg.StringWidth(text) <= width {
 		return text
 	}
-	for g := uniseg.NewGraphemes(text); g.Next(); {
-		if width -= g.Width(); width < 1 {
+	g := uniseg.NewGraphemes(text)
+	for g.Next() {
+		width -= g.Width()
+		if width < 1 {
 			end, _ := g.Positions()
 			return text[:end] + "…"
 		}
@@ -58,7 +61,7 @@ func Fit(text string, width int) string {
 type Page struct{ w *tabwriter.Writer }
 
 // New returns a page that is written to w by Flush.
-func New(w io.Writer) *Page { return &Page{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+func New(w io.Writer) *Page { return &Page{w: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
 
 // Flush writes out the lines so far.
 func (p *Page) Flush() error { return p.w.Flush() }
@@ -92,7 +95,8 @@ func (p *Page) Field(name string, value any) {
 // Span returns a length of time in its two largest units, such as "2d 3h".
 func Span(d time.Duration) string {
 	const day = 24 * time.Hour
-	switch d = d.Round(time.Second); {
+	d = d.Round(time.Second)
+	switch {
 	case d < 0:
 		return "-" + Span(-max(d, -1<<62))
 	case d < time.Minute:
@@ -100,7 +104,8 @@ func Span(d time.Duration) string {
 	case d < time.Hour:
 		return strings.TrimSuffix(fmt.Sprintf("%dm %ds", d/time.Minute, d%time.Minute/time.Second), " 0s")
 	}
-	if d = d.Round(time.Minute); d < day {
+	d = d.Round(time.Minute)
+	if d < day {
 		return strings.TrimSuffix(fmt.Sprintf("%dh %dm", d/time.Hour, d%time.Hour/time.Minute), " 0m")
 	}
 	d = d.Round(time.Hour)

@@ -27,7 +27,8 @@ func NewWriter(w io.Writer) *Writer { return &Writer{csv: csv.NewWriter(w)} }
 func (w *Writer) Row(cells ...string) error {
 	w.row = w.row[:0]
 	for _, cell := range cells {
-		if cell = printable(cell); formula(cell) {
+		cell = printable(cell)
+		if formula(cell) {
 			cell = "'" + cell
 		}
 		w.row = append(w.row, cell)
@@ -46,7 +47,8 @@ func formula(cell string) bool {
 	if digits, ok := strings.CutPrefix(cell, "-"); ok && digits != "" && strings.Trim(digits, "0123456789.") == "" {
 		return false
 	}
-	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }))
+	invisible := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(cell, invisible))
 	return strings.ContainsRune("=+-@＝＋－＠", first) || strings.HasPrefix(cell, "\t")
 }
 

@@ -58,7 +58,8 @@ func isAccent(r rune) bool {
 }
 
 func unspaced(r rune) bool {
-	return r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer))
+	return r >= 0xe00 && (r == 'ー' ||
+		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer))
 }
 
 // spelling gives the plain form of the characters that Unicode does not decompose.

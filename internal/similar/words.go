@@ -20,7 +20,8 @@ var functionWords = strings.Fields(`
 // significantWords returns the folded words of text, but for function words and
 // lone letters. In a script without spaces, each pair of neighbours is a word.
 func significantWords(text string) []string {
-	tokens := strings.FieldsFunc(Fold(text), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
+	separator := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) }
+	tokens := strings.FieldsFunc(Fold(text), separator)
 	paired := func(i int) bool { return i >= 0 && i < len(tokens) && formsPairs(tokens[i]) }
 	var words []string
 	for i, token := range tokens {
