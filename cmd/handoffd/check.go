@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -64,11 +63,12 @@ func (a *app) replay(cmd *cobra.Command, command []string, in input) error {
 	if err := action.Checkable(h.Ref, h.Criteria, criterion); err != nil {
 		return err
 	}
-	output := &hook.Tail{}
 	child := exec.CommandContext(cmd.Context(), command[0], command[1:]...)
-	child.Stdin, child.Stdout, child.Stderr, child.WaitDelay = os.Stdin, output, output, time.Second
-	if err := errors.Join(child.Run(), cmd.Context().Err()); child.ProcessState == nil || cmd.Context().Err() != nil {
-		return fmt.Errorf("the replay did not run to its end, so nothing was recorded: %w", err)
+	child.Stdin = os.Stdin
+	output, err := hook.Capture(child)
+	interrupted := cmd.Context().Err()
+	if child.ProcessState == nil || interrupted != nil {
+		return fmt.Errorf("the replay did not run to its end, so nothing was recorded: %w", errors.Join(err, interrupted))
 	}
 	words := make([]string, len(command))
 	for i, word := range command {

@@ -1,0 +1,10 @@
+package hook
+
+import (
+	"os"
+	"os/exec"
+)
+
+func killAsGroup(*exec.Cmd) {}
+
+func writeAtEnd(*os.File) {}

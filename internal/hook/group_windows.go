@@ -1,5 +1,0 @@
-package hook
-
-import "os/exec"
-
-func killAsGroup(*exec.Cmd) {}
