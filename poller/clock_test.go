@@ -1,4 +1,4 @@
-package poller_test
+package poller
 
 import (
 	"context"
@@ -8,8 +8,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"handoffd/poller"
 )
 
 func TestTicksEachSecondAndLogsAFailureAtStartAndEnd(t *testing.T) {
@@ -18,7 +16,7 @@ func TestTicksEachSecondAndLogsAFailureAtStartAndEnd(t *testing.T) {
 		defer cancel()
 		var log strings.Builder
 		ticks := 0
-		poller.Run(ctx, slog.New(slog.NewTextHandler(&log, nil)), func(context.Context) error {
+		eachSecond(ctx, slog.New(slog.NewTextHandler(&log, nil)), func(context.Context) error {
 			if ticks++; ticks > 10 && ticks < 40 {
 				return errors.New("the disk is full")
 			}

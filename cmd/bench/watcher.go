@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/action"
+	"handoffd/poller"
 )
 
 const idleFor = time.Minute
@@ -26,9 +26,9 @@ func watcher(ctx context.Context, s *site, w io.Writer) error {
 		return err
 	}
 	took, polls := time.Since(began), s.api.Count(fakeapi.Match{})-before
-	least := time.Duration(polls) * far / action.PollsAtOnce
+	least := time.Duration(polls) * far / poller.PollsAtOnce
 	fmt.Fprintf(w, "\nOne pass over %d open handoffs, 20 ms away: %.2f s, %.0f%% above the %.2f s that %d requests at once allow.\n",
-		polls, took.Seconds(), 100*(took.Seconds()/least.Seconds()-1), least.Seconds(), action.PollsAtOnce)
+		polls, took.Seconds(), 100*(took.Seconds()/least.Seconds()-1), least.Seconds(), poller.PollsAtOnce)
 
 	daemon := s.program(ctx, s.binary, "daemon")
 	if err := daemon.Start(); err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/hook"
 	"handoffd/internal/notify"
 	"handoffd/internal/screen"
 )
@@ -19,11 +19,11 @@ var headlines = map[audit.Kind]string{
 }
 
 // desktop returns what shows news on the desktop, or nil if there is none or it is turned off.
-func (a *app) desktop() func(context.Context, action.News) error {
+func (a *app) desktop() func(context.Context, hook.News) error {
 	if !a.settings.Notify || !notify.Available() {
 		return nil
 	}
-	return func(ctx context.Context, n action.News) error {
+	return func(ctx context.Context, n hook.News) error {
 		headline, wanted := headlines[n.Kind]
 		if !wanted {
 			return nil

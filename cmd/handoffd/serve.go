@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
 	"handoffd/internal/errcode"
 	"handoffd/internal/screen"
 	"handoffd/mcp"
@@ -19,7 +18,7 @@ import (
 )
 
 // watch runs a watcher beside serve, until serve returns.
-func (a *app) watch(ctx context.Context, o action.WatchOptions, serve func(context.Context) error) error {
+func (a *app) watch(ctx context.Context, o poller.Options, serve func(context.Context) error) error {
 	// A reader that has gone must not kill a process that has calls to log.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// The SDK allocates far more than it keeps, so the collector runs less often, up to a limit.
@@ -28,24 +27,16 @@ func (a *app) watch(ctx context.Context, o action.WatchOptions, serve func(conte
 
 	watcher := a.engine.Watcher(o)
 	watching, stop := context.WithCancel(ctx)
-	var clock sync.WaitGroup
-	// A daemon that cannot watch must not look alive. A host's server stays, to tell its callers what is wrong.
+	var running sync.WaitGroup
 	var gone *errcode.Error
-	tick := func(ctx context.Context) error {
-		err := watcher.Tick(ctx)
-		if o.Daemon && gone == nil {
-			gone = a.engine.DatabaseGone(err)
-		}
-		if gone != nil {
-			stop()
-		}
-		return err
-	}
-	clock.Go(func() { poller.Run(watching, a.log, tick) })
+	running.Go(func() {
+		gone = watcher.Run(watching)
+		stop()
+	})
 	err := serve(watching)
 	stop()
 	a.engine.BeginShutdown()
-	clock.Wait()
+	running.Wait()
 	watcher.Stop()
 	if gone != nil {
 		return gone
@@ -60,7 +51,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			if err := a.open(); err != nil {
 				return err
 			}
-			return a.watch(cmd.Context(), action.WatchOptions{}, func(ctx context.Context) error {
+			return a.watch(cmd.Context(), poller.Options{}, func(ctx context.Context) error {
 				in, out, restore := stdio()
 				defer restore()
 				return mcp.Serve(ctx, a.engine, in, out, mcp.Options{Version: buildVersion(), Project: project()})
@@ -93,7 +84,7 @@ func (a *app) daemonCommand() *cobra.Command {
 			}
 			a.log.Info("started", "version", buildVersion(), "database", a.settings.Database(), "schedule", a.settings.Sources["schedule"].Value)
 			defer a.log.Info("stopped")
-			return a.watch(cmd.Context(), action.WatchOptions{All: true, Daemon: true, Desktop: a.desktop()}, serve)
+			return a.watch(cmd.Context(), poller.Options{All: true, Daemon: true, Desktop: a.desktop()}, serve)
 		},
 	}
 	cmd.Flags().BoolVar(&withPage, "web", false, "also serve the local page")
@@ -109,11 +100,11 @@ func (a *app) pollCommand() *cobra.Command {
 				return err
 			}
 			start := time.Now()
-			pass, failure := a.engine.Watcher(action.WatchOptions{All: true}).PollAll(cmd.Context())
+			pass, failure := a.engine.Watcher(poller.Options{All: true}).PollAll(cmd.Context())
 			if failure != nil {
 				return failure
 			}
-			err := printValue(a, pass, func(p *screen.Page, pass action.Pass) {
+			err := printValue(a, pass, func(p *screen.Page, pass poller.Pass) {
 				p.Line("Polled %s in %s; %s failed.", pass.Polled, time.Since(start).Round(time.Millisecond), pass.Failed)
 				for _, problem := range pass.Problems {
 					p.Line("%s", problem)

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"handoffd/internal/action"
 	"handoffd/internal/web"
+	"handoffd/poller"
 )
 
 const anyPort = "127.0.0.1:0"
@@ -30,7 +30,7 @@ func (a *app) webCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.watch(cmd.Context(), action.WatchOptions{All: true}, serve)
+			return a.watch(cmd.Context(), poller.Options{All: true}, serve)
 		},
 	}
 	addrFlag(cmd)

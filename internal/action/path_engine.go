@@ -18,6 +18,7 @@ import (
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
+	"handoffd/internal/hook"
 	"handoffd/internal/mask"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -51,6 +52,7 @@ type Engine struct {
 	limiter  *rate.Limiter
 
 	startSender SenderStarter
+	hookStarter *hook.Starter
 
 	lastOwn  atomic.Pointer[account.Credential]
 	hookSet  atomic.Bool // see startHook
@@ -65,6 +67,7 @@ func New(o Options) *Engine {
 		readOnly: o.ReadOnly, clock: o.Now, session: randomID(12), limiter: rate.NewLimiter(rate.Inf, 0),
 		startSender: o.StartSender,
 		keys:        account.NewKeys(o.Settings, o.Store, o.Client, o.Masker),
+		hookStarter: &hook.Starter{Store: o.Store, Configured: len(o.Settings.OnEvent) > 0},
 	}
 	if e.clock == nil {
 		e.clock = time.Now

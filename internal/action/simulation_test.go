@@ -22,6 +22,7 @@ import (
 	"handoffd/internal/rawjson"
 	"handoffd/internal/sender"
 	"handoffd/internal/testkit/rig"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -35,7 +36,7 @@ type sim struct {
 	store   *store.Store
 	options action.Options
 	engine  *action.Engine
-	watcher *action.Watcher
+	watcher *poller.Watcher
 	ctx     context.Context
 	cancel  context.CancelFunc
 }
@@ -69,7 +70,7 @@ func (s *sim) beside(r *rig.Rig) *sim {
 		Masker: masker, Log: slog.New(slog.DiscardHandler), Now: p.now, StartSender: p.startSender,
 	}
 	p.engine = action.New(p.options)
-	p.watcher = p.engine.Watcher(action.WatchOptions{All: true})
+	p.watcher = p.engine.Watcher(poller.Options{All: true})
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	s.t.Cleanup(p.stop)
 	return p

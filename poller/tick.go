@@ -1,0 +1,117 @@
+package poller
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"handoffd/internal/account"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+const (
+	presenceEvery = 15 * time.Second // how often a watcher says that it is alive
+	alarmsPerTick = 200              // so that the polls they ask for can keep up
+)
+
+// Tick starts whatever is due, and waits for nothing slow.
+func (w *Watcher) Tick(ctx context.Context) error {
+	if err := w.parts.HookStarter.Start(); err != nil {
+		return err
+	}
+	due, err := w.findDueWork()
+	if err != nil {
+		return err
+	}
+	for _, id := range due.unenrolledKeys {
+		w.jobs.start(ctx, "recognise the key in "+id.Source, func() error {
+			_, err := w.parts.Keys.Credential(ctx, w.parts.Author, id, account.HandoffRoute)
+			return err
+		})
+	}
+	for _, a := range due.accounts {
+		if err := w.startAccountWork(ctx, a); err != nil {
+			return err
+		}
+	}
+	for _, consumer := range due.consumers {
+		w.jobs.start(ctx, consumer.Name, func() error { return consumer.Deliver(ctx) })
+	}
+	return w.recordPresence(due)
+}
+
+func (w *Watcher) startAccountWork(ctx context.Context, a *watchedAccount) error {
+	if a.work.Alarms || a.work.Pace {
+		err := w.parts.Store.Write(func(tx *store.Tx) error {
+			if err := tx.SetPace(a.id, w.horizon()); err != nil {
+				return err
+			}
+			_, err := w.handleAlarms(tx, a.id, true)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if a.canPoll() && (a.work.Polls || a.work.Alarms) {
+		poller := w.pollerFor(a.id)
+		w.jobs.start(ctx, "poll account "+a.id, func() error { return poller.pollDue(ctx, a.cred, w.now) })
+	}
+	w.startApproved(ctx, a)
+	return nil
+}
+
+// startApproved starts a job for each action that a person has approved for the account.
+func (w *Watcher) startApproved(ctx context.Context, a *watchedAccount) {
+	for _, approval := range a.approved {
+		w.jobs.start(ctx, "carry out "+approval.ID, func() error {
+			return w.parts.Executor.CarryOut(ctx, a.cred, &approval)
+		})
+	}
+}
+
+// handleAlarms handles a batch of the account's due alarms, and reports whether there may be more.
+// With pollFirst, a deadline asks for a poll before it is declared missed.
+func (w *Watcher) handleAlarms(tx *store.Tx, accountID string, pollFirst bool) (more bool, err error) {
+	due, err := tx.Alarms(accountID, w.now(), alarmsPerTick)
+	if err != nil {
+		return false, err
+	}
+	for i := range due {
+		h := &due[i]
+		err := w.parts.Author.Edit(tx, h, func(now null.Time) []handoff.Change { return h.Ring(now, pollFirst) })
+		if err != nil {
+			return false, err
+		}
+	}
+	return len(due) == alarmsPerTick, nil
+}
+
+// recordPresence tells other processes which accounts this one can poll.
+func (w *Watcher) recordPresence(due *dueWork) error {
+	var presence []store.Watcher
+	for _, a := range due.accounts {
+		if a.canPoll() {
+			presence = append(presence, store.Watcher{Account: a.id, Daemon: w.options.Daemon})
+		}
+	}
+	changed := !slices.Equal(presence, w.presence)
+	needsRenewal := presence != nil && !w.presenceAt.Within(presenceEvery, due.now)
+	if !changed && !needsRenewal {
+		return nil
+	}
+	err := w.parts.Store.Write(func(tx *store.Tx) error {
+		return tx.SetWatchers(w.parts.Author.Session, presence, due.now, due.now.Add(-account.PresenceLife))
+	})
+	if err != nil {
+		return err
+	}
+	if changed && w.options.Daemon {
+		w.parts.Log.Info("watching", "accounts", len(presence))
+	}
+	w.presence = presence
+	w.presenceAt = due.now
+	return nil
+}
