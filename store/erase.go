@@ -40,5 +40,6 @@ func (tx *Tx) EraseArgs(id string) error {
 
 // SameText returns the handoffs that still have text, and h's digest or summary.
 func (tx *Tx) SameText(h *handoff.Handoff) ([]handoff.Handoff, error) {
-	return tx.handoffs("WHERE id <> ? AND erased_at IS NULL AND (need_digest = ? OR gap_summary = ? COLLATE NOCASE)", h.Num, h.NeedDigest, h.Summary)
+	const where = "WHERE id <> ? AND erased_at IS NULL AND (need_digest = ? OR gap_summary = ? COLLATE NOCASE)"
+	return tx.handoffs(where, h.Num, h.NeedDigest, h.Summary)
 }

@@ -1,17 +1,11 @@
 package store
 
 import (
-	"cmp"
-	"context"
-	"database/sql/driver"
 	"errors"
-	"io"
-	"math"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/internal/rawjson"
 )
 
 // ErrMalformed means that a row holds a value that handoffd never stores there.
@@ -19,7 +13,9 @@ var ErrMalformed = errors.New("malformed row")
 
 // LastOf returns the newest event of a kind other than call, or nil.
 func (tx *Tx) LastOf(kind audit.Kind) (*audit.Event, error) {
-	return one(collect(tx, eventFields, "SELECT "+eventColumns+" FROM audit_events WHERE kind = ? AND kind <> 'call' ORDER BY seq DESC LIMIT 1", string(kind)))
+	const query = "SELECT " + eventColumns + " FROM audit_events WHERE kind = ? AND kind <> 'call' " +
+		"ORDER BY seq DESC LIMIT 1"
+	return one(collect(tx, eventFields, query, string(kind)))
 }
 
 // HashAt returns the stored hash of an event, or "" if there is no such event.
@@ -37,105 +33,120 @@ func (tx *Tx) FirstSeq() (seq int64, err error) {
 	return seq, err
 }
 
-// ScanEvents is EachEvent for the whole log. It reads from the driver, which is
-// faster than database/sql and converts nothing: wellFormed is false for a row with
-// empty text or a value of the wrong storage type. fn must not use tx.
-func (tx *Tx) ScanEvents(f EventFilter, fn func(e *audit.Event, wellFormed bool) error) error {
-	w := f.conditions()
-	w.add(true, "seq > ? AND seq < ?", f.After, cmp.Or(f.Before, math.MaxInt64))
-	args := make([]driver.NamedValue, len(w.args))
-	for i, arg := range w.args {
-		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
-		if err != nil {
-			return err
-		}
-		args[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
+// InspectEvents calls fn for every event, oldest first, and converts nothing: wellFormed is false for
+// a row with empty text or a value of the wrong storage type. The event is reused between calls.
+func (tx *Tx) InspectEvents(fn func(e *audit.Event, wellFormed bool) error) error {
+	var row [15]any // one for each of eventColumns
+	dest := make([]any, len(row))
+	for i := range row {
+		dest[i] = &row[i]
 	}
-	return tx.sql.Raw(func(conn any) error {
-		rows, err := conn.(driver.QueryerContext).QueryContext(context.Background(), "SELECT "+eventColumns+" FROM audit_events"+w.String()+" ORDER BY seq", args)
-		if err != nil {
-			return tx.store.fail(err)
-		}
-		defer rows.Close()
-		var e audit.Event
-		for row := make([]driver.Value, len(rows.Columns())); ; {
-			if err := rows.Next(row); errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return tx.store.fail(err)
-			}
-			if err := fn(&e, readEvent(&e, row)); err != nil {
-				return err
-			}
-		}
+	var e audit.Event
+	return tx.each("SELECT "+eventColumns+" FROM audit_events ORDER BY seq", nil, dest, func() error {
+		wellFormed := fillEvent(&e, row[:])
+		return fn(&e, wellFormed)
 	})
 }
 
-// readEvent fills e from the values of eventColumns, reusing its detail's memory.
-func readEvent(e *audit.Event, row []driver.Value) (wellFormed bool) {
-	wellFormed = true
-	text := func(i int) null.Text {
-		s, _ := row[i].(string)
-		wellFormed = wellFormed && (s != "" || row[i] == nil)
+// fillEvent fills e from the values of eventColumns, and reports whether handoffd could have stored them.
+func fillEvent(e *audit.Event, row []any) bool {
+	wellFormed := true
+	text := func(value any) null.Text {
+		s, _ := value.(string)
+		if s == "" && value != nil {
+			wellFormed = false
+		}
 		return null.Text(s)
 	}
+	seq, _ := row[0].(int64) // a rowid has no other type
 	*e = audit.Event{
-		At: null.Time(text(1)), Kind: audit.Kind(text(2)), Action: text(3), Actor: text(4), Via: text(5), Session: text(6), Account: text(7),
-		Ref: text(8), Risk: text(9), Approval: text(10), Outcome: text(11), Detail: append(e.Detail[:0], text(13)...), Hash: string(text(14)),
+		Seq:      seq,
+		At:       null.Time(text(row[1])),
+		Kind:     audit.Kind(text(row[2])),
+		Action:   text(row[3]),
+		Actor:    text(row[4]),
+		Via:      text(row[5]),
+		Session:  text(row[6]),
+		Account:  text(row[7]),
+		Ref:      text(row[8]),
+		Risk:     text(row[9]),
+		Approval: text(row[10]),
+		Outcome:  text(row[11]),
+		Detail:   append(e.Detail[:0], text(row[13])...),
+		Hash:     string(text(row[14])),
 	}
-	e.Seq, _ = row[0].(int64)
-	if ms, ok := row[12].(int64); ok {
-		e.DurationMS = new(ms)
+	switch duration := row[12].(type) {
+	case nil:
+	case int64:
+		e.DurationMS = &duration
+	default:
+		wellFormed = false
 	}
-	return wellFormed && (e.DurationMS != nil || row[12] == nil)
+	return wellFormed
 }
 
-// A Stored is the part of a handoff that its events account for.
-type Stored struct {
-	handoff.Handoff           // only some fields
+// EachChangeByRef calls fn for every event about a handoff that is not a call: one handoff after another,
+// and each one's oldest first. It fills only Seq, At, Kind, Ref and Detail, and reuses the event between calls.
+func (tx *Tx) EachChangeByRef(fn func(*audit.Event) error) error {
+	const query = `SELECT seq, at, kind, ref, detail FROM audit_events
+		WHERE kind <> 'call' AND ref IS NOT NULL ORDER BY ref, seq`
+	var e audit.Event
+	dest := []any{&e.Seq, (*anyText)(&e.At), (*anyText)(&e.Kind), (*anyText)(&e.Ref), (*[]byte)(&e.Detail)}
+	return tx.each(query, nil, dest, func() error { return fn(&e) })
+}
+
+// A StoredHandoff is the part of a handoff that its events account for.
+type StoredHandoff struct {
+	handoff.Handoff           // only the fields of storedColumns
 	CriteriaJSON    null.Text // in place of Criteria
 	Checks          []handoff.Check
 }
 
-// EachStored calls fn for those of the numbered handoffs that exist. It fails with
-// ErrMalformed if their values cannot be read as their types. The value is reused between calls.
-func (tx *Tx) EachStored(nums []int64, fn func(*Stored) error) error {
-	list, err := rawjson.Marshal(nums)
+const storedColumns = `id, handoff_id, state, status, detected_at, routed_at, accepted_at, delivered_at, verdict_at,
+	specialist_id, specialist_verified_at, record_url, verdict, deadline, sent_at, expired_at, erased_at,
+	domain_hint, gap_summary, acceptance_criteria, project, next_step`
+
+func storedFields(s *StoredHandoff) []any {
+	t := &s.Timeline
+	return []any{
+		&s.Num, &s.ID, (*string)(&s.State), &s.Status,
+		&t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt,
+		&s.Specialist.ID, &s.Specialist.VerifiedAt, &s.URL, &s.Verdict,
+		&s.Deadline, &s.SentAt, &s.ExpiredAt, &s.ErasedAt,
+		&s.Hint, &s.Summary, &s.CriteriaJSON, &s.Project, &s.NextStep,
+	}
+}
+
+// StoredHandoff returns the row that has both that ref and its number, or nil.
+// It fails with ErrMalformed if a value cannot be read as its type.
+func (tx *Tx) StoredHandoff(ref string) (*StoredHandoff, error) {
+	var s StoredHandoff
+	const query = "SELECT " + storedColumns + " FROM handoffs WHERE id = ? AND ref = ?"
+	if err := tx.scan(query, []any{handoff.ParseRef(ref), ref}, storedFields(&s)...); err != nil {
+		return nil, malformedUnlessSQLite(err)
+	}
+	if s.Num == 0 {
+		return nil, nil
+	}
+	checks, err := tx.Checks(ref)
 	if err != nil {
-		return err
+		return nil, malformedUnlessSQLite(err)
 	}
-	var s Stored
-	var c handoff.Check
-	checks, t := map[int64][]handoff.Check{}, &s.Timeline
-	err = tx.each("SELECT value, criterion, passed, actor, at, evidence FROM json_each(?) CROSS JOIN checks ON ref = 'h' || value",
-		[]any{string(list)}, []any{&s.Num, &c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence},
-		func() error { checks[s.Num] = append(checks[s.Num], c); return nil })
-	if err == nil {
-		err = tx.each(`SELECT h.id, handoff_id, state, status, detected_at, routed_at, accepted_at, delivered_at, verdict_at, specialist_id,
-			specialist_verified_at, record_url, verdict, deadline, sent_at, expired_at, erased_at, domain_hint, gap_summary, acceptance_criteria, project, next_step
-			FROM json_each(?) CROSS JOIN handoffs h ON h.id = value AND +ref = 'h' || value`, []any{string(list)}, []any{
-			&s.Num, &s.ID, (*string)(&s.State), &s.Status, &t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt, &s.Specialist.ID,
-			&s.Specialist.VerifiedAt, &s.URL, &s.Verdict, &s.Deadline, &s.SentAt, &s.ExpiredAt, &s.ErasedAt, &s.Hint, &s.Summary, &s.CriteriaJSON, &s.Project, &s.NextStep,
-		}, func() error { s.Checks = checks[s.Num]; return fn(&s) })
-	}
-	if err != nil && primaryCode(err) == 0 {
+	s.Checks = checks
+	return &s, nil
+}
+
+// malformedUnlessSQLite names the only cause, other than SQLite's own errors, for which a read fails.
+func malformedUnlessSQLite(err error) error {
+	if primaryCode(err) == 0 {
 		return ErrMalformed
 	}
 	return err
 }
 
-// EachNum calls fn with the number of every handoff.
-func (tx *Tx) EachNum(fn func(int64)) error {
-	var num int64
-	return tx.each("SELECT id FROM handoffs", nil, []any{&num}, func() error { fn(num); return nil })
-}
-
-// EachOf calls fn for every event of a kind other than call.
-func (tx *Tx) EachOf(kind audit.Kind, fn func(seq int64, detail []byte)) error {
-	var seq int64
-	var detail []byte
-	return tx.each("SELECT seq, detail FROM audit_events WHERE kind = ? AND kind <> 'call'", []any{string(kind)}, []any{&seq, &detail},
-		func() error { fn(seq, detail); return nil })
+// HandoffNums returns the number of every handoff, in order.
+func (tx *Tx) HandoffNums() ([]int64, error) {
+	return collect(tx, alone[int64], "SELECT id FROM handoffs ORDER BY id")
 }
 
 // Durable makes the commit a synced one, even if it only logs a call.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
+	"handoffd/internal/proof"
 	"handoffd/internal/screen"
 )
 
@@ -45,7 +46,7 @@ func (a *app) confirmErase(cmd *cobra.Command, in input) error {
 func (a *app) offerNearCopies(ctx context.Context, in input) error {
 	trial := maps.Clone(in)
 	trial["dry_run"] = "true"
-	found, err := call[action.Erasure](ctx, a, "erase", trial)
+	found, err := call[proof.Erasure](ctx, a, "erase", trial)
 	if err != nil || len(found.NearCopies) == 0 {
 		return err
 	}
@@ -60,7 +61,7 @@ func (a *app) offerNearCopies(ctx context.Context, in input) error {
 	return nil
 }
 
-func showNearCopies(p *screen.Page, copies []action.NearCopy) {
+func showNearCopies(p *screen.Page, copies []proof.NearCopy) {
 	p.Line("These other events hold much of the same text:")
 	p.Row("SEQ", "ACTION", "OUTCOME", "TEXT")
 	for _, c := range copies {
@@ -68,7 +69,7 @@ func showNearCopies(p *screen.Page, copies []action.NearCopy) {
 	}
 }
 
-func showErasure(p *screen.Page, e action.Erasure) {
+func showErasure(p *screen.Page, e proof.Erasure) {
 	if len(e.Refs) > 0 {
 		p.Line("Erased %s.", strings.Join(e.Refs, ", "))
 	}

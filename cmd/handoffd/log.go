@@ -11,6 +11,8 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/proof"
+	"handoffd/internal/restore"
 	"handoffd/internal/screen"
 )
 
@@ -47,7 +49,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		if term.IsTerminal(int(os.Stderr.Fd())) {
 			req.Progress = func(done, total int64) { fmt.Fprintf(os.Stderr, "Checked %d of %d events\r", done, total) }
 		}
-		v, err := action.Do[action.Verification](ctx, a.engine, req, in)
+		v, err := action.Do[proof.Verification](ctx, a.engine, req, in)
 		if req.Progress != nil {
 			fmt.Fprintf(os.Stderr, "%60s\r", "")
 		}
@@ -61,7 +63,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	})
 }
 
-func showVerification(p *screen.Page, v action.Verification) {
+func showVerification(p *screen.Page, v proof.Verification) {
 	switch {
 	case v.OK && v.Seq == 0:
 		p.Line("The log is empty. If it should not be, check HANDOFFD_HOME.")
@@ -90,7 +92,7 @@ func (a *app) exportCommand() *cobra.Command {
 	})
 }
 
-func showBackup(p *screen.Page, b action.Backup) {
+func showBackup(p *screen.Page, b restore.Backup) {
 	p.Line("Wrote %s, up to %s", b.File, b.Checkpoint)
 	if b.Unconfirmed+b.Voided > 0 {
 		p.Line("In the copy, needs being sent (%s) are unconfirmed and unused approvals (%s) are void.", b.Unconfirmed, b.Voided)

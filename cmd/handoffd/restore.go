@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
 	"handoffd/internal/restore"
 	"handoffd/internal/screen"
 )
@@ -30,7 +29,7 @@ func confirmRestore(cmd *cobra.Command, in input) error {
 	return nil
 }
 
-func showRestoration(p *screen.Page, r action.Restoration) {
+func showRestoration(p *screen.Page, r restore.Result) {
 	if r.File == "" {
 		p.Line("Started a new log. Keys and settings are unchanged.")
 	} else {

@@ -5,6 +5,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/errcode"
+	"handoffd/internal/proof"
 )
 
 const (
@@ -16,7 +17,7 @@ type logPage struct {
 	frame
 	action.Events
 	Problem  *errcode.Error // with the filters
-	Verified *action.Verification
+	Verified *proof.Verification
 	Chart    chart
 }
 
@@ -49,6 +50,6 @@ func (v *visit) log() error {
 }
 
 func (v *visit) verify() error {
-	_, err := change[action.Verification](v, "verify_audit", struct{}{})
+	_, err := change[proof.Verification](v, "verify_audit", struct{}{})
 	return v.then(err, "log")
 }

@@ -1,4 +1,4 @@
-package action
+package proof
 
 import (
 	"slices"
@@ -22,7 +22,8 @@ type NearCopy struct {
 	Excerpt string    `json:"excerpt" desc:"The start of the text that it shares"`
 }
 
-func seqsOf(copies []NearCopy) []int64 {
+// SeqsOf returns the seqs of the events.
+func SeqsOf(copies []NearCopy) []int64 {
 	seqs := make([]int64, len(copies))
 	for i, c := range copies {
 		seqs[i] = c.Seq
@@ -75,8 +76,8 @@ func (p *passages) copyIn(doc gjson.Result) string {
 
 // runsOf returns the runs of a text, or none if it is too short to be anybody's own.
 func runsOf(text string) map[string]bool {
-	letters := []rune(loose(text))
-	if len(letters) < distinctive {
+	letters := []rune(normalize(text))
+	if len(letters) < distinctiveLength {
 		return nil
 	}
 	runs := make(map[string]bool, len(letters))
@@ -86,14 +87,33 @@ func runsOf(text string) map[string]bool {
 	return runs
 }
 
-// prose returns the long strings in doc, less the ids, times and paths that unrelated events have in common.
-func prose(doc gjson.Result) (texts []string) {
-	common := []string{"", "handoff_id", "record_url", "deadline", "since", "until", "at", "project"} // "": a key
-	rawjson.Rewrite(nil, "", doc, func(name, value string) string {
-		if len(value) >= distinctive && !slices.Contains(common, name) {
-			texts = append(texts, value)
+// notProse names the members that hold ids, times and paths, which unrelated events have in common.
+var notProse = []string{"handoff_id", "record_url", "deadline", "since", "until", "at", "project"}
+
+// prose returns the long texts among the values in doc.
+func prose(doc gjson.Result) []string {
+	var texts []string
+	for _, s := range longStrings(doc) {
+		if s.member != "" && !slices.Contains(notProse, s.member) {
+			texts = append(texts, s.text)
 		}
-		return value
-	})
+	}
 	return texts
+}
+
+type jsonString struct {
+	member string // the member whose value holds the text, or "" if the text is a member's name
+	text   string
+}
+
+// longStrings returns the strings, at any depth of doc, that are long enough to be somebody's own.
+func longStrings(doc gjson.Result) []jsonString {
+	var found []jsonString
+	rawjson.Rewrite(nil, "", doc, func(member, text string) string {
+		if len(text) >= distinctiveLength {
+			found = append(found, jsonString{member: member, text: text})
+		}
+		return text
+	})
+	return found
 }

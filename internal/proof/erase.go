@@ -1,0 +1,294 @@
+package proof
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+// erasedPerEvent bounds an erased event's list, which a trigger reads for each detail replaced.
+const erasedPerEvent = 256
+
+// EraseOptions describe one erasure, of either a handoff or an event.
+type EraseOptions struct {
+	Ref        string // the handoff whose text goes
+	Seq        int64  // the event whose detail goes
+	NearCopies bool   // also erase the other events that share much of the text
+	DryRun     bool   // only find what else shares the text
+
+	Author ledger.Author
+	// Write runs the erasure's one transaction. It is the store's Write, or adds to that.
+	Write func(func(*store.Tx) error) error
+}
+
+// Erasure is the result of Erase.
+type Erasure struct {
+	Refs    []string `json:"refs" desc:"The handoff, and any attempts at the same need that were never filed"`
+	Events  int      `json:"events" desc:"How many details this call erased"`
+	Remains []string `json:"remains" desc:"Other handoffs with much of the same summary or notes, which keep them"`
+
+	NearCopies []NearCopy `json:"near_copies" desc:"Other events that share much of the text, and keep it"`
+}
+
+// A ScrubError means that erased text no longer shows, but that its bytes are still on the disk.
+// The same erasure can be run again to remove them.
+type ScrubError struct {
+	Path string
+	Err  error
+}
+
+func (e *ScrubError) Error() string {
+	return fmt.Sprintf("the text no longer shows, but its bytes are still in %s or its WAL, because %s", e.Path, e.Err)
+}
+
+func (e *ScrubError) Unwrap() error { return e.Err }
+
+// erasedDetail is the detail of an erased event.
+type erasedDetail struct {
+	Seqs []int64        `json:"seqs"`
+	Set  handoff.Values `json:"set,omitempty"` // what the erased details said that is not text
+}
+
+// An eraser is one erasure under way.
+type eraser struct {
+	EraseOptions
+	traces traces
+	result Erasure
+}
+
+// Erase removes a text from the tables, the log, the search index and the file's free space.
+// Each detail that it erases keeps its digest, so the chain holds. The result also comes with a ScrubError.
+func Erase(db *store.Store, o EraseOptions) (Erasure, error) {
+	e := &eraser{EraseOptions: o, result: Erasure{Refs: []string{}, Remains: []string{}, NearCopies: []NearCopy{}}}
+	// The long search runs without the write lock. With the lock, only the newer events are searched.
+	if err := db.Read(e.findTraces); err != nil {
+		return Erasure{}, err
+	}
+	if o.DryRun {
+		e.result.Remains = append(e.result.Remains, e.traces.otherHolders()...)
+		e.result.NearCopies = append(e.result.NearCopies, e.traces.nearCopies...)
+		return e.result, nil
+	}
+	writeErr := o.Write(e.erase)
+	if !store.Committed(writeErr) {
+		return Erasure{}, writeErr
+	}
+	if err := db.Scrub(); err != nil {
+		return e.result, &ScrubError{Path: db.Path(), Err: err}
+	}
+	return e.result, writeErr
+}
+
+func (e *eraser) findTraces(tx *store.Tx) error {
+	if e.Seq == 0 {
+		return e.traces.findOfHandoff(tx, e.Ref)
+	}
+	event, err := erasableEvent(tx, e.Seq)
+	if err != nil {
+		return err
+	}
+	return e.traces.findOfEvent(tx, event)
+}
+
+// erasableEvent returns the event with that seq, if it may be erased by itself.
+func erasableEvent(tx *store.Tx, seq int64) (*audit.Event, error) {
+	event, err := tx.Event(seq)
+	switch {
+	case err != nil:
+		return nil, err
+	case event == nil:
+		const hint = "`handoffd audit list` shows each event's seq."
+		return nil, errcode.New(errcode.NotFound, hint, "there is no event with seq %d", seq)
+	case event.Erased():
+		return event, nil
+	case isNeededToVerify(event):
+		problem := fmt.Sprintf("has the kind %s, which holds no text and which verifying needs", event.Kind)
+		return nil, errcode.InvalidField("seq", problem)
+	case isReplayed(event):
+		problem := fmt.Sprintf("is part of the record of %s; erase %[1]s instead", event.Ref)
+		return nil, errcode.InvalidField("seq", problem)
+	}
+	return event, nil
+}
+
+func isNeededToVerify(e *audit.Event) bool {
+	return e.Kind == audit.Erased || e.Kind == audit.BackupMarked
+}
+
+func (e *eraser) erase(tx *store.Tx) error {
+	if err := e.findTraces(tx); err != nil {
+		return err
+	}
+	e.result.Remains = append(e.result.Remains, e.traces.otherHolders()...)
+	seqs := slices.Clone(e.traces.seqs)
+	if e.NearCopies {
+		seqs = append(seqs, SeqsOf(e.traces.nearCopies)...)
+	} else {
+		e.result.NearCopies = append(e.result.NearCopies, e.traces.nearCopies...)
+	}
+	seqs, err := withoutErased(tx, seqs)
+	if err != nil {
+		return err
+	}
+	if err := e.eraseApprovals(tx, ""); err != nil {
+		return err
+	}
+	if e.Seq != 0 {
+		return e.eraseDetails(tx, e.Author, seqs, nil)
+	}
+	for _, h := range e.traces.handoffs {
+		if err := e.eraseHandoff(tx, h.Ref(), seqs); err != nil {
+			return err
+		}
+		e.result.Refs = append(e.result.Refs, h.Ref())
+		seqs = nil // they went with the first handoff
+	}
+	return tx.PurgeIndex()
+}
+
+// withoutErased drops the events that another process has erased since they were found.
+func withoutErased(tx *store.Tx, seqs []int64) ([]int64, error) {
+	var left []int64
+	for _, seq := range seqs {
+		event, err := tx.Event(seq)
+		if err != nil {
+			return nil, err
+		}
+		if event != nil && !event.Erased() {
+			left = append(left, seq)
+		}
+	}
+	return left, nil
+}
+
+// eraseDetails announces and erases the details of events. The first announcement also states kept.
+func (e *eraser) eraseDetails(tx *store.Tx, author ledger.Author, seqs []int64, kept handoff.Values) error {
+	for chunk := range slices.Chunk(seqs, erasedPerEvent) {
+		if err := author.Emit(tx, audit.Erased, erasedDetail{Seqs: chunk, Set: kept}); err != nil {
+			return err
+		}
+		kept = nil
+		for _, seq := range chunk {
+			if err := tx.EraseDetail(seq); err != nil {
+				return err
+			}
+		}
+		e.result.Events += len(chunk)
+	}
+	return nil
+}
+
+// eraseApprovals voids the approvals about ref, and removes their arguments.
+// With no ref, it takes those about no handoff that quote the text.
+func (e *eraser) eraseApprovals(tx *store.Tx, ref string) error {
+	approvals, err := tx.ApprovalsAbout(ref)
+	if err != nil {
+		return err
+	}
+	for _, approval := range approvals {
+		if ref == "" && !e.isQuotedBy(&approval) {
+			continue
+		}
+		if err := e.Author.Void(tx, &approval); err != nil {
+			return err
+		}
+		if err := tx.EraseArgs(approval.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *eraser) isQuotedBy(approval *handoff.Approval) bool {
+	args := gjson.Parse(approval.Args)
+	return e.traces.isRevealedBy(approval.Action, args) || e.NearCopies && e.traces.passages.copyIn(args) != ""
+}
+
+// eraseHandoff erases one handoff's text, and the details of seqs with those of its own events.
+func (e *eraser) eraseHandoff(tx *store.Tx, ref string, seqs []int64) error {
+	if err := e.eraseApprovals(tx, ref); err != nil {
+		return err
+	}
+	h, err := tx.Handoff(handoff.ParseRef(ref))
+	if err != nil {
+		return err
+	}
+	err = tx.EachEvent(store.EventFilter{Ref: ref}, func(event *audit.Event) error {
+		if mayHoldText(event, h) {
+			seqs = append(seqs, event.Seq)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if h.ErasedAt != "" && len(seqs) == 0 {
+		return nil
+	}
+	r, err := replayOf(tx, ref)
+	if err != nil {
+		return err
+	}
+	if err := e.eraseRow(tx, h); err != nil {
+		return err
+	}
+	slices.Sort(seqs)
+	author := e.Author.About(h)
+	if len(seqs) == 0 { // the row's change still needs its event
+		return author.Emit(tx, audit.Erased, erasedDetail{Seqs: []int64{}, Set: r.keptValues()})
+	}
+	return e.eraseDetails(tx, author, seqs, r.keptValues())
+}
+
+func (e *eraser) eraseRow(tx *store.Tx, h *handoff.Handoff) error {
+	err := e.Author.Edit(tx, h, func(now null.Time) []handoff.Change {
+		h.Need = handoff.Need{Deadline: h.Deadline}
+		h.Verdict = ""
+		h.Project = ""
+		h.NextStep = ""
+		h.MaskedDigest = ""
+		if h.ErasedAt == "" {
+			h.ErasedAt = now
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return tx.EraseLocal(h)
+}
+
+// mayHoldText reports whether one of h's events must be erased with it. Any kind not known to be free of text must.
+func mayHoldText(e *audit.Event, h *handoff.Handoff) bool {
+	if e.Erased() || string(e.Detail) == "{}" {
+		return false
+	}
+	switch e.Kind {
+	case audit.Call:
+		return !onlyNames(e, h.Ref()) && !onlyNames(e, string(h.ID))
+	case audit.NeedFiled, audit.NeedLinked, audit.NeedTracked,
+		audit.Routed, audit.Accepted, audit.Delivered, audit.Concluded, audit.StatusChanged, audit.RecordChanged:
+		delta := detailOf[handoff.Delta](e)
+		_, setsVerdict := delta.Set["verdict"]
+		_, replacesVerdict := delta.Was["verdict"]
+		return setsVerdict || replacesVerdict
+	case audit.DeadlineNear, audit.DeadlineExpired, audit.DeadlineMet, audit.WatcherGap, audit.Updated, audit.Erased,
+		audit.ApprovalRequested, audit.ApprovalGranted, audit.ApprovalDeclined, audit.ApprovalDenied,
+		audit.ApprovalUsed, audit.ApprovalVoided:
+		return false
+	}
+	return true
+}
+
+// onlyNames reports whether a call had no argument but that id.
+func onlyNames(call *audit.Event, id string) bool {
+	return string(call.Detail) == `{"args":{"handoff_id":"`+id+`"}}`
+}

@@ -1,0 +1,89 @@
+package restore
+
+import (
+	"context"
+	"path/filepath"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
+	"handoffd/internal/null"
+	"handoffd/internal/proof"
+	"handoffd/store"
+)
+
+// A Backup describes a copy of the database.
+type Backup struct {
+	File        string           `json:"file"`
+	Checkpoint  audit.Checkpoint `json:"checkpoint" desc:"The last event that the copy shares with this log"`
+	Unconfirmed int              `json:"unconfirmed" desc:"Needs being sent, which are unconfirmed in the copy"`
+	Voided      int              `json:"voided" desc:"Unused approvals, which are void in the copy"`
+}
+
+// WriteBackup copies the database to a file that does not exist yet.
+func WriteBackup(ctx context.Context, db *store.Store, author ledger.Author, file string) (Backup, error) {
+	path, err := filepath.Abs(file)
+	if err != nil {
+		return Backup{}, err
+	}
+	var backup Backup
+	err = db.Backup(ctx, path, func(tx *store.Tx) (err error) {
+		backup, err = markAsBackup(tx, author)
+		return err
+	})
+	backup.File = path
+	return backup, err
+}
+
+// markAsBackup logs in a copy that it is one, and makes sure that nothing in it is sent or approved a second time.
+func markAsBackup(tx *store.Tx, author ledger.Author) (Backup, error) {
+	sending, unused, err := tx.Unsettled()
+	if err != nil {
+		return Backup{}, err
+	}
+	head, err := tx.Head()
+	if err != nil {
+		return Backup{}, err
+	}
+	if err := author.Emit(tx, audit.BackupMarked, proof.BackupMark{CopiedUpTo: head.Seq}); err != nil {
+		return Backup{}, err
+	}
+	unknown := handoff.Failure{
+		Code:    string(errcode.OutcomeUnknown),
+		Message: "it was being sent when this backup was made",
+	}
+	for _, h := range sending {
+		err := author.Edit(tx, &h, func(null.Time) []handoff.Change { return h.Unsent(handoff.Unconfirmed, unknown) })
+		if err != nil {
+			return Backup{}, err
+		}
+	}
+	for _, approval := range unused {
+		if err := author.Void(tx, &approval); err != nil {
+			return Backup{}, err
+		}
+	}
+	return Backup{Checkpoint: head, Unconfirmed: len(sending), Voided: len(unused)}, nil
+}
+
+// lastSharedSeq returns the last event that a copy has from its source. A backup adds a few of its own.
+func lastSharedSeq(tx *store.Tx) (int64, error) {
+	head, err := tx.Head()
+	if err != nil {
+		return 0, err
+	}
+	last, err := tx.Event(head.Seq)
+	if err != nil {
+		return 0, err
+	}
+	mark, err := tx.LastOf(audit.BackupMarked)
+	if err != nil {
+		return 0, err
+	}
+	endsAsBackedUp := mark != nil && last.Action == "backup" && last.Kind != audit.Call
+	if endsAsBackedUp {
+		return proof.CopiedUpTo(mark), nil
+	}
+	return head.Seq, nil
+}
