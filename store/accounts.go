@@ -27,7 +27,8 @@ func (tx *Tx) Accounts(id string) ([]Account, error) {
 // SaveAccount adds an account, or gives it an agent id, and a name if it has none.
 func (tx *Tx) SaveAccount(a Account) error {
 	return tx.exec(`INSERT INTO accounts (id, name, api_url, agent_id, created_at) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET name = coalesce(name, excluded.name), agent_id = coalesce(excluded.agent_id, agent_id)`,
+		ON CONFLICT DO UPDATE SET name = coalesce(name, excluded.name),
+			agent_id = coalesce(excluded.agent_id, agent_id)`,
 		a.ID, a.Name, a.URL, a.AgentID, a.CreatedAt)
 }
 
@@ -54,8 +55,9 @@ type Key struct {
 // Key looks a key up by its fingerprint.
 func (tx *Tx) Key(fingerprint string) (Key, error) {
 	return remember(tx, lookup{what: "key", key: fingerprint}, func(k *Key) error {
-		return tx.scan("SELECT account, paused_until, agent_id NOTNULL FROM keys JOIN accounts ON id = account WHERE fingerprint = ?",
-			[]any{fingerprint}, &k.Account, &k.PausedUntil, &k.Described)
+		const query = `SELECT account, paused_until, agent_id NOTNULL
+			FROM keys JOIN accounts ON id = account WHERE fingerprint = ?`
+		return tx.scan(query, []any{fingerprint}, &k.Account, &k.PausedUntil, &k.Described)
 	})
 }
 
@@ -66,15 +68,17 @@ func (tx *Tx) SaveKey(fingerprint string, k Key) error {
 
 // Merge gives all that belongs to from to into. It rewrites no event.
 func (tx *Tx) Merge(from, into string) error {
-	for _, query := range []string{
+	queries := []string{
 		"UPDATE search SET account = ?2 WHERE rowid IN (SELECT id FROM handoffs WHERE account = ?1)",
 		"UPDATE handoffs SET account = ?2 WHERE account = ?1",
 		"UPDATE approvals SET account = ?2 WHERE account = ?1",
 		"UPDATE keys SET account = ?2 WHERE account = ?1",
 		"UPDATE OR IGNORE proposals SET account = ?2 WHERE account = ?1",
-		"UPDATE accounts SET agent_id = coalesce(agent_id, (SELECT agent_id FROM accounts WHERE id = ?1)) WHERE id = ?2",
+		`UPDATE accounts SET agent_id = coalesce(agent_id, (SELECT agent_id FROM accounts WHERE id = ?1))
+			WHERE id = ?2`,
 		"UPDATE accounts SET merged_into = ?2 WHERE ?1 IN (id, merged_into)",
-	} {
+	}
+	for _, query := range queries {
 		if err := tx.exec(query, from, into); err != nil {
 			return err
 		}
@@ -85,7 +89,8 @@ func (tx *Tx) Merge(from, into string) error {
 // Copies returns the account's tracked handoffs whose id another of its handoffs has too.
 func (tx *Tx) Copies(account string) ([]handoff.Handoff, error) {
 	return tx.handoffs(`t WHERE account = ?1 AND origin = 'tracked' AND archived_at IS NULL
-		AND EXISTS (SELECT 1 FROM handoffs WHERE handoff_id = t.handoff_id AND +account = ?1 AND (origin <> 'tracked' OR id < t.id))`, account)
+		AND EXISTS (SELECT 1 FROM handoffs
+			WHERE handoff_id = t.handoff_id AND +account = ?1 AND (origin <> 'tracked' OR id < t.id))`, account)
 }
 
 // OpenNeeds returns the account's open handoffs, archived or not, oldest first.
@@ -108,5 +113,5 @@ func (tx *Tx) Proposals(account string) ([]Proposals, error) {
 
 // SaveProposals replaces an account's list.
 func (tx *Tx) SaveProposals(p Proposals) error {
-	return tx.keeping("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", p.Account, p.CheckedAt, p.List)
+	return tx.exec("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", p.Account, p.CheckedAt, p.List)
 }

@@ -10,7 +10,8 @@ const approvalColumns = "id, account, action, ref, risk, reason, state, requeste
 
 func approvalFields(a *handoff.Approval) []any {
 	return []any{
-		&a.ID, &a.Account, &a.Action, &a.Ref, &a.Risk, &a.Reason, &a.State, &a.RequestedBy, &a.RequestedAt, &a.ExpiresAt,
+		&a.ID, &a.Account, &a.Action, &a.Ref, &a.Risk, &a.Reason, &a.State,
+		&a.RequestedBy, &a.RequestedAt, &a.ExpiresAt,
 		&a.DecidedBy, &a.DecidedVia, &a.DecidedAt, &a.ArgsDigest, &a.Challenge, &a.Args,
 	}
 }
@@ -37,15 +38,19 @@ func (tx *Tx) LastApproval(ref string) (*handoff.Approval, error) {
 }
 
 // Approvals returns the account's (or everyone's) unexpired approvals in a state, oldest first.
-func (tx *Tx) Approvals(account string, state handoff.ApprovalState, now null.Time, limit int) ([]handoff.Approval, error) {
-	return tx.approvals("WHERE state = ? AND expires_at > ? AND ? IN ('', account) ORDER BY expires_at LIMIT ?", state, now, account, limit)
+func (tx *Tx) Approvals(
+	account string, state handoff.ApprovalState, now null.Time, limit int,
+) ([]handoff.Approval, error) {
+	const where = "WHERE state = ? AND expires_at > ? AND ? IN ('', account) ORDER BY expires_at LIMIT ?"
+	return tx.approvals(where, state, now, account, limit)
 }
 
 // UncountedApprovals counts what the account's (or everyone's) pending approvals
 // add to the handoffs that need attention anyway.
 func (tx *Tx) UncountedApprovals(account string, now null.Time) (n int, err error) {
-	err = tx.scan(`SELECT count(DISTINCT coalesce(a.ref, a.id)) FROM approvals a LEFT JOIN handoffs h USING (ref)
-		WHERE a.state = 'pending' AND expires_at > ? AND ? IN ('', a.account) AND coalesce(attention, 0) = 0`, []any{now, account}, &n)
+	const query = `SELECT count(DISTINCT coalesce(a.ref, a.id)) FROM approvals a LEFT JOIN handoffs h USING (ref)
+		WHERE a.state = 'pending' AND expires_at > ? AND ? IN ('', a.account) AND coalesce(attention, 0) = 0`
+	err = tx.scan(query, []any{now, account}, &n)
 	return n, err
 }
 
@@ -57,7 +62,8 @@ func (tx *Tx) SetApprovalArgs(a *handoff.Approval) error {
 // SaveApproval adds an approval or stores its new state.
 func (tx *Tx) SaveApproval(a *handoff.Approval) error {
 	values := approvalFields(a)
-	return tx.exec("INSERT INTO approvals ("+approvalColumns+") VALUES ("+placeholders(len(values))+`) ON CONFLICT DO UPDATE SET
-		state = excluded.state, challenge = excluded.challenge,
-		decided_by = excluded.decided_by, decided_via = excluded.decided_via, decided_at = excluded.decided_at`, values...)
+	query := "INSERT INTO approvals (" + approvalColumns + ") VALUES (" + placeholders(len(values)) + `)
+		ON CONFLICT DO UPDATE SET state = excluded.state, challenge = excluded.challenge,
+		decided_by = excluded.decided_by, decided_via = excluded.decided_via, decided_at = excluded.decided_at`
+	return tx.exec(query, values...)
 }

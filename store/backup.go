@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -35,9 +34,16 @@ func (s *Store) Backup(ctx context.Context, path string, amend func(*Tx) error) 
 		return err
 	}
 	if _, err := s.db.ExecContext(ctx, "VACUUM INTO ?", draft.path); err != nil {
-		return cmp.Or(ctx.Err(), err)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return err
 	}
-	if err := errors.Join(draft.Write(amend), draft.Close()); err != nil {
+	defer draft.Close()
+	if err := draft.Write(amend); err != nil {
+		return err
+	}
+	if err := draft.Close(); err != nil {
 		return err
 	}
 	if err := seal(draft.path); err != nil {

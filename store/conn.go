@@ -4,7 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"strings"
+
+	"modernc.org/sqlite"
 )
 
 // A conn is one connection with its prepared statements. Its errors are all *Error.
@@ -12,20 +13,27 @@ type conn struct {
 	store *Store
 	sql   *sql.Conn
 	stmts map[string]*sql.Stmt
-
-	memo        memo
-	dataVersion int64
+	memo  memo
 }
 
 func (s *Store) newConn() (*conn, error) {
 	if err := s.checkInPlace(); err != nil {
 		return nil, err
 	}
-	c, err := s.db.Conn(context.Background())
+	pooled, err := s.db.Conn(context.Background())
 	if err != nil {
 		return nil, s.fail(err)
 	}
-	return &conn{store: s, sql: c, stmts: map[string]*sql.Stmt{}}, nil
+	c := &conn{store: s, sql: pooled, stmts: map[string]*sql.Stmt{}}
+	err = pooled.Raw(func(driverConn any) error {
+		driverConn.(sqlite.HookRegisterer).RegisterPreUpdateHook(c.memo.rowChanging)
+		return nil
+	})
+	if err != nil {
+		c.close()
+		return nil, s.fail(err)
+	}
+	return c, nil
 }
 
 func (c *conn) close() {
@@ -38,33 +46,36 @@ func (c *conn) close() {
 	_ = c.sql.Close()
 }
 
-func (c *conn) prepare(query string) (stmt *sql.Stmt, err error) {
-	if !strings.HasPrefix(query, "SELECT") {
-		c.memo = nil
+func (c *conn) prepare(query string) (*sql.Stmt, error) {
+	if stmt, ok := c.stmts[query]; ok {
+		return stmt, nil
 	}
-	if stmt = c.stmts[query]; stmt == nil {
-		if stmt, err = c.sql.PrepareContext(context.Background(), query); err == nil {
-			c.stmts[query] = stmt
-		}
+	stmt, err := c.sql.PrepareContext(context.Background(), query)
+	if err != nil {
+		return nil, c.store.fail(err)
 	}
-	return stmt, c.store.fail(err)
+	c.stmts[query] = stmt
+	return stmt, nil
 }
 
 func (c *conn) exec(query string, args ...any) error {
 	stmt, err := c.prepare(query)
-	if err == nil {
-		_, err = stmt.Exec(args...)
+	if err != nil {
+		return err
 	}
+	_, err = stmt.Exec(args...)
 	return c.store.fail(err)
 }
 
 // scan reads one row into dest, and leaves dest alone if there is none.
 func (c *conn) scan(query string, args []any, dest ...any) error {
 	stmt, err := c.prepare(query)
-	if err == nil {
-		if err = stmt.QueryRow(args...).Scan(dest...); errors.Is(err, sql.ErrNoRows) {
-			return nil
-		}
+	if err != nil {
+		return err
+	}
+	err = stmt.QueryRow(args...).Scan(dest...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
 	}
 	return c.store.fail(err)
 }
@@ -91,6 +102,32 @@ func (c *conn) each(query string, args, dest []any, fn func() error) error {
 	return c.store.fail(rows.Err())
 }
 
+// begin starts a transaction with the given form of BEGIN.
+func (c *conn) begin(statement string) error {
+	if err := c.exec(statement); err != nil {
+		return err
+	}
+	var dataVersion int64
+	if err := c.scan("PRAGMA data_version", nil, &dataVersion); err != nil {
+		c.rollback()
+		return err
+	}
+	c.memo.began(dataVersion)
+	return nil
+}
+
+// rollback ends the transaction. After some errors SQLite has already done so.
+func (c *conn) rollback() {
+	c.memo.rolledBack()
+	_ = c.exec("ROLLBACK")
+}
+
+// rollbackTo undoes what was done since the savepoint.
+func (c *conn) rollbackTo(savepoint string) error {
+	c.memo.rolledBack()
+	return c.exec("ROLLBACK TO " + savepoint)
+}
+
 func (c *conn) read(fn func(*Tx) error) error {
 	if err := c.store.checkInPlace(); err != nil {
 		return err
@@ -98,46 +135,6 @@ func (c *conn) read(fn func(*Tx) error) error {
 	if err := c.begin("BEGIN"); err != nil {
 		return err
 	}
-	defer func() { _ = c.keeping("ROLLBACK") }()
+	defer c.rollback()
 	return fn(&Tx{conn: c})
 }
-
-// collect returns every row as a T; fields says where in a T the columns go.
-func collect[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	var row, zero T
-	all := []T{}
-	err := tx.each(query, args, fields(&row), func() error {
-		all, row = append(all, row), zero
-		return nil
-	})
-	return all, err
-}
-
-// one returns the first of what collect returned, or nil.
-func one[T any](all []T, err error) (*T, error) {
-	if err != nil || len(all) == 0 {
-		return nil, err
-	}
-	return &all[0], nil
-}
-
-// alone is the fields function for a row of one column.
-func alone[T any](v *T) []any { return []any{v} }
-
-// conditions builds a WHERE clause from fixed fragments; values are always bound.
-type conditions struct {
-	terms []string
-	args  []any
-}
-
-func (w *conditions) add(when bool, term string, args ...any) {
-	if when {
-		w.terms, w.args = append(w.terms, term), append(w.args, args...)
-	}
-}
-
-func (w *conditions) String() string {
-	return " WHERE " + strings.Join(append(w.terms[:len(w.terms):len(w.terms)], "1"), " AND ")
-}
-
-func placeholders(n int) string { return strings.Repeat("?, ", n-1) + "?" }

@@ -47,9 +47,13 @@ func primaryCode(err error) int {
 
 func isBusy(err error) bool { return primaryCode(err) == sqlite3.SQLITE_BUSY }
 
+// fail returns err as an *Error, or nil for nil.
 func (s *Store) fail(err error) error {
-	if _, wrapped := errors.AsType[*Error](err); wrapped || err == nil {
+	if err == nil {
+		return nil
+	}
+	if _, wrapped := errors.AsType[*Error](err); wrapped {
 		return err
 	}
-	return &Error{s.path, err}
+	return &Error{Path: s.path, Err: err}
 }

@@ -76,7 +76,7 @@ func (tx *Tx) Append(e *audit.Event) error {
 	const query = "INSERT INTO audit_events (" + eventColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 	e.Seq = tx.head.Seq + 1
 	e.Hash = e.Sum(tx.head.Hash, audit.Digest(e.Detail))
-	err := tx.keeping(query,
+	err := tx.exec(query,
 		e.Seq, string(e.At), string(e.Kind), e.Action, e.Actor, e.Via, e.Session, e.Account,
 		e.Ref, e.Risk, e.Approval, e.Outcome, e.DurationMS, string(e.Detail), e.Hash)
 	if err != nil {

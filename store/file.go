@@ -132,8 +132,11 @@ func (s *Store) prepareFile(target string) error {
 	if !alone {
 		return errSwapped
 	}
-	if err := s.inUse.Unlock(); err != nil || !hasWAL {
+	if err := s.inUse.Unlock(); err != nil {
 		return err
+	}
+	if !hasWAL {
+		return nil
 	}
 	return checkWALFits(target)
 }
@@ -150,7 +153,10 @@ func checkWALFits(target string) error {
 		return err
 	}
 	defer trial.disconnect()
-	if trial.attach(trial.path) != nil || trial.checkIntegrity() != nil {
+	if err := trial.attach(trial.path); err != nil {
+		return errSwapped
+	}
+	if err := trial.checkIntegrity(); err != nil {
 		return errSwapped
 	}
 	return nil
@@ -159,8 +165,11 @@ func checkWALFits(target string) error {
 // checkIntegrity compares every table of an attached store with its indexes.
 func (s *Store) checkIntegrity() error {
 	var flaw string
-	if err := s.conn.scan("PRAGMA integrity_check(1)", nil, &flaw); err != nil || flaw == "ok" {
+	if err := s.conn.scan("PRAGMA integrity_check(1)", nil, &flaw); err != nil {
 		return err
+	}
+	if flaw == "ok" {
+		return nil
 	}
 	return fmt.Errorf("it is damaged: %s", flaw)
 }

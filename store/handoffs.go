@@ -16,19 +16,24 @@ import (
 
 // handoffColumns and handoffFields list the same things in the same order.
 const handoffColumns = "id, handoff_id, account, state, status, origin, project, deadline, " +
-	"detected_at, routed_at, accepted_at, delivered_at, verdict_at, specialist_id, specialist_verified_at, record_url, " +
-	"created_at, sent_at, checked_at, expired_at, archived_at, erased_at, need_digest, masked_digest, unread, attention, " +
-	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, failures, denied_at, announced, concluded_at, " +
+	"detected_at, routed_at, accepted_at, delivered_at, verdict_at, " +
+	"specialist_id, specialist_verified_at, record_url, " +
+	"created_at, sent_at, checked_at, expired_at, archived_at, erased_at, " +
+	"need_digest, masked_digest, unread, attention, " +
+	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, " +
+	"failures, denied_at, announced, concluded_at, " +
 	"warnings, next_step, domain_hint, gap_summary, acceptance_criteria, verdict"
 
 func handoffFields(h *handoff.Handoff) []any {
 	t := &h.Timeline
 	return []any{
 		&h.Num, &h.ID, &h.Account, (*string)(&h.State), &h.Status, (*string)(&h.Origin), &h.Project, &h.Deadline,
-		&t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt, &h.Specialist.ID, &h.Specialist.VerifiedAt, &h.URL,
-		&h.CreatedAt, &h.SentAt, &h.CheckedAt, &h.ExpiredAt, &h.ArchivedAt, &h.ErasedAt, &h.NeedDigest, &h.MaskedDigest,
-		&h.Unread, (*int)(&h.Attention),
-		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed, &h.Failures, &h.DeniedAt, &h.Announced, &h.ConcludedAt,
+		&t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt,
+		&h.Specialist.ID, &h.Specialist.VerifiedAt, &h.URL,
+		&h.CreatedAt, &h.SentAt, &h.CheckedAt, &h.ExpiredAt, &h.ArchivedAt, &h.ErasedAt,
+		&h.NeedDigest, &h.MaskedDigest, &h.Unread, (*int)(&h.Attention),
+		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed,
+		&h.Failures, &h.DeniedAt, &h.Announced, &h.ConcludedAt,
 		(*list)(&h.Warnings), &h.NextStep, &h.Hint, &h.Summary, (*list)(&h.Criteria), &h.Verdict,
 	}
 }
@@ -45,7 +50,8 @@ func (l *list) Value() (driver.Value, error) {
 }
 
 func (l *list) Scan(src any) error {
-	if *l = nil; src == nil {
+	*l = nil
+	if src == nil {
 		return nil
 	}
 	return json.Unmarshal(fmt.Append(nil, src), (*[]string)(l))
@@ -60,41 +66,64 @@ func (tx *Tx) Handoff(num int64) (*handoff.Handoff, error) {
 	h, err := remember(tx, lookup{what: "handoff", num: num}, func(h *handoff.Handoff) error {
 		return tx.scan("SELECT "+handoffColumns+" FROM handoffs WHERE id = ?", []any{num}, handoffFields(h)...)
 	})
-	if err != nil || h.Account == "" {
+	if err != nil {
 		return nil, err
 	}
+	if h.Account == "" { // there is no such row
+		return nil, nil
+	}
+	// The caller may change its copy, but not the memo's.
+	h.Criteria = slices.Clone(h.Criteria)
+	h.Warnings = slices.Clone(h.Warnings)
 	return &h, nil
 }
 
 // Find returns the account's handoff with that ref or service id, or nil. An
 // empty account stands for all. A need of our own comes before a tracked copy of it.
-func (tx *Tx) Find(account, id string) (h *handoff.Handoff, err error) {
-	num := handoff.ParseRef(id)
-	if num == 0 {
-		num, err = remember(tx, lookup{what: "number", key: id, account: account}, func(num *int64) error {
-			return tx.scan("SELECT id FROM handoffs WHERE handoff_id = ? AND ? IN ('', account) ORDER BY origin = 'tracked', id", []any{id, account}, num)
-		})
-	}
-	if err == nil {
-		h, err = tx.Handoff(num)
-	}
-	if h == nil || account != "" && h.Account != account {
+func (tx *Tx) Find(account, id string) (*handoff.Handoff, error) {
+	num, err := tx.numberOf(account, id)
+	if err != nil {
 		return nil, err
+	}
+	h, err := tx.Handoff(num)
+	if err != nil {
+		return nil, err
+	}
+	if !belongsTo(h, account) {
+		return nil, nil
 	}
 	return h, nil
 }
 
+// belongsTo reports whether h exists and is the account's. An empty account stands for all.
+func belongsTo(h *handoff.Handoff, account string) bool {
+	return h != nil && (account == "" || h.Account == account)
+}
+
+// numberOf returns the number that a ref or service id stands for, or 0.
+func (tx *Tx) numberOf(account, id string) (int64, error) {
+	if num := handoff.ParseRef(id); num != 0 {
+		return num, nil
+	}
+	const query = "SELECT id FROM handoffs WHERE handoff_id = ? AND ? IN ('', account) ORDER BY origin = 'tracked', id"
+	return remember(tx, lookup{what: "number", key: id, account: account}, func(num *int64) error {
+		return tx.scan(query, []any{id, account}, num)
+	})
+}
+
 // Insert stores a new handoff and gives it its number, unless it brings one.
-func (tx *Tx) Insert(h *handoff.Handoff) (err error) {
+func (tx *Tx) Insert(h *handoff.Handoff) error {
 	if h.Num == 0 {
-		h.Num, err = tx.nextNum()
+		num, err := tx.nextNum()
 		if err != nil {
 			return err
 		}
+		h.Num = num
 	}
 	values := append(handoffFields(h), h.Ref(), projectName(h.Project))
-	err = tx.exec("INSERT INTO handoffs ("+handoffColumns+", ref, project_name) VALUES ("+placeholders(len(values))+")", values...)
-	if err != nil {
+	query := "INSERT INTO handoffs (" + handoffColumns + ", ref, project_name) " +
+		"VALUES (" + placeholders(len(values)) + ")"
+	if err := tx.exec(query, values...); err != nil {
 		return err
 	}
 	return tx.index(h)
@@ -103,27 +132,24 @@ func (tx *Tx) Insert(h *handoff.Handoff) (err error) {
 // Update stores the columns in which h differs from before. Naming any other
 // would rewrite its indexes for nothing, and most updates only move two times.
 func (tx *Tx) Update(before, h *handoff.Handoff) error {
-	var set []string
+	var assignments []string
 	var values []any
-	old, fields, i := handoffFields(before), handoffFields(h), 0
-	for column := range strings.SplitSeq(handoffColumns, ", ") {
-		if !reflect.DeepEqual(old[i], fields[i]) {
-			set, values = append(set, column), append(values, fields[i])
+	oldFields := handoffFields(before)
+	newFields := handoffFields(h)
+	for i, column := range strings.Split(handoffColumns, ", ") {
+		if !reflect.DeepEqual(oldFields[i], newFields[i]) {
+			assignments = append(assignments, column+" = ?")
+			values = append(values, newFields[i])
 		}
-		i++
 	}
 	if h.Project != before.Project {
-		set, values = append(set, "project_name"), append(values, projectName(h.Project))
+		assignments = append(assignments, "project_name = ?")
+		values = append(values, projectName(h.Project))
 	}
-	if len(set) == 0 {
+	if len(assignments) == 0 {
 		return nil
 	}
-	query, row := "UPDATE handoffs SET "+strings.Join(set, " = ?, ")+" = ? WHERE id = ?", lookup{what: "handoff", num: h.Num}
-	// A poll that found nothing new touches nothing else that is remembered.
-	if !slices.ContainsFunc(set, func(column string) bool { return column != "checked_at" && column != "poll_at" }) && reflect.DeepEqual(tx.memo[row], *before) {
-		tx.note(row, *h)
-		return tx.keeping(query, append(values, h.Num)...)
-	}
+	query := "UPDATE handoffs SET " + strings.Join(assignments, ", ") + " WHERE id = ?"
 	if err := tx.exec(query, append(values, h.Num)...); err != nil {
 		return err
 	}
@@ -139,49 +165,4 @@ func projectName(project null.Text) null.Text {
 		return ""
 	}
 	return null.Text(strings.ToLower(path.Base(strings.ReplaceAll(string(project), `\`, "/"))))
-}
-
-// Local is what people and agents add to a handoff. None of it is ever sent.
-type Local struct {
-	Notes  null.Text
-	Labels []string
-}
-
-// Local returns a handoff's notes and labels.
-func (tx *Tx) Local(num int64) (l Local, err error) {
-	if err := tx.scan("SELECT text FROM notes WHERE id = ?", []any{num}, &l.Notes); err != nil {
-		return l, err
-	}
-	l.Labels, err = tx.Labels(num)
-	return l, err
-}
-
-// Labels returns a handoff's labels in order.
-func (tx *Tx) Labels(num int64) ([]string, error) {
-	return collect(tx, alone[string], "SELECT label FROM labels WHERE id = ? ORDER BY label", num)
-}
-
-// SetLocal replaces a handoff's notes and labels.
-func (tx *Tx) SetLocal(h *handoff.Handoff, l Local) error {
-	if err := tx.exec("INSERT OR REPLACE INTO notes VALUES (?, ?)", h.Num, string(l.Notes)); err != nil {
-		return err
-	}
-	if err := tx.exec("DELETE FROM labels WHERE id = ?", h.Num); err != nil {
-		return err
-	}
-	if err := tx.exec("INSERT INTO labels SELECT ?, value FROM json_each(?)", h.Num, (*list)(&l.Labels)); err != nil {
-		return err
-	}
-	return tx.index(h)
-}
-
-// Checks returns the latest check of each criterion that has one.
-func (tx *Tx) Checks(ref string) ([]handoff.Check, error) {
-	return collect(tx, func(c *handoff.Check) []any { return []any{&c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence} },
-		"SELECT criterion, passed, actor, at, evidence FROM checks WHERE ref = ? ORDER BY criterion", ref)
-}
-
-// SetCheck makes c the latest check of its criterion.
-func (tx *Tx) SetCheck(ref string, c handoff.Check) error {
-	return tx.exec("INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?)", ref, c.Criterion, c.Passed, c.Actor, c.At, c.Evidence)
 }

@@ -26,8 +26,11 @@ func (tx *Tx) LeaseFree(l Lease, now null.Time) (free bool, err error) {
 // TakeLease takes the job if it is free, and reports whether it was.
 func (tx *Tx) TakeLease(l Lease, now null.Time) (bool, error) {
 	free, err := tx.LeaseFree(l, now)
-	if err != nil || !free {
+	if err != nil {
 		return false, err
+	}
+	if !free {
+		return false, nil
 	}
 	return true, tx.exec("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)", l.Job, l.Holder, now.Add(LeaseLife))
 }

@@ -55,12 +55,14 @@ func (tx *Tx) List(f Filter, limit int) ([]handoff.Handoff, error) {
 	case f.State != "":
 		from += " INDEXED BY handoffs_by_state"
 	}
-	return collect(tx, handoffFields, "SELECT "+handoffColumns+" FROM "+from+w.String()+" ORDER BY id DESC LIMIT ?", append(w.args, limit)...)
+	query := "SELECT " + handoffColumns + " FROM " + from + w.String() + " ORDER BY id DESC LIMIT ?"
+	return collect(tx, handoffFields, query, append(w.args, limit)...)
 }
 
 // Same returns the account's handoffs with that digest, but for the concluded ones, newest first.
 func (tx *Tx) Same(account string, digest null.Text) ([]handoff.Handoff, error) {
-	return tx.handoffs("INDEXED BY handoffs_by_digest WHERE need_digest = ? AND account = ? AND state <> 'concluded' ORDER BY id DESC", digest, account)
+	return tx.handoffs(`INDEXED BY handoffs_by_digest
+		WHERE need_digest = ? AND account = ? AND state <> 'concluded' ORDER BY id DESC`, digest, account)
 }
 
 // An OpenSummary is what the duplicate check reads of every open need.
@@ -85,12 +87,14 @@ func (tx *Tx) Urgent(account string, from handoff.Attention, limit int) ([]hando
 
 // BySpecialist returns the newest of the account's other handoffs with h's specialist.
 func (tx *Tx) BySpecialist(h *handoff.Handoff, limit int) ([]handoff.Handoff, error) {
-	return tx.handoffs("WHERE specialist_id = ? AND account = ? AND id <> ? ORDER BY id DESC LIMIT ?", h.Specialist.ID, h.Account, h.Num, limit)
+	const where = "WHERE specialist_id = ? AND account = ? AND id <> ? ORDER BY id DESC LIMIT ?"
+	return tx.handoffs(where, h.Specialist.ID, h.Account, h.Num, limit)
 }
 
 // Witnesses returns a few handoffs that the account filed, by which to
 // recognise its next key. Those with no specialist come first.
 func (tx *Tx) Witnesses(account string) ([]handoff.Handoff, error) {
-	return tx.handoffs(`WHERE id IN (SELECT id FROM handoffs WHERE +account = ? AND origin = 'filed' AND handoff_id IS NOT NULL
-		ORDER BY denied_at, specialist_id IS NOT NULL, id DESC LIMIT 3) ORDER BY denied_at, specialist_id IS NOT NULL, id DESC`, account)
+	const order = " ORDER BY denied_at, specialist_id IS NOT NULL, id DESC"
+	const filed = "SELECT id FROM handoffs WHERE +account = ? AND origin = 'filed' AND handoff_id IS NOT NULL"
+	return tx.handoffs("WHERE id IN ("+filed+order+" LIMIT 3)"+order, account)
 }

@@ -1,60 +1,76 @@
 package store
 
-// A connection remembers its last few lookups by key, which spares a call that
-// changes nothing all its queries. The memo is dropped when another connection
-// commits, and by any statement of its own but a SELECT, unless that is run
-// through keeping. Forgetting is thus the default, and always correct.
-type memo map[lookup]any
+import (
+	"modernc.org/sqlite"
+
+	"handoffd/internal/audit"
+)
 
 const memoSize = 64
 
+// A memo holds a connection's last few lookups by key, so that a call that only adds to the log
+// runs no other query. SQLite decides when it is out of date, so no statement has to take care:
+//
+//   - It tells the memo of each row that this connection changes, by any statement or trigger.
+//   - Its data_version, read as each transaction begins, shows that another connection has committed.
+//   - A rollback after any change empties the memo.
+type memo struct {
+	values map[lookup]any    // never read from audit_events
+	head   *audit.Checkpoint // the log's head as this connection last committed it, or nil
+
+	dataVersion int64
+	uncommitted bool // the open transaction has changed a row
+}
+
 // A lookup names a remembered value.
 type lookup struct {
-	what, key, account string
-	num                int64
+	what    string
+	key     string
+	account string
+	num     int64
 }
 
-// begin starts a transaction, and checks that the memo still holds.
-func (c *conn) begin(statement string) error {
-	if err := c.keeping(statement); err != nil {
-		return err
-	}
-	kept, seen := c.memo, c.dataVersion
-	err := c.scan("PRAGMA data_version", nil, &c.dataVersion)
-	if err != nil {
-		_ = c.exec("ROLLBACK")
-	} else if c.dataVersion == seen {
-		c.memo = kept
-	}
-	return err
+func (m *memo) forget() {
+	m.values = nil
+	m.head = nil
 }
 
-// keeping is exec for a statement that changes nothing remembered.
-func (c *conn) keeping(query string, args ...any) error {
-	kept := c.memo
-	err := c.exec(query, args...)
-	if err == nil {
-		c.memo = kept
+// rowChanging is the connection's pre-update hook.
+func (m *memo) rowChanging(change sqlite.SQLitePreUpdateData) {
+	m.uncommitted = true
+	m.head = nil
+	if change.TableName != "audit_events" {
+		m.values = nil
 	}
-	return err
 }
 
-// remember returns what read returned last time, or calls it.
+func (m *memo) began(dataVersion int64) {
+	if dataVersion != m.dataVersion {
+		m.forget()
+	}
+	m.dataVersion = dataVersion
+	m.uncommitted = false
+}
+
+func (m *memo) rolledBack() {
+	if m.uncommitted {
+		m.forget()
+	}
+}
+
+// remember returns the value that read filled in last time, or calls it. read must not look at audit_events.
 func remember[V any](tx *Tx, l lookup, read func(*V) error) (V, error) {
-	v, ok := tx.memo[l].(V)
+	m := &tx.memo
+	value, ok := m.values[l].(V)
 	if ok {
-		return v, nil
+		return value, nil
 	}
-	err := read(&v)
-	if err == nil {
-		tx.note(l, v)
+	if err := read(&value); err != nil {
+		return value, err
 	}
-	return v, err
-}
-
-func (c *conn) note(l lookup, v any) {
-	if c.memo == nil || len(c.memo) == memoSize {
-		c.memo = memo{}
+	if m.values == nil || len(m.values) == memoSize {
+		m.values = map[lookup]any{}
 	}
-	c.memo[l] = v
+	m.values[l] = value
+	return value, nil
 }

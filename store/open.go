@@ -126,11 +126,13 @@ func create(path string) error {
 	return f.Close()
 }
 
+// size returns a file's length, or 0 if there is no such file.
 func size(path string) int64 {
-	if info, err := os.Stat(path); err == nil {
-		return info.Size()
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
 	}
-	return 0
+	return info.Size()
 }
 
 // usualPragmas are the settings of every connection to a sound file.
@@ -161,7 +163,8 @@ func (s *Store) migrate(ctx context.Context) error {
 	var mode string
 	if err := s.conn.scan("PRAGMA journal_mode = WAL", nil, &mode); err != nil {
 		return err
-	} else if mode != "wal" {
+	}
+	if mode != "wal" {
 		return errors.New("this file system does not support SQLite's write-ahead log")
 	}
 	if version < migrations.Latest {

@@ -143,27 +143,36 @@ func newDraft(dir, backup, target string) (*Store, error) {
 // checkFit fails with an UnfitError unless the file is a sound database that this version can use.
 func (s *Store) checkFit() error {
 	defer s.disconnect()
-	var logs int
-	err := s.attach(s.path)
+	err := s.checkAndMigrate()
 	if err == nil {
-		err = s.conn.scan("SELECT count(*) FROM sqlite_schema WHERE name = 'audit_events'", nil, &logs)
+		return nil
 	}
-	if primaryCode(err) == sqlite3.SQLITE_NOTADB || err == nil && logs == 0 {
+	if errors.Is(err, errNoLog) || primaryCode(err) == sqlite3.SQLITE_NOTADB {
 		return &UnfitError{Reason: "is not a handoffd database"}
-	}
-	if err == nil {
-		err = s.checkIntegrity()
-	}
-	if err == nil {
-		err = s.migrate(context.Background())
 	}
 	if own, ok := errors.AsType[*Error](err); ok {
 		err = own.Err // its path is the copy's
 	}
-	if err != nil {
-		return &UnfitError{Reason: "cannot be used: " + err.Error()}
+	return &UnfitError{Reason: "cannot be used: " + err.Error()}
+}
+
+var errNoLog = errors.New("the database has no audit log")
+
+func (s *Store) checkAndMigrate() error {
+	if err := s.attach(s.path); err != nil {
+		return err
 	}
-	return nil
+	var logs int
+	if err := s.conn.scan("SELECT count(*) FROM sqlite_schema WHERE name = 'audit_events'", nil, &logs); err != nil {
+		return err
+	}
+	if logs == 0 {
+		return errNoLog
+	}
+	if err := s.checkIntegrity(); err != nil {
+		return err
+	}
+	return s.migrate(context.Background())
 }
 
 // keep copies the files that a restore replaces into a new folder in the home, which it returns.

@@ -44,7 +44,8 @@ func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 		}
 	}
 	// A WAL whose database has gone may belong to the file being restored.
-	source, wal := target, target+"-wal"
+	source := target
+	wal := target + "-wal"
 	orphaned := size(wal) > 0 && (size(target) == 0 || isSealed(target))
 	if orphaned && backup != "" {
 		source = backup
@@ -58,7 +59,11 @@ func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 	}
 	defer old.disconnect()
 	// With writable_schema, SQLite also reads a file that was cut short or has lost part of its schema.
-	r.Readable = old.attach(old.path, "writable_schema(1)") == nil && (!orphaned || old.checkIntegrity() == nil)
+	err = old.attach(old.path, "writable_schema(1)")
+	if err == nil && orphaned {
+		err = old.checkIntegrity()
+	}
+	r.Readable = err == nil
 	if r.Readable {
 		_ = old.migrate(context.Background()) // a damaged file is read as it is
 		r.read(&Tx{conn: old.conn})

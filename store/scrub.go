@@ -20,7 +20,8 @@ func (s *Store) Scrub() error {
 	}
 	turn := s.Lock("scrub")
 	defer turn.Close()
-	for start := time.Now(); ; time.Sleep(scrubPause) {
+	start := time.Now()
+	for {
 		locked, err := turn.TryLock()
 		if err != nil {
 			return s.fail(err)
@@ -31,6 +32,7 @@ func (s *Store) Scrub() error {
 		if time.Since(start) > lockWait && !s.erasing() { // the other erasure is suspended
 			return s.lockedOut()
 		}
+		time.Sleep(scrubPause)
 	}
 }
 
@@ -47,11 +49,16 @@ func (s *Store) rewrite() error {
 	if err := c.exec("PRAGMA busy_timeout = 200"); err != nil {
 		return err
 	}
-	for start := time.Now(); time.Since(start) < lockWait; time.Sleep(scrubPause) {
+	start := time.Now()
+	for time.Since(start) < lockWait {
 		var busy, frames, moved int
-		if err := c.scan("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, &frames, &moved); err != nil || busy == 0 {
+		if err := c.scan("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, &frames, &moved); err != nil {
 			return err
 		}
+		if busy == 0 {
+			return nil
+		}
+		time.Sleep(scrubPause)
 	}
 	return ErrInUse
 }

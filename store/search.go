@@ -38,17 +38,20 @@ func (tx *Tx) index(h *handoff.Handoff) error {
 // phrases turns any text into FTS5 phrases, one for each word. Only letters and
 // digits get through, so nothing in the text can act as query syntax.
 func phrases(text string) []string {
-	var all []string
 	// An apostrophe parts words, so that "l'accès" finds "d'accès". The elided word is dropped.
-	for word := range strings.FieldsSeq(strings.NewReplacer("'", "' ", "’", "' ").Replace(text)) {
-		parts := strings.FieldsFunc(similar.Fold(word), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
-		elided := len(word) <= 3 && word != strings.TrimSuffix(word, "'") && strings.TrimSpace(text) != word
+	parted := strings.NewReplacer("'", "' ", "’", "' ").Replace(text)
+	var all []string
+	for word := range strings.FieldsSeq(parted) {
+		parts := strings.FieldsFunc(similar.Fold(word), isSeparator)
+		elided := len(word) <= 3 && strings.HasSuffix(word, "'") && word != strings.TrimSpace(text)
 		if len(parts) > 0 && !elided && len(all) < maxSearchWords {
 			all = append(all, `"`+strings.Join(parts, " ")+`"`)
 		}
 	}
 	return all
 }
+
+func isSeparator(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) }
 
 // matches returns the numbers of the account's newest handoffs below before (if
 // not 0) that match an FTS5 query.
@@ -58,22 +61,28 @@ func (tx *Tx) matches(account, query string, before int64, limit int) ([]int64, 
 	if account == "" {
 		return collect(tx, alone[int64], newest, query, before, limit)
 	}
-	// Naming the account in the query is slow when it has most handoffs, and then needless.
-	var mine []int64
-	var num int64
-	var own bool
-	others, sample := 0, limit+limit/4+1
-	err := tx.each("SELECT m.rowid, account = ?4 FROM ("+newest+") m CROSS JOIN handoffs ON id = m.rowid ORDER BY 1 DESC",
-		[]any{query, before, sample, account}, []any{&num, &own}, func() error {
-			if own {
-				mine = append(mine, num)
-			} else {
-				others++
-			}
-			return nil
-		})
-	if err != nil || len(mine) >= limit || len(mine)+others < sample {
-		return mine[:min(len(mine), limit)], err
+	// Naming the account in the query is slow when it has most handoffs. But then a
+	// slightly larger sample of everyone's matches holds enough of its own.
+	const withOwner = "SELECT m.rowid, account = ?4 FROM (" + newest + ") m " +
+		"CROSS JOIN handoffs ON id = m.rowid ORDER BY 1 DESC"
+	type match struct {
+		num   int64
+		isOwn bool
+	}
+	fields := func(m *match) []any { return []any{&m.num, &m.isOwn} }
+	sampleSize := limit + limit/4 + 1
+	sample, err := collect(tx, fields, withOwner, query, before, sampleSize, account)
+	if err != nil {
+		return nil, err
+	}
+	var own []int64
+	for _, m := range sample {
+		if m.isOwn && len(own) < limit {
+			own = append(own, m.num)
+		}
+	}
+	if len(own) == limit || len(sample) < sampleSize {
+		return own, nil
 	}
 	return collect(tx, alone[int64], newest, query+` AND account: "`+account+`"`, before, limit)
 }
@@ -104,7 +113,8 @@ func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.H
 	if err != nil {
 		return nil, err
 	}
-	if id := strings.ToLower(strings.TrimSpace(text)); uuid.Validate(id) == nil { // a service id is not in the index
+	id := strings.ToLower(strings.TrimSpace(text))
+	if uuid.Validate(id) == nil { // a service id is not in the index
 		h, err := tx.Find(account, id)
 		if err != nil {
 			return nil, err
@@ -121,7 +131,8 @@ func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.H
 		h, err := tx.Handoff(num)
 		if err != nil {
 			return nil, err
-		} else if h != nil && (account == "" || h.Account == account) {
+		}
+		if belongsTo(h, account) {
 			all = append(all, *h)
 		}
 	}
@@ -140,11 +151,13 @@ func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]Summary
 	nums := []int64{}
 	for _, word := range phrases(strings.Join(words, " ")) {
 		found, err := tx.matches(account, "need: "+word, 0, perWord)
-		if nums = append(nums, found...); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		nums = append(nums, found...)
 	}
 	list, _ := rawjson.Marshal(nums) // numbers always marshal
-	return collect(tx, func(s *Summary) []any { return []any{&s.Num, &s.Text} },
-		"SELECT id, gap_summary FROM handoffs WHERE id IN (SELECT value FROM json_each(?)) AND +account = ? ORDER BY id DESC", string(list), account)
+	const query = `SELECT id, gap_summary FROM handoffs
+		WHERE id IN (SELECT value FROM json_each(?)) AND +account = ? ORDER BY id DESC`
+	return collect(tx, func(s *Summary) []any { return []any{&s.Num, &s.Text} }, query, string(list), account)
 }

@@ -36,8 +36,8 @@ const (
 
 // A Store is one process's handle on the database.
 type Store struct {
-	path    string
-	hurried atomic.Bool
+	path         string
+	shuttingDown atomic.Bool
 
 	opening sync.Mutex
 	opened  atomic.Bool
@@ -71,16 +71,18 @@ func (s *Store) Lock(name string) *flock.Flock {
 }
 
 // Read runs fn on one consistent view of the database. It never waits for writers.
-func (s *Store) Read(fn func(*Tx) error) (err error) {
+func (s *Store) Read(fn func(*Tx) error) error {
 	if err := s.open(); err != nil {
 		return err
 	}
 	c := <-s.idle
 	defer func() { s.idle <- c }()
 	if c == nil {
-		if c, err = s.newConn(); err != nil {
+		connected, err := s.newConn()
+		if err != nil {
 			return err
 		}
+		c = connected
 	}
 	return c.read(fn)
 }
@@ -93,20 +95,23 @@ func (s *Store) Peek(fn func(*Tx) error) error {
 	}
 	select {
 	case s.turn <- struct{}{}:
-		err := func() error {
-			defer func() { <-s.turn }()
-			return s.conn.read(fn)
-		}()
-		if !isBusy(err) {
-			return err
-		}
 	default:
+		return s.Read(fn)
 	}
-	return s.Read(fn)
+	err := s.readAndEndTurn(fn)
+	if isBusy(err) { // the writer's connection hardly waits for a lock
+		return s.Read(fn)
+	}
+	return err
 }
 
-// Hurry makes every Write give up soon on a lock held elsewhere, so that the process can end.
-func (s *Store) BeginShutdown() { s.hurried.Store(true) }
+func (s *Store) readAndEndTurn(fn func(*Tx) error) error {
+	defer func() { <-s.turn }()
+	return s.conn.read(fn)
+}
+
+// BeginShutdown makes every Write give up soon on a lock held elsewhere, so that the process can end.
+func (s *Store) BeginShutdown() { s.shuttingDown.Store(true) }
 
 // Close syncs the log, saves a checkpoint and closes the file.
 func (s *Store) Close() error {
@@ -114,19 +119,22 @@ func (s *Store) Close() error {
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	s.closed = true
-	if !s.opened.Swap(false) {
+	wasOpen := s.opened.Swap(false)
+	if !wasOpen {
 		return nil
 	}
 	defer s.inUse.Close()
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	err := s.stopSyncing()
+	syncErr := s.stopSyncing()
 	for range readers {
-		(<-s.idle).close()
+		reader := <-s.idle
+		reader.close()
 	}
 	for range readers {
 		s.idle <- nil
 	}
 	s.conn.close()
-	return s.fail(errors.Join(err, s.db.Close()))
+	closeErr := s.db.Close()
+	return s.fail(errors.Join(syncErr, closeErr))
 }

@@ -61,7 +61,7 @@ func TestAChangeThatWasNotSyncedSaysSoAndNoLaterSyncClearsIt(t *testing.T) {
 	}
 	checkEventCount(t, s, 1)
 	if err := s.WritePatiently(appending(audit.NeedFiled)); !errors.Is(err, ErrUnsynced) {
-		t.Errorf("Insist: %v", err)
+		t.Errorf("WritePatiently: %v", err)
 	}
 	checkEventCount(t, s, 2)
 	if _, err := s.DurableEvents(1); err == nil {

@@ -75,7 +75,7 @@ func (s *Store) Sync() error {
 	return s.fail(s.sync())
 }
 
-// SyncFailed reports whether a sync has ever failed in this process. From then on only Insist writes.
+// SyncFailed reports whether a sync has ever failed in this process. From then on only WritePatiently writes.
 func (s *Store) SyncFailed() bool { return s.failed.Load() }
 
 func (s *Store) syncSoon(head audit.Checkpoint) {
@@ -93,14 +93,14 @@ func (s *Store) syncSoon(head audit.Checkpoint) {
 
 // flush saves a checkpoint only after its event is on the disk, or a power cut
 // would look like a cut tail.
-func (s *Store) flush(last bool) error {
+func (s *Store) flush(closing bool) error {
 	s.flushMu.Lock()
 	defer s.flushMu.Unlock()
 	pause := checkpointPause - time.Since(s.savedAt)
 	s.pendingMu.Lock()
 	head := s.pending
 	s.soon = false
-	if last && s.timer != nil {
+	if closing && s.timer != nil {
 		s.timer.Stop()
 	} else if head != s.saved && pause > 0 {
 		s.timer.Reset(pause)
@@ -112,7 +112,7 @@ func (s *Store) flush(last bool) error {
 	if err := s.sync(); err != nil {
 		return fmt.Errorf("%w: %w", errEarlierUnsynced, err)
 	}
-	if pause > 0 && !last {
+	if pause > 0 && !closing {
 		return nil
 	}
 	if err := s.saveCheckpoint(head); err != nil {

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	hurriedWait   = 200 * time.Millisecond
-	insistentWait = 20 * time.Second
-	beatInterval  = lockWait / 10
+	shutdownWait = 200 * time.Millisecond
+	patientWait  = 20 * time.Second
+	beatInterval = lockWait / 10
 
 	// writeLockByte is the byte of the -shm file that a writer locks: see https://sqlite.org/walformat.html.
 	writeLockByte = 120
@@ -21,10 +21,10 @@ const (
 func (s *Store) mayWait(j *job, start time.Time) bool {
 	waited := time.Since(start)
 	switch {
-	case j.insist:
-		return waited < insistentWait || s.erasing()
-	case s.hurried.Load():
-		return waited < hurriedWait
+	case j.patient:
+		return waited < patientWait || s.erasing()
+	case s.shuttingDown.Load():
+		return waited < shutdownWait
 	}
 	return waited < lockWait || s.erasing()
 }

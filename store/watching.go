@@ -11,8 +11,10 @@ type Claim struct {
 	ID  string
 }
 
-// A lease further off than any that we would give comes from a clock since set back.
-const claimable = `FROM handoffs INDEXED BY handoffs_by_poll WHERE account = ?1 AND on_schedule IN (0, 1) AND poll_at <= ?2
+// claimable selects the polls of account ?1 that were due at ?2 and have no lease ending between ?3 and ?4.
+// A lease that ends later than any that we would give comes from a clock since set back.
+const claimable = `FROM handoffs INDEXED BY handoffs_by_poll
+	WHERE account = ?1 AND on_schedule IN (0, 1) AND poll_at <= ?2
 	AND (lease_until IS NULL OR lease_until NOT BETWEEN ?3 AND ?4)`
 
 // Work says what a watcher has to do for an account.
@@ -30,21 +32,26 @@ type Horizon struct {
 	GiveUp   null.Time // on a need that is being sent now
 }
 
+// These select what lies beyond a horizon. Their parameters are those of Horizon.args.
 const (
 	pollsTooLate = `SELECT id FROM handoffs WHERE account = ?1 AND on_schedule = 1 AND poll_at > ?2 UNION ALL
-		SELECT id FROM handoffs WHERE account = ?1 AND on_schedule = 0 AND poll_at > ?3 AND (hold_until IS NULL OR poll_at > ?4)`
+		SELECT id FROM handoffs WHERE account = ?1 AND on_schedule = 0 AND poll_at > ?3
+			AND (hold_until IS NULL OR poll_at > ?4)`
 	sentInFuture = `SELECT id FROM handoffs INDEXED BY handoffs_by_state
 		WHERE state = 'sending' AND archived_at IS NULL AND account = ?1 AND sent_at > ?5 AND alarm_at > ?6`
 )
 
 func (h Horizon) args(account string) []any {
-	return []any{account, h.NextPoll, h.NextPoll.Add(handoff.SlowPace), h.NextPoll.Add(handoff.LongestPause), h.Now, h.GiveUp}
+	latestSlowPoll := h.NextPoll.Add(handoff.SlowPace)
+	latestHeldPoll := h.NextPoll.Add(handoff.LongestPause)
+	return []any{account, h.NextPoll, latestSlowPoll, latestHeldPoll, h.Now, h.GiveUp}
 }
 
 // Work reports what is due. It only reads, so an idle watcher never takes the write lock.
 func (tx *Tx) Work(account string, h Horizon) (w Work, err error) {
-	err = tx.scan("SELECT EXISTS (SELECT 1 "+claimable+"), EXISTS (SELECT 1 FROM handoffs WHERE account = ?1 AND alarm_at <= ?2)",
-		[]any{account, h.Now, h.Now, h.Now.Add(handoff.SlowPace)}, &w.Polls, &w.Alarms)
+	const due = "SELECT EXISTS (SELECT 1 " + claimable + "), " +
+		"EXISTS (SELECT 1 FROM handoffs WHERE account = ?1 AND alarm_at <= ?2)"
+	err = tx.scan(due, []any{account, h.Now, h.Now, h.Now.Add(handoff.SlowPace)}, &w.Polls, &w.Alarms)
 	if err != nil {
 		return w, err
 	}
@@ -54,23 +61,26 @@ func (tx *Tx) Work(account string, h Horizon) (w Work, err error) {
 
 // SetPace brings back to the horizon what lies beyond it.
 func (tx *Tx) SetPace(account string, h Horizon) error {
-	if err := tx.exec("UPDATE handoffs SET poll_at = ?2 WHERE id IN ("+pollsTooLate+")", h.args(account)[:4]...); err != nil {
+	args := h.args(account)
+	if err := tx.exec("UPDATE handoffs SET poll_at = ?2 WHERE id IN ("+pollsTooLate+")", args[:4]...); err != nil {
 		return err
 	}
-	return tx.exec("UPDATE handoffs SET alarm_at = ?6 WHERE id IN ("+sentInFuture+")", h.args(account)...)
+	return tx.exec("UPDATE handoffs SET alarm_at = ?6 WHERE id IN ("+sentInFuture+")", args...)
 }
 
 // PollAll makes each of the account's watched open handoffs due, unless the service asked us to wait.
 func (tx *Tx) PollAll(account string, now null.Time) error {
-	return tx.exec("UPDATE handoffs SET poll_at = ?2 WHERE account = ?1 AND poll_at > ?2 AND coalesce(hold_until, '') <= ?2 AND +"+isOpen, account, now)
+	return tx.exec(`UPDATE handoffs SET poll_at = ?2
+		WHERE account = ?1 AND poll_at > ?2 AND coalesce(hold_until, '') <= ?2 AND +`+isOpen, account, now)
 }
 
 // Claim leases up to limit of the account's polls that were due at due, so
 // that no other watcher makes them.
 func (tx *Tx) Claim(account string, due, now, until null.Time, limit int) ([]Claim, error) {
+	latestLease := until.Add(until.Sub(now))
 	return collect(tx, func(c *Claim) []any { return []any{&c.Num, &c.ID} },
 		"UPDATE handoffs SET lease_until = ?5 WHERE id IN (SELECT id "+claimable+" LIMIT ?6) RETURNING id, handoff_id",
-		account, due, now, until.Add(until.Sub(now)), until, limit)
+		account, due, now, latestLease, until, limit)
 }
 
 // Release gives up a claim that was not polled.
@@ -91,13 +101,16 @@ type Watcher struct {
 
 // SetWatchers replaces what a session watches, and forgets the sessions not seen since before.
 func (tx *Tx) SetWatchers(session string, watchers []Watcher, now, before null.Time) error {
-	err := tx.exec("DELETE FROM watchers WHERE session = ? OR seen_at < ?", session, before)
+	if err := tx.exec("DELETE FROM watchers WHERE session = ? OR seen_at < ?", session, before); err != nil {
+		return err
+	}
 	for _, w := range watchers {
-		if err == nil {
-			err = tx.exec("INSERT OR REPLACE INTO watchers VALUES (?, ?, ?, ?)", session, w.Account, w.Daemon, now)
+		err := tx.exec("INSERT OR REPLACE INTO watchers VALUES (?, ?, ?, ?)", session, w.Account, w.Daemon, now)
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // Watchers returns those seen since the given time.

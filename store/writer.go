@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -14,16 +13,16 @@ import (
 	"handoffd/migrations"
 )
 
-// A Tx is a transaction. Only Write, Insist and Log give one that can write.
+// A Tx is a transaction. Only Write, WritePatiently and Log give one that can write.
 type Tx struct {
 	*conn
-	head    audit.Checkpoint
-	changed bool // state changed, so the commit must be synced
-	after   []func()
+	head     audit.Checkpoint
+	changed  bool // state changed, so the commit must be synced
+	onCommit []func()
 }
 
 // OnCommit has fn called if the transaction commits. fn must not call the Store.
-func (tx *Tx) OnCommit(fn func()) { tx.after = append(tx.after, fn) }
+func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }
 
 // The writer commits in groups. Each caller queues its job and competes for the
 // turn; the winner runs all that are queued in one transaction. A lone caller
@@ -40,7 +39,7 @@ type writer struct {
 type job struct {
 	fn        func(*Tx) error
 	mayRefuse bool // fn can fail by its own choice, after it has written
-	insist    bool
+	patient   bool // see WritePatiently
 	err       error
 	done      chan struct{}
 }
@@ -49,10 +48,10 @@ type job struct {
 // fn must not call the Store, and runs at most once. Any error but ErrUnsynced means that nothing was written.
 func (s *Store) Write(fn func(*Tx) error) error { return s.submit(&job{fn: fn, mayRefuse: true}) }
 
-// Insist is Write for what cannot be learnt again. It waits longer for the
-// lock, even after Hurry, and still writes after a sync has failed.
+// WritePatiently is Write for what cannot be learnt again. It waits longer for the
+// lock, even after BeginShutdown, and still writes after a sync has failed.
 func (s *Store) WritePatiently(fn func(*Tx) error) error {
-	return s.submit(&job{fn: fn, mayRefuse: true, insist: true})
+	return s.submit(&job{fn: fn, mayRefuse: true, patient: true})
 }
 
 // Log is Write for a fn whose only errors are the database's. That saves a savepoint.
@@ -62,7 +61,7 @@ func (s *Store) submit(j *job) error {
 	if err := s.open(); err != nil {
 		return err
 	}
-	if s.SyncFailed() && !j.insist {
+	if s.SyncFailed() && !j.patient {
 		return s.fail(fmt.Errorf("%w: a sync failed, so this process takes no more", errEarlierUnsynced))
 	}
 	j.done = make(chan struct{})
@@ -70,7 +69,8 @@ func (s *Store) submit(j *job) error {
 	s.queue = append(s.queue, j)
 	s.mu.Unlock()
 	runtime.Gosched() // lets the callers that are ready join this commit
-	for start := time.Now(); ; {
+	start := time.Now()
+	for {
 		select {
 		case <-j.done:
 			return j.err
@@ -93,56 +93,72 @@ func (s *Store) lead(j *job, start time.Time) {
 	if isBusy(err) && s.mayWait(j, start) {
 		return
 	}
-	s.mu.Lock()
-	batch := []*job{j}
-	if err == nil {
-		batch, s.queue = s.queue, nil
-	} else {
-		s.queue = slices.DeleteFunc(s.queue, func(queued *job) bool { return queued == j })
-	}
-	s.mu.Unlock()
-	if err == nil {
-		err = s.commit(batch)
-	}
-	err = s.nameHolder(err)
-	for _, j := range batch {
-		// A job that was rolled back has no part in a commit that could not be synced.
-		if err != nil && (j.err == nil || !errors.Is(err, ErrUnsynced)) {
-			j.err = err
-		}
+	if err != nil {
+		s.withdraw(j)
+		j.err = s.nameHolder(err)
 		close(j.done)
+		return
+	}
+	group := s.takeQueue()
+	err = s.nameHolder(s.commit(group))
+	for _, member := range group {
+		// A job that was rolled back has no part in a commit that could not be synced.
+		keepsOwnError := member.err != nil && Committed(err)
+		if !keepsOwnError {
+			member.err = err
+		}
+		close(member.done)
 	}
 }
 
-// commit runs batch in the open transaction. An error of the database fails all
-// of it, since SQLite may have rolled back by itself.
-func (s *Store) commit(batch []*job) (err error) {
+func (s *Store) withdraw(j *job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue = slices.DeleteFunc(s.queue, func(queued *job) bool { return queued == j })
+}
+
+func (s *Store) takeQueue() []*job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	group := s.queue
+	s.queue = nil
+	return group
+}
+
+// commit runs a group of jobs in the open transaction, and ends it. An error of
+// the database fails all of them, since SQLite may have rolled back by itself.
+func (s *Store) commit(group []*job) (err error) {
 	defer func() {
 		if err != nil {
-			_ = s.conn.exec("ROLLBACK")
+			s.conn.rollback()
 		}
 	}()
-	if now, err := os.Stat(s.path); err != nil || !os.SameFile(now, s.file) {
-		return s.fail(errMoved)
-	}
-	tx := &Tx{conn: s.conn}
-	if tx.head, err = remember(tx, lookup{what: "head"}, tx.writableHead); err != nil {
+	if err := s.checkInPlace(); err != nil {
 		return err
 	}
-	first := tx.head
-	for _, j := range batch {
-		if err := tx.run(j, len(batch) > 1); err != nil {
+	oldHead, err := s.conn.writableHead()
+	if err != nil {
+		return err
+	}
+	tx := &Tx{conn: s.conn, head: oldHead}
+	for _, j := range group {
+		if j.mayRefuse && len(group) > 1 {
+			err = tx.runInSavepoint(j)
+		} else {
+			err = tx.call(j.fn)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if err := tx.keeping("COMMIT"); err != nil {
+	if err := tx.exec("COMMIT"); err != nil {
 		return err
 	}
-	tx.note(lookup{what: "head"}, tx.head)
-	for _, fn := range tx.after {
+	s.conn.memo.head = new(tx.head)
+	for _, fn := range tx.onCommit {
 		fn()
 	}
-	if tx.head != first {
+	if tx.head != oldHead {
 		s.syncSoon(tx.head)
 	}
 	if !tx.changed {
@@ -154,35 +170,38 @@ func (s *Store) commit(batch []*job) (err error) {
 	return nil
 }
 
-// writableHead reads the head, unless the schema is newer than ours.
-func (tx *Tx) writableHead(head *audit.Checkpoint) error {
-	var version int
-	err := tx.scan("SELECT ("+schemaVersion+"), "+headColumns, nil, &version, &head.Seq, &head.Hash)
-	if version > migrations.Latest {
-		return tx.store.fail(errNewer)
+// writableHead returns the log's head, unless the schema is newer than ours.
+func (c *conn) writableHead() (audit.Checkpoint, error) {
+	if c.memo.head != nil {
+		return *c.memo.head, nil
 	}
-	return err
+	var version int
+	var head audit.Checkpoint
+	err := c.scan("SELECT ("+schemaVersion+"), "+headColumns, nil, &version, &head.Seq, &head.Hash)
+	if version > migrations.Latest {
+		return head, c.store.fail(errNewer)
+	}
+	return head, err
 }
 
-// run returns the error that fails the whole transaction. A job that shares it fails alone if it can.
-func (tx *Tx) run(j *job, shared bool) error {
-	if !shared || !j.mayRefuse {
-		return tx.call(j.fn)
-	}
-	if err := tx.keeping("SAVEPOINT job"); err != nil {
+// runInSavepoint lets a job refuse without harm to the rest of its group.
+// It returns only the errors that fail the whole transaction.
+func (tx *Tx) runInSavepoint(j *job) error {
+	if err := tx.exec("SAVEPOINT job"); err != nil {
 		return err
 	}
 	before := *tx
-	if j.err = tx.call(j.fn); j.err != nil {
-		if _, fatal := errors.AsType[*Error](j.err); fatal {
-			return j.err
-		}
+	j.err = tx.call(j.fn)
+	if _, fatal := errors.AsType[*Error](j.err); fatal {
+		return j.err
+	}
+	if j.err != nil {
 		*tx = before
-		if err := tx.exec("ROLLBACK TO job"); err != nil {
+		if err := tx.rollbackTo("job"); err != nil {
 			return err
 		}
 	}
-	return tx.keeping("RELEASE job")
+	return tx.exec("RELEASE job")
 }
 
 // call keeps one job's panic from stranding the others.

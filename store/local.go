@@ -1,0 +1,53 @@
+package store
+
+import (
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+)
+
+// Local is what people and agents add to a handoff. None of it is ever sent.
+type Local struct {
+	Notes  null.Text
+	Labels []string
+}
+
+// Local returns a handoff's notes and labels.
+func (tx *Tx) Local(num int64) (l Local, err error) {
+	if err := tx.scan("SELECT text FROM notes WHERE id = ?", []any{num}, &l.Notes); err != nil {
+		return l, err
+	}
+	l.Labels, err = tx.Labels(num)
+	return l, err
+}
+
+// Labels returns a handoff's labels in order.
+func (tx *Tx) Labels(num int64) ([]string, error) {
+	return collect(tx, alone[string], "SELECT label FROM labels WHERE id = ? ORDER BY label", num)
+}
+
+// SetLocal replaces a handoff's notes and labels.
+func (tx *Tx) SetLocal(h *handoff.Handoff, l Local) error {
+	if err := tx.exec("INSERT OR REPLACE INTO notes VALUES (?, ?)", h.Num, string(l.Notes)); err != nil {
+		return err
+	}
+	if err := tx.exec("DELETE FROM labels WHERE id = ?", h.Num); err != nil {
+		return err
+	}
+	if err := tx.exec("INSERT INTO labels SELECT ?, value FROM json_each(?)", h.Num, (*list)(&l.Labels)); err != nil {
+		return err
+	}
+	return tx.index(h)
+}
+
+// Checks returns the latest check of each criterion that has one.
+func (tx *Tx) Checks(ref string) ([]handoff.Check, error) {
+	const query = "SELECT criterion, passed, actor, at, evidence FROM checks WHERE ref = ? ORDER BY criterion"
+	fields := func(c *handoff.Check) []any { return []any{&c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence} }
+	return collect(tx, fields, query, ref)
+}
+
+// SetCheck makes c the latest check of its criterion.
+func (tx *Tx) SetCheck(ref string, c handoff.Check) error {
+	const query = "INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?)"
+	return tx.exec(query, ref, c.Criterion, c.Passed, c.Actor, c.At, c.Evidence)
+}
