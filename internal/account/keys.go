@@ -1,8 +1,3 @@
-// Package account says whose key a key is.
-//
-// An account is one agent at one service: a key, and the keys that replaced it. The
-// database holds only fingerprints. rotation.go decides whether a new key replaces
-// an old one, and a key that the service refuses is paused rather than retried.
 package account
 
 import (

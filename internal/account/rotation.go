@@ -28,9 +28,6 @@ const (
 var errUndecided = errors.New("this key may be the successor of a known one; " +
 	"`handoffd login` with it, or any call from a host, settles that")
 
-// AgentIDsAllowSame reports whether two declared agent ids, either of which may be missing, can be one agent's.
-func AgentIDsAllowSame(a, b null.Text) bool { return a == "" || b == "" || a == b }
-
 // Enrol stores a key. A new one joins the account given or, with none, starts its own.
 func (k *Keys) Enrol(tx *store.Tx, by ledger.Author, id config.Identity, joins string) (store.Key, error) {
 	key, err := tx.Key(id.Fingerprint()) // another process may have been quicker
@@ -38,7 +35,7 @@ func (k *Keys) Enrol(tx *store.Tx, by ledger.Author, id config.Identity, joins s
 		return key, err
 	}
 	switch {
-	case key.Account != "":
+	case key.Account != "": // it keeps its account
 	case joins == "":
 		key.Account = id.Fingerprint()[:12]
 	default:
@@ -78,7 +75,7 @@ func (k *Keys) Predecessor(ctx context.Context, id config.Identity, reach Reach)
 	}
 	var undecided error
 	for _, w := range witnesses {
-		isRequester, err := k.requested(ctx, id, w, reach)
+		isRequester, err := k.isRequester(ctx, id, w, reach)
 		switch {
 		case isRequester:
 			return w.account.ID, nil
@@ -91,8 +88,8 @@ func (k *Keys) Predecessor(ctx context.Context, id config.Identity, reach Reach)
 	return "", undecided
 }
 
-// witnessesFor returns those of the accounts that id could belong to. An agent id
-// proves nothing, since anyone can copy one: it only narrows the search.
+// witnessesFor returns the witnesses of the accounts that id could belong to. An agent
+// id proves nothing, since anyone can copy one: it only narrows the search.
 func witnessesFor(tx *store.Tx, id config.Identity) ([]witness, error) {
 	accounts, err := tx.Accounts("")
 	if err != nil {
@@ -114,9 +111,9 @@ func witnessesFor(tx *store.Tx, id config.Identity) ([]witness, error) {
 	return witnesses, nil
 }
 
-// requested reports whether id's agent is the one that filed the witness. The service shows
+// isRequester reports whether id's agent is the one that filed the witness. The service shows
 // a handoff to its specialist too, so reading it is proof only while it has none.
-func (k *Keys) requested(ctx context.Context, id config.Identity, w witness, reach Reach) (bool, error) {
+func (k *Keys) isRequester(ctx context.Context, id config.Identity, w witness, reach Reach) (bool, error) {
 	if reach == NoRequests {
 		return false, errUndecided
 	}

@@ -1,11 +1,7 @@
 package action
 
 import (
-	"slices"
-	"strings"
-
 	"handoffd/internal/account"
-	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/store"
@@ -18,17 +14,24 @@ type Accounts struct {
 
 func listAccounts() *Capability {
 	return define(Capability{
-		Name: "list_accounts", Title: "List the accounts", Command: "accounts",
+		Name:    "list_accounts",
+		Title:   "List the accounts",
+		Command: "accounts",
 		Purpose: "Every account, whether its key is at hand, and whether anything watches it.",
-		Risk:    handoff.Forbidden, Scope: AllAccounts, Effects: reads(false),
-	}, func(c *call, _ *struct{}) (out Accounts, err error) {
-		c.budget = 0
-		err = c.store.Read(func(tx *store.Tx) error {
-			out.Accounts, err = c.keys.Describe(tx, c.scope, c.now())
-			return err
-		})
-		return out, err
+		Risk:    handoff.Forbidden,
+		Scope:   AllAccounts,
+		Effects: reads(false),
+	}, runListAccounts)
+}
+
+func runListAccounts(c *call, _ *struct{}) (Accounts, error) {
+	c.budget = 0
+	var out Accounts
+	err := c.store.Read(func(tx *store.Tx) (err error) {
+		out.Accounts, err = c.keys.Describe(tx, c.scope, c.now())
+		return err
 	})
+	return out, err
 }
 
 // MergeInput is the input of merge_accounts.
@@ -39,57 +42,28 @@ type MergeInput struct {
 
 func mergeAccounts() *Capability {
 	return define(Capability{
-		Name: "merge_accounts", Title: "Merge one account into another", Command: "accounts merge",
-		Purpose: "Join two accounts that are the same agent, when a new key could not be recognised. Rewrites no event.",
-		Risk:    handoff.Forbidden, Scope: PersonOnly, Effects: changesLocally("It cannot be undone."), Errors: []errcode.Code{errcode.NotFound},
-	}, func(c *call, in *MergeInput) (out Accounts, err error) {
-		err = c.commit(func(tx *store.Tx) error {
-			if err := c.merge(tx, in); err != nil {
-				return err
-			}
-			out.Accounts, err = c.keys.Describe(tx, c.scope, c.now())
+		Name:    "merge_accounts",
+		Title:   "Merge one account into another",
+		Command: "accounts merge",
+		Purpose: "Join two accounts that are the same agent, when a new key could not be recognised. " +
+			"Rewrites no event.",
+		Risk:    handoff.Forbidden,
+		Scope:   PersonOnly,
+		Effects: changesLocally("It cannot be undone."),
+		Errors:  []errcode.Code{errcode.NotFound},
+	}, runMergeAccounts)
+}
+
+func runMergeAccounts(c *call, in *MergeInput) (Accounts, error) {
+	var out Accounts
+	err := c.commit(func(tx *store.Tx) error {
+		into, err := c.keys.Merge(tx, c.author(), in.From, in.Into)
+		if err != nil {
 			return err
-		})
-		return out, err
+		}
+		c.account = into
+		out.Accounts, err = c.keys.Describe(tx, c.scope, c.now())
+		return err
 	})
-}
-
-func (c *call) merge(tx *store.Tx, in *MergeInput) error {
-	from, err := namedAccount(tx, "from", in.From)
-	if err != nil {
-		return err
-	}
-	into, err := namedAccount(tx, "into", in.Into)
-	switch {
-	case err != nil:
-		return err
-	case from.ID == into.ID:
-		return errcode.InvalidField("into", "is the same account as from")
-	case from.URL != into.URL:
-		return errcode.InvalidField("into", "is at another service URL, and a key goes only to its own")
-	}
-	c.account = into.ID
-	if err := tx.Merge(from.ID, into.ID); err != nil {
-		return err
-	}
-	if err := c.author().Emit(tx, audit.AccountsMerged, MergeInput{from.ID, into.ID}); err != nil {
-		return err
-	}
-	return c.archiveCopies(tx, into.ID)
-}
-
-func namedAccount(tx *store.Tx, field, name string) (store.Account, error) {
-	accounts, err := tx.Accounts("")
-	accounts = slices.DeleteFunc(accounts, func(a store.Account) bool {
-		return !strings.EqualFold(a.ID, name) && !strings.EqualFold(string(a.Name), name)
-	})
-	switch {
-	case err != nil:
-		return store.Account{}, err
-	case len(accounts) == 0:
-		return store.Account{}, errcode.New(errcode.NotFound, "`handoffd accounts` lists them.", "%s names no account", field)
-	case len(accounts) > 1:
-		return store.Account{}, errcode.Invalid(errcode.Problem{Field: field, Message: "is the name of several accounts; give the id"})
-	}
-	return accounts[0], nil
+	return out, err
 }

@@ -15,32 +15,35 @@ const mayRefile = "It may repeat a need that was filed with another key, which m
 
 // A Lookalike is an open need of another account that a filing may repeat.
 type Lookalike struct {
-	AccountNeed
+	account.OpenNeed
 	Merge string `json:"merge" desc:"The command that joins the two accounts, if they are one agent"`
 }
 
 // lookalikes returns the account's agent id, and its neighbours that have open
 // needs which cannot be ruled out as twins of need, each with only those needs.
-func lookalikes(tx *store.Tx, account string, need handoff.Need) (null.Text, []neighbour, error) {
-	own, err := tx.Accounts(account)
-	if err != nil || len(own) != 1 {
-		return "", nil, err
-	}
-	others, err := neighbours(tx, own[0].URL, account)
+func lookalikes(tx *store.Tx, accountID string, need handoff.Need) (null.Text, []account.Neighbour, error) {
+	own, err := tx.Accounts(accountID)
 	if err != nil {
 		return "", nil, err
 	}
-	var found []neighbour
+	if len(own) != 1 {
+		return "", nil, nil
+	}
+	others, err := account.Neighbours(tx, own[0].URL, accountID)
+	if err != nil {
+		return "", nil, err
+	}
+	var found []account.Neighbour
 	for _, other := range others {
 		closest, err := closestOpen(tx, other.ID, need)
 		if err != nil {
 			return "", nil, err
 		}
-		other.open = nil
+		other.Open = nil
 		for _, h := range closest {
-			other.open = append(other.open, *h)
+			other.Open = append(other.Open, *h)
 		}
-		if len(other.open) > 0 {
+		if len(other.Open) > 0 {
 			found = append(found, other)
 		}
 	}
@@ -51,15 +54,18 @@ func lookalikes(tx *store.Tx, account string, need handoff.Need) (null.Text, []n
 // this one. It runs before the filing's transaction, which must not wait for the network.
 func (c *call) askAboutNeighbours(in *FileInput) error {
 	var agentID null.Text
-	var others []neighbour
+	var others []account.Neighbour
 	err := c.store.Read(func(tx *store.Tx) (err error) {
 		agentID, others, err = lookalikes(tx, c.account, in.need)
 		return err
 	})
-	if err != nil || len(others) == 0 {
+	if err != nil {
 		return err
 	}
-	if in.DryRun { // a real filing pays when it is sent
+	if len(others) == 0 {
+		return nil
+	}
+	if in.DryRun { // a real filing takes its token when it is sent
 		if err := c.takeRateToken(); err != nil {
 			return err
 		}
@@ -68,7 +74,7 @@ func (c *call) askAboutNeighbours(in *FileInput) error {
 	id.AgentID = string(agentID)
 	c.sameAgent = map[string]bool{}
 	for _, other := range others {
-		c.sameAgent[other.ID] = c.mayBeSameAgent(id, other)
+		c.sameAgent[other.ID] = c.keys.MayBeSameAgent(c.ctx, id, other)
 	}
 	return c.ctx.Err()
 }
@@ -103,8 +109,8 @@ func (c *call) showLookalikes(tx *store.Tx, a *handoff.Approval, draft *handoff.
 	}
 	var likely, unlikely []Lookalike
 	for _, other := range others {
-		for _, need := range c.accountNeeds(other.open) {
-			lookalike := Lookalike{AccountNeed: need, Merge: mergeCommand(a.Account, other.ID)}
+		for _, need := range account.OpenNeeds(other.Open, c.Person) {
+			lookalike := Lookalike{OpenNeed: need, Merge: account.MergeCommand(a.Account, other.ID)}
 			if account.AgentIDsAllowSame(agentID, other.AgentID) {
 				likely = append(likely, lookalike)
 			} else {

@@ -1,0 +1,247 @@
+package account
+
+import (
+	"context"
+	"strings"
+
+	"handoffd/internal/config"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+// An Offer is a key that someone wants saved.
+type Offer struct {
+	Key     string   // as typed or pasted
+	AgentID string   // optional
+	Name    string   // of the identity file; if empty, one is picked
+	Replace bool     // overwrite a file that is not known to be the same agent's
+	Person  *Prompts // nil if there is no person to ask
+}
+
+// Prompts are the questions that a login puts to a person.
+type Prompts struct {
+	AgentID func(context.Context) string // returns a UUID in its usual spelling, or nothing
+	Join    func(context.Context, JoinOffer) bool
+}
+
+// A JoinOffer is an account that may be the same agent as the key being saved.
+type JoinOffer struct {
+	Account string
+	Name    null.Text
+	Open    []OpenNeed
+}
+
+// A SavedKey is the result of a login.
+type SavedKey struct {
+	Name    string    `json:"name"`
+	File    string    `json:"file"`
+	URL     string    `json:"api_url"`
+	Account string    `json:"account"`
+	AgentID null.Text `json:"agent_id"`
+	Known   bool      `json:"known" desc:"The account was here before, and keeps its history"`
+	Others  int       `json:"other_identities" desc:"How many other identity files exist; with any, a host needs --agent"`
+
+	Unwatched []OpenNeed `json:"unwatched" desc:"The open needs of the accounts that have no working key here"`
+}
+
+// A Login is a key that the service accepts and that is not saved yet. It takes two
+// steps, BeginLogin and Save, so that no transaction waits for the network or a person.
+type Login struct {
+	keys  *Keys
+	offer Offer
+
+	id      config.Identity // with no name or file yet
+	account string          // the one that the key has or is proven to join; empty if none
+	joins   []string        // the accounts that a person says are the same agent
+	revoked []string        // the fingerprints of the saved keys that the service refuses
+}
+
+// BeginLogin checks the offered key with the service, and puts any questions to the person. It writes nothing.
+func (k *Keys) BeginLogin(ctx context.Context, offer Offer) (*Login, error) {
+	id, err := k.tryKey(ctx, offer)
+	if err != nil {
+		return nil, err
+	}
+	account, err := k.accountOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	l := &Login{keys: k, offer: offer, id: id, account: account}
+	k.Reload()
+	if l.id.AgentID == "" {
+		l.id.AgentID, err = l.findAgentID(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	var neighbours []Neighbour
+	err = k.store.Read(func(tx *store.Tx) (err error) {
+		neighbours, err = Neighbours(tx, id.URL, account)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.joins = l.offerJoins(ctx, neighbours)
+	l.revoked, err = k.revokedKeys(ctx, neighbours)
+	if err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil { // an interrupt at a question is no answer to it
+		return nil, err
+	}
+	return l, nil
+}
+
+// tryKey returns the offered key as an identity, if the service accepts it.
+func (k *Keys) tryKey(ctx context.Context, offer Offer) (config.Identity, error) {
+	key := strings.Trim(strings.TrimSpace(offer.Key), `"'`)
+	if key == "" {
+		const hint = "Type it at the prompt, or pipe it in."
+		return config.Identity{}, errcode.New(errcode.InvalidInput, hint, "no key was given")
+	}
+	k.masker.Add(key)
+	id := k.settings.Identity("", "the input", config.IdentityFile{Key: key, AgentID: offer.AgentID})
+	if id.Err != nil {
+		return config.Identity{}, errcode.New(errcode.InvalidInput, "Give the key alone.", "%s", id.Err)
+	}
+	_, failure := k.client.CheckKey(ctx, id)
+	if err := ctx.Err(); err != nil {
+		return config.Identity{}, err
+	}
+	if failure != nil {
+		e := errcode.FromService(failure)
+		e.Hint = "Nothing was saved. Check the key, and that " + id.URL + " is its service; " +
+			"CONNEXAGENTS_API_URL names another."
+		return config.Identity{}, e
+	}
+	return id, nil
+}
+
+// accountOf returns the account that id has or is proven to join, if any.
+func (k *Keys) accountOf(ctx context.Context, id config.Identity) (string, error) {
+	var key store.Key
+	err := k.store.Read(func(tx *store.Tx) (err error) {
+		key, err = tx.Key(id.Fingerprint())
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if key.Account != "" {
+		return key.Account, nil
+	}
+	return k.Predecessor(ctx, id, AllRoutes)
+}
+
+// findAgentID returns the agent id that is known for the key or its account, or else asks for one.
+func (l *Login) findAgentID(ctx context.Context) (string, error) {
+	for _, old := range l.keys.Ring().All {
+		if old.Fingerprint() == l.id.Fingerprint() && old.AgentID != "" {
+			return old.AgentID, nil
+		}
+	}
+	var known null.Text
+	err := l.keys.store.Read(func(tx *store.Tx) (err error) {
+		known, err = tx.AgentID(l.account)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if known == "" && l.offer.Person != nil {
+		return l.offer.Person.AgentID(ctx), nil
+	}
+	return string(known), nil
+}
+
+// offerJoins returns the neighbours that a person says are the same agent.
+func (l *Login) offerJoins(ctx context.Context, neighbours []Neighbour) []string {
+	if l.offer.Person == nil {
+		return nil
+	}
+	var joins []string
+	for _, n := range neighbours {
+		maySame := l.keys.MayBeSameAgent(ctx, l.id, n)
+		if !maySame || ctx.Err() != nil {
+			continue
+		}
+		agreed := l.offer.Person.Join(ctx, JoinOffer{Account: n.ID, Name: n.Name, Open: OpenNeeds(n.Open, true)})
+		if agreed {
+			joins = append(joins, n.ID)
+		}
+	}
+	return joins
+}
+
+// Save gives the key its account, and then writes its identity file. The file comes last because
+// it cannot be rolled back; after an error, the caller must roll the transaction back.
+func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
+	account, err := l.join(tx, by)
+	if err != nil {
+		return SavedKey{}, err
+	}
+	place, err := l.keys.place(tx, l.id, account, l.offer.Name)
+	if err != nil {
+		return SavedKey{}, err
+	}
+	id := place.identity
+	key, err := l.keys.Enrol(tx, by, id, account)
+	if err != nil {
+		return SavedKey{}, err
+	}
+	unwatched, err := l.keys.leftUnwatched(tx, key.Account, place.replaced, l.revoked)
+	if err != nil {
+		return SavedKey{}, err
+	}
+	if place.taken && !l.offer.Replace {
+		return SavedKey{}, fileTaken(place.replaced, unwatched)
+	}
+	if err := RecordAnswer(tx, by, Credential{Identity: id, Key: key}, "", nil); err != nil {
+		return SavedKey{}, err
+	}
+	if err := id.Save(); err != nil {
+		const hint = "Check that the folder is writable."
+		return SavedKey{}, errcode.New(errcode.NotConfigured, hint, "cannot save the key: %s", err)
+	}
+	return SavedKey{
+		Name:      id.Name,
+		File:      id.Source,
+		URL:       id.URL,
+		Account:   key.Account,
+		AgentID:   null.Text(id.AgentID),
+		Known:     account != "",
+		Others:    place.others,
+		Unwatched: OpenNeeds(unwatched, l.offer.Person != nil),
+	}, nil
+}
+
+// join makes one account of the key's own and those that the person chose, and returns it, if there is any.
+func (l *Login) join(tx *store.Tx, by ledger.Author) (string, error) {
+	account := l.account
+	for _, other := range l.joins {
+		if account != "" {
+			if _, err := l.keys.Merge(tx, by, account, other); err != nil {
+				return "", err
+			}
+		}
+		account = other
+	}
+	return account, nil
+}
+
+func fileTaken(file string, unwatched []handoff.Handoff) *errcode.Error {
+	const hint = "Nothing was saved. " +
+		"If it is the same agent, run `handoffd login` at a terminal, which offers to join the two. " +
+		"Otherwise keep both with `handoffd login --agent NAME`, or put this key in its place with --replace."
+	e := errcode.New(errcode.PermissionDenied, hint,
+		"%s holds another key, and the service gives no proof that it is the same agent's", file)
+	if len(unwatched) > 0 {
+		e.Message += "; replacing it would leave these open needs unwatched: " + ListRefs(unwatched)
+	}
+	return e
+}
