@@ -1,0 +1,123 @@
+package doctor_test
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"handoffd/internal/account"
+	"handoffd/internal/config"
+	"handoffd/internal/connex"
+	"handoffd/internal/doctor"
+	"handoffd/internal/errcode"
+	"handoffd/internal/mask"
+	"handoffd/internal/testkit/rig"
+	"handoffd/store"
+)
+
+func installation(t *testing.T, r *rig.Rig) doctor.Installation {
+	t.Helper()
+	env := map[string]string{"CONNEXAGENTS_HOME": filepath.Join(r.UserHome, ".connexagents")}
+	for _, setting := range r.Env() {
+		name, value, _ := strings.Cut(setting, "=")
+		env[name] = value
+	}
+	settings, err := config.Load(func(name string) string { return env[name] }, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	masker := mask.New()
+	db := store.New(settings.Database())
+	client := connex.New(settings.Timeout, "test", masker)
+	t.Cleanup(func() {
+		client.Close()
+		_ = db.Close()
+	})
+	return doctor.Installation{
+		Settings: settings,
+		Store:    db,
+		Client:   client,
+		Keys:     account.NewKeys(settings, db, client, masker),
+		Masker:   masker,
+		Log:      slog.New(slog.DiscardHandler),
+		Now:      time.Now,
+	}
+}
+
+func TestEachProblemIsOneFindingWithAFix(t *testing.T) {
+	t.Parallel()
+	tests := []struct {
+		name    string
+		keyless bool
+		arrange func(*rig.Rig, *doctor.Installation)
+		want    []string // the findings that are not ok
+	}{
+		{name: "nothing wrong"},
+		{name: "no key", keyless: true, want: []string{"fault key"}},
+		{
+			name:    "a revoked key",
+			arrange: func(r *rig.Rig, _ *doctor.Installation) { r.API.Revoke(r.Agent) },
+			want:    []string{"fault key"},
+		},
+		{
+			name:    "several identities and none chosen",
+			keyless: true,
+			arrange: func(r *rig.Rig, _ *doctor.Installation) {
+				_ = os.Chmod(r.Identity("one", r.Agent), 0o600)
+				_ = os.Chmod(r.Identity("two", r.API.NewAgent()), 0o600)
+			},
+			want: []string{"warning key"},
+		},
+		{
+			name: "a clock that is ahead",
+			arrange: func(_ *rig.Rig, in *doctor.Installation) {
+				in.Now = func() time.Time { return time.Now().Add(time.Hour) }
+			},
+			want: []string{"warning clock"},
+		},
+		{
+			name: "an unusable database and a missing hook",
+			arrange: func(r *rig.Rig, in *doctor.Installation) {
+				in.StorageFailure = errcode.New(errcode.StorageUnavailable, "Free some space.", "the disk is full")
+				in.Settings.OnEvent = []string{filepath.Join(r.UserHome, "missing")}
+			},
+			want: []string{"fault database", "fault on_event"},
+		},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			t.Parallel()
+			r := rig.New(t)
+			if tt.keyless {
+				r = r.Keyless()
+			}
+			in := installation(t, r)
+			if tt.arrange != nil {
+				tt.arrange(r, &in)
+			}
+			checkup := doctor.Run(t.Context(), in)
+
+			var got []string
+			for _, f := range checkup.Findings {
+				if f.Level == doctor.OK {
+					continue
+				}
+				got = append(got, string(f.Level)+" "+f.Check)
+				if f.Fix == "" {
+					t.Errorf("%q has no fix", f.Message)
+				}
+			}
+			if !slices.Equal(got, tt.want) {
+				t.Errorf("got %+v, want %q", checkup.Findings, tt.want)
+			}
+			wantFailed := strings.Contains(strings.Join(tt.want, " "), "fault")
+			if checkup.Failed() != wantFailed {
+				t.Errorf("Failed() = %v, want %v", checkup.Failed(), wantFailed)
+			}
+		})
+	}
+}
