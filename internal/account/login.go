@@ -42,7 +42,7 @@ type SavedKey struct {
 	Account string    `json:"account"`
 	AgentID null.Text `json:"agent_id"`
 	Known   bool      `json:"known" desc:"The account was here before, and keeps its history"`
-	Others  int       `json:"other_identities" desc:"How many other identity files exist; with any, a host needs --agent"`
+	Others  int       `json:"other_identities" desc:"Other identity files; with any, a host needs --agent"`
 
 	Unwatched []OpenNeed `json:"unwatched" desc:"The open needs of the accounts that have no working key here"`
 }

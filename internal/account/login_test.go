@@ -86,7 +86,8 @@ func (m *machine) addNeed(accountID string, agent fakeapi.Agent) string {
 	m.t.Helper()
 	const id = "7d0f6f0e-3c1b-4f7a-9a55-0c2d6b1e8f41"
 	m.API.Add(agent, id)
-	h := &handoff.Handoff{Account: accountID, ID: id, State: handoff.Pending, Origin: handoff.Filed}
+	h := &handoff.Handoff{Account: accountID, State: handoff.Pending, Origin: handoff.Filed}
+	h.ID = id
 	h.Summary = "The export job drops rows"
 	err := m.store.Write(func(tx *store.Tx) error {
 		return m.by.Edit(tx, h, func(null.Time) []handoff.Change { return nil })

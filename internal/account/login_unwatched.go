@@ -2,7 +2,6 @@ package account
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	"handoffd/internal/config"
@@ -33,7 +32,7 @@ func (k *Keys) revokedKeys(ctx context.Context, neighbours []Neighbour) ([]strin
 	var revoked []string
 	for _, id := range inUse {
 		_, failure := k.client.CheckKey(ctx, id)
-		if failure != nil && failure.Status == http.StatusUnauthorized {
+		if failure != nil && failure.RefusesKey() {
 			revoked = append(revoked, id.Fingerprint())
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // LoginInput is the input of login. The key comes as Request.OfferedKey, because arguments are logged.
 type LoginInput struct {
 	Name    string `json:"name,omitempty" range:"1,64" desc:"The name of the identity file"`
-	AgentID string `json:"agent_id,omitempty" desc:"The agent's UUID, for match proposals and for recognising its next key"`
+	AgentID string `json:"agent_id,omitempty" desc:"The agent's UUID, to list proposals and recognise its next key"`
 	Replace bool   `json:"replace,omitempty" desc:"Overwrite an identity that is not known to be the same agent's"`
 }
 
@@ -59,6 +59,7 @@ func login() *Capability {
 }
 
 func runLogin(c *call, in *LoginInput) (account.SavedKey, error) {
+	c.takeLoginFromContext()
 	offer := account.Offer{Key: c.OfferedKey, AgentID: in.AgentID, Name: in.Name, Replace: in.Replace}
 	if c.Person {
 		offer.Person = c.LoginPrompts

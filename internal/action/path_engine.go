@@ -55,7 +55,6 @@ type Engine struct {
 	hookStarter *hook.Starter
 
 	lastOwn  atomic.Pointer[account.Credential]
-	hookSet  atomic.Bool // see startHook
 	watching atomic.Bool
 	waiters  atomic.Int32
 }

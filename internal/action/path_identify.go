@@ -13,7 +13,7 @@ func (c *call) identify(reach account.Reach) error {
 	if c.capability != nil && c.capability.replacesFile {
 		return nil
 	}
-	if err := c.startHook(); err != nil {
+	if err := c.hookStarter.Start(); err != nil {
 		return err
 	}
 	if c.own.Account != "" { // an approval is being carried out, with its account's key

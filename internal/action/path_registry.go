@@ -47,7 +47,7 @@ func Registry() []*Capability {
 			mirrorAudit(),
 			report(),
 			login(),
-			doctor(),
+			checkInstallation(),
 		}
 	})
 	return registry

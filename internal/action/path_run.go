@@ -48,6 +48,11 @@ type Request struct {
 	Progress func(done, total int64)
 	// Stream receives the output of the capabilities whose output has no bound.
 	Stream io.Writer
+
+	// OfferedKey is the key for login to save. It is no argument, because arguments are logged.
+	OfferedKey string
+	// LoginPrompts, if set, let login put its questions to a person.
+	LoginPrompts *account.Prompts
 }
 
 // A Result is what a call returned.
