@@ -43,8 +43,11 @@ func pauseKey(tx *store.Tx, by ledger.Author, cred Credential, ref string, failu
 
 func resumeKey(tx *store.Tx, by ledger.Author, cred Credential) error {
 	key, err := tx.Key(cred.Fingerprint())
-	if err != nil || key.PausedUntil == "" {
+	if err != nil {
 		return err
+	}
+	if key.PausedUntil == "" { // another process was quicker
+		return nil
 	}
 	key.PausedUntil = ""
 	if err := tx.SaveKey(cred.Fingerprint(), key); err != nil {
