@@ -17,13 +17,15 @@ func TestTicksEachSecondAndLogsAFailureAtStartAndEnd(t *testing.T) {
 		var log strings.Builder
 		ticks := 0
 		eachSecond(ctx, slog.New(slog.NewTextHandler(&log, nil)), func(context.Context) error {
-			if ticks++; ticks > 10 && ticks < 40 {
+			ticks++
+			if ticks > 10 && ticks < 40 {
 				return errors.New("the disk is full")
 			}
 			return nil
 		})
 		lines := strings.Split(strings.TrimSpace(log.String()), "\n")
-		if ticks != 60 || len(lines) != 2 || !strings.Contains(lines[0], "the disk is full") || !strings.Contains(lines[1], "watching again") {
+		if ticks != 60 || len(lines) != 2 ||
+			!strings.Contains(lines[0], "the disk is full") || !strings.Contains(lines[1], "watching again") {
 			t.Errorf("%d ticks in a minute, and this log:\n%s", ticks, log.String())
 		}
 	})

@@ -1,6 +1,7 @@
 package action_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -86,6 +87,35 @@ func TestDeadlineDeclaredDuringAnOutageIsTakenBack(t *testing.T) {
 	s.row("h1", "expired_at", "")
 	s.history("h2", outage+" poll_recovered delivered")
 	s.row("h2", "expired_at IS NOT NULL", "1")
+}
+
+func TestMissedDeadlinesShowInEveryTool(t *testing.T) {
+	t.Parallel()
+	s := newSim(t, rarely)
+	s.file(1, "1h")
+	s.API.Advance(s.file(2, "1h"), fakeapi.Delivered)
+	unseen := s.API.Advance(s.file(3, "1h"), fakeapi.Delivered).ID
+	release := s.API.Inject(fakeapi.Fault{ID: unseen, Status: 503})
+	s.after(time.Hour + time.Second)
+	s.after(5 * time.Second)
+	s.has(s.call("list_handoffs", rig.Args{"overdue": true}), "handoffs.#.ref", `["h3","h1"]`)
+	again := s.call("find_specialist", rig.Need(1))
+	s.has(again, "error.code", "possible_duplicate")
+	s.has(again, "error.ref", "h1")
+	if !strings.Contains(again.Raw, "extended") {
+		t.Errorf("nothing is said about extending the deadline: %s", again)
+	}
+
+	release()
+	s.has(s.call("get_handoff_status", rig.Args{"handoff_id": "h3", "refresh": true}), "tracking.overdue", "false")
+	events := s.Strings(`SELECT ref, kind FROM audit_events
+		WHERE kind IN ('deadline_expired', 'deadline_met') ORDER BY ref, seq`)
+	if got := strings.Join(events, " "); got != "h1|deadline_expired h3|deadline_expired h3|deadline_met" {
+		t.Errorf("the events are %s", got)
+	}
+	next := s.call("get_next_actions", rig.Args{})
+	s.has(next, "actions.#.reason", `["delivered","delivered","overdue"]`)
+	s.has(next, "actions.2.state", "pending")
 }
 
 func TestHangingPollDoesNotPutOffTheDeadline(t *testing.T) {

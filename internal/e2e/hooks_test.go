@@ -110,6 +110,9 @@ func TestStuckHookHoldsUpNoPollAndIsRepeatedAfterAKill(t *testing.T) {
 		t.Errorf("the poll came only after the hook had ended: %v", err)
 	}
 	s.Kill()
+	if _, err := r.DB().Exec("DELETE FROM leases"); err != nil { // as if its lease had lapsed
+		t.Fatal(err)
+	}
 	r.Start("daemon")
 	hookHeard(t, r, 3, "true")
 }

@@ -6,15 +6,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
 	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 // untilGo is shell code that waits for the file "go", or for the test's folder to be removed.
@@ -28,6 +27,17 @@ func TestHooksBackgroundJobMayPrintAfterTheWatcherHasGone(t *testing.T) {
 		return r.Int("SELECT count(*) FROM cursors JOIN audit_events USING (seq) WHERE kind = 'routed'") == 1
 	})
 	s.Close()
+	r.WriteFile(filepath.Join(r.UserHome, "go"), "")
+	hookLines(t, r, "survived", 1)
+}
+
+func TestChecksBackgroundJobMayPrintAfterCheckHasEnded(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "sh")
+	r := rig.New(t)
+	r.MCP().File(rig.Need(1))
+	const script = `cd; echo started; (` + untilGo + `; echo out; echo err >&2; echo alive >survived) &`
+	r.Run("check", "h1", "--criterion", "1", "--", "sh", "-c", script).OK()
 	r.WriteFile(filepath.Join(r.UserHome, "go"), "")
 	hookLines(t, r, "survived", 1)
 }
@@ -94,11 +104,18 @@ func fullPipe(t *testing.T) *os.File {
 		_ = reader.Close()
 		_ = writer.Close()
 	})
-	if err := writer.SetWriteDeadline(time.Now().Add(time.Second)); err != nil {
+	conn, err := writer.SyscallConn()
+	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := writer.Write(slices.Repeat([]byte("x"), 4<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Fatalf("filling the pipe: %v", err)
+	var full error
+	err = conn.Control(func(fd uintptr) { // os.Pipe's ends do not block
+		for full == nil {
+			_, full = syscall.Write(int(fd), []byte("x"))
+		}
+	})
+	if err != nil || !errors.Is(full, syscall.EAGAIN) {
+		t.Fatalf("filling the pipe: %v, %v", err, full)
 	}
 	return writer
 }
