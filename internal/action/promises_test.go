@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"handoffd/fakeapi"
+	"handoffd/internal/testkit/property"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -46,13 +47,13 @@ type model struct {
 
 // The flags -rapid.seed and -rapid.checks make it search further.
 func TestPromisesHoldInAnyOrderOfEvents(t *testing.T) {
-	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.nofailfile": "true"}
+	defaults := map[string]string{"rapid.checks": "30", "rapid.nofailfile": "true"}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
 	for name, value := range defaults {
 		_ = flag.Set(name, value)
 		defer flag.Set(name, flag.Lookup(name).DefValue) //nolint:errcheck // its own default is valid
 	}
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		m := &model{sim: newSim(t), secret: "cxa_" + rand.Text(), refs: map[string]string{}}
 		m.holder = m.Agent
 		m.hasID = rapid.Bool().Draw(rt, "has an agent id")

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"handoffd/internal/handoff"
+	"handoffd/internal/testkit/property"
 )
 
 func TestAddNotes(t *testing.T) {
@@ -33,7 +34,7 @@ func TestAddNotes(t *testing.T) {
 
 func TestAddingNotesLosesNoLineAndIsIdempotent(t *testing.T) {
 	text := rapid.SliceOfN(rapid.SampledFrom([]string{"", "a", "b", " a", "ab", "c:", "```"}), 0, 6)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		notes := strings.Join(text.Draw(t, "notes"), "\n")
 		more := strings.Join(text.Draw(t, "more"), "\n")
 		sum := handoff.AddNotes(notes, more)

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"handoffd/internal/testkit/property"
 	"handoffd/internal/testkit/testenv"
 )
 
@@ -163,7 +164,7 @@ func TestMergeKeepsEverythingElse(t *testing.T) {
 
 func TestMergeOnlyInsertsWhateverTheLayout(t *testing.T) {
 	gap := rapid.SampledFrom([]string{"", " ", "\n", "\r\n\t", "/* , */", " // }\n"})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var layout strings.Builder
 		for token := range strings.FieldsSeq(rapid.SampledFrom([]string{
 			`{ }`, `{ "a" : 1e999 , }`, `{ "servers" : { } , "b" : [ 1 , ] }`, `{ "servers" : { } , "servers" : { "x" : { } } }`,

@@ -9,17 +9,32 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"handoffd/internal/testkit/property"
 )
 
 func TestSecretsGoInAnyCompany(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		rng := rand.New(rand.NewPCG(1, 2))
-		in, want := fill(rng, rapid.SampledFrom(leaks).Draw(t, "leak"))
+		template := rapid.SampledFrom(leaks).Draw(t, "leak")
+		in, want := fill(rng, template)
 		before := strings.Join(rapid.SliceOfN(rapid.SampledFrom(talk), 0, 3).Draw(t, "talk"), "\n") + "\n\n"
-		if got := new(Masker).Text(before + in); got != before+want {
-			t.Fatalf("got %q", got)
+		want = withoutCopies(before, template) + want
+		if got := new(Masker).Text(before + in); got != want {
+			t.Fatalf("got %q\nwant %q", got, want)
 		}
 	})
+}
+
+// withoutCopies masks in text each distinctive secret that template spells out, since a copy of a secret goes with it.
+func withoutCopies(text, template string) string {
+	for _, part := range secretPart.FindAllString(template, -1) {
+		secret := strings.Trim(part, "⟦⟧")
+		if distinctive(secret) {
+			text = strings.ReplaceAll(text, secret, hidden)
+		}
+	}
+	return text
 }
 
 func TestEveryCopyOfManySecretsGoes(t *testing.T) {

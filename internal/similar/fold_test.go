@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"handoffd/internal/testkit/property"
 )
 
 func TestFold(t *testing.T) {
@@ -22,7 +24,7 @@ func TestFold(t *testing.T) {
 			t.Errorf("Fold(%q) = %q, want %q", in, got, want)
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		if once := Fold(rapid.String().Draw(t, "text")); Fold(once) != once {
 			t.Fatalf("%+q folds again to %+q", once, Fold(once))
 		}

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"handoffd/internal/testkit/property"
 )
 
 // The pairs in this file are model-labelled.
@@ -56,7 +58,7 @@ func TestNeedsThatShareOnlyFunctionWordsAreRuledOut(t *testing.T) {
 }
 
 func TestScoreIsSymmetricAndBounded(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		first := rapid.String().Draw(t, "first")
 		a := Analyse(first)
 		b := Analyse(rapid.String().Draw(t, "second"))
