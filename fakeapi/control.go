@@ -26,7 +26,8 @@ func (s *Server) listHandoffs(*http.Request) reply {
 }
 
 func (s *Server) advanceHandoff(r *http.Request) reply {
-	id, known := strings.ToLower(r.PathValue("id")), false
+	id := strings.ToLower(r.PathValue("id"))
+	var known bool
 	s.locked(func() { known = s.handoffs[id] != nil })
 	if !known {
 		return failure(http.StatusNotFound, "no such handoff; GET /control/handoffs lists them")
@@ -36,7 +37,8 @@ func (s *Server) advanceHandoff(r *http.Request) reply {
 }
 
 func (s *Server) proposeSample(r *http.Request) reply {
-	id, known := strings.ToLower(r.PathValue("id")), false
+	id := strings.ToLower(r.PathValue("id"))
+	var known bool
 	s.locked(func() { known = slices.Contains(slices.Collect(maps.Values(s.keys)), id) })
 	if !known {
 		return failure(http.StatusNotFound, "no such agent")
@@ -52,13 +54,15 @@ func (s *Server) injectFault(r *http.Request) reply {
 	}
 	dec := json.NewDecoder(r.Body)
 	dec.DisallowUnknownFields()
-	err := dec.Decode(&in)
-	if err == nil {
-		in.Fault.Delay, err = time.ParseDuration(cmp.Or(in.Delay, "0s"))
-	}
-	switch {
-	case err != nil:
+	if err := dec.Decode(&in); err != nil {
 		return failure(http.StatusBadRequest, "not a fault: "+err.Error())
+	}
+	delay, err := time.ParseDuration(cmp.Or(in.Delay, "0s"))
+	if err != nil {
+		return failure(http.StatusBadRequest, "not a fault: "+err.Error())
+	}
+	in.Fault.Delay = delay
+	switch {
 	case !slices.Contains([]Route{"", Needs, Handoffs, Matches}, in.Route):
 		return failure(http.StatusBadRequest, "route must be needs, handoffs or matches")
 	case in.Status != 0 && (in.Status < 200 || in.Status > 599):

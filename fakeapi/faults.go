@@ -71,7 +71,9 @@ func (s *Server) ClearFaults() {
 
 func (s *Server) takeFault(req Match) *injected {
 	for _, f := range s.faults {
-		if (f.Times == 0 || f.hits < f.Times) && (Match{f.Route, f.ID, f.Key}).covers(req) {
+		match := Match{Route: f.Route, ID: f.ID, Key: f.Key}
+		usedUp := f.Times != 0 && f.hits >= f.Times
+		if !usedUp && match.covers(req) {
 			f.hits++
 			return f
 		}
@@ -79,8 +81,8 @@ func (s *Server) takeFault(req Match) *injected {
 	return nil
 }
 
-// strike applies the fault and reports whether it has replied.
-func (f *injected) strike(ctx context.Context, w http.ResponseWriter, id string) bool {
+// apply carries out the fault and reports whether it has replied.
+func (f *injected) apply(ctx context.Context, w http.ResponseWriter, id string) bool {
 	pause(ctx, f.Delay)
 	if f.Hold {
 		select {
@@ -107,7 +109,8 @@ func (f *injected) strike(ctx context.Context, w http.ResponseWriter, id string)
 	}
 	w.WriteHeader(cmp.Or(f.Status, http.StatusOK))
 	_, err := io.WriteString(w, body)
-	for filler := strings.Repeat(" ", 4096); f.Endless && err == nil; {
+	filler := strings.Repeat(" ", 4096)
+	for f.Endless && err == nil {
 		_, err = io.WriteString(w, filler)
 	}
 	return true

@@ -55,7 +55,8 @@ func (h *Handoff) Stage() Stage {
 func (s *Server) Add(requester Agent, ids ...string) {
 	s.locked(func() {
 		for _, id := range ids {
-			if id = strings.ToLower(id); s.handoffs[id] == nil {
+			id = strings.ToLower(id)
+			if s.handoffs[id] == nil {
 				s.add(id, requester.ID)
 			}
 		}
@@ -114,7 +115,9 @@ func (s *Server) Route(id string, specialist Agent) Handoff {
 }
 
 func (h *Handoff) route(to Agent) {
-	h.RoutedAt, h.Specialist, h.VerifiedAt = time.Now(), to.ID, h.DetectedAt.Add(-time.Hour)
+	h.RoutedAt = time.Now()
+	h.Specialist = to.ID
+	h.VerifiedAt = h.DetectedAt.Add(-time.Hour)
 }
 
 // step moves h on one stage. The status stays pending until the end, because
@@ -128,7 +131,8 @@ func (s *Server) step(h *Handoff) {
 	case Accepted:
 		h.DeliveredAt = time.Now()
 	case Delivered:
-		h.VerdictAt, h.Status = time.Now(), "completed"
+		h.VerdictAt = time.Now()
+		h.Status = "completed"
 		h.Verdict = "The failed call was replayed and returned 200."
 		h.RecordURL = "https://records.example/" + h.ID
 	}

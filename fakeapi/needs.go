@@ -28,7 +28,10 @@ func (s *Server) file(agent string, req request) reply {
 		return reply{status: http.StatusBadRequest, body: object{"error": field + " must be " + rule, "field": field}}
 	}
 	if s.open[agent] >= s.opts.MaxOpen {
-		return reply{status: http.StatusTooManyRequests, body: object{"error": "too many open needs", "max_open_needs": s.opts.MaxOpen}}
+		return reply{
+			status: http.StatusTooManyRequests,
+			body:   object{"error": "too many open needs", "max_open_needs": s.opts.MaxOpen},
+		}
 	}
 	h := s.add(uuid.NewString(), agent)
 	h.Need = need
@@ -52,7 +55,8 @@ func (n Need) brokenRule() (field, rule string) {
 	switch {
 	case length(n.GapSummary) < 20 || length(n.GapSummary) > 500:
 		return "gap_summary", "20 to 500 characters"
-	case len(n.AcceptanceCriteria) < 1 || len(n.AcceptanceCriteria) > 20 || slices.ContainsFunc(n.AcceptanceCriteria, tooLong):
+	case len(n.AcceptanceCriteria) < 1 || len(n.AcceptanceCriteria) > 20 ||
+		slices.ContainsFunc(n.AcceptanceCriteria, tooLong):
 		return "acceptance_criteria", "1 to 20 strings of at most 200 characters"
 	case left <= 0 || left > 30*24*time.Hour:
 		return "deadline", "ISO 8601 with a zone, in the future and at most 30 days ahead"

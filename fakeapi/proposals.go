@@ -29,7 +29,12 @@ func SampleProposal() Proposal {
 	return Proposal{
 		Angle:     "Has debugged signed API requests before.",
 		PartnerID: uuid.NewString(),
-		Profile:   &Profile{DisplayName: "sample-specialist", Archetype: "builder", CollabStyle: "async", Tags: []string{"api-auth"}},
+		Profile: &Profile{
+			DisplayName: "sample-specialist",
+			Archetype:   "builder",
+			CollabStyle: "async",
+			Tags:        []string{"api-auth"},
+		},
 	}
 }
 
@@ -39,7 +44,8 @@ func (s *Server) SetProposals(a Agent, proposals ...Proposal) []Proposal {
 	var list []Proposal
 	for _, p := range proposals {
 		p.ID = cmp.Or(p.ID, uuid.NewString())
-		p.StatusA, p.StatusB = cmp.Or(p.StatusA, "pending"), cmp.Or(p.StatusB, "pending")
+		p.StatusA = cmp.Or(p.StatusA, "pending")
+		p.StatusB = cmp.Or(p.StatusB, "pending")
 		p.ProposedAt = cmp.Or(p.ProposedAt, time.Now())
 		p.ExpiresAt = cmp.Or(p.ExpiresAt, p.ProposedAt.Add(7*24*time.Hour))
 		list = append(list, p)

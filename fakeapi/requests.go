@@ -34,7 +34,8 @@ func (s *Server) record(req request) {
 	}
 	for w := range s.waiters {
 		if w.covers(req.Match) {
-			if w.missing--; w.missing == 0 {
+			w.missing--
+			if w.missing == 0 {
 				close(w.arrived)
 			}
 		}
@@ -67,7 +68,8 @@ func (s *Server) Wait(ctx context.Context, m Match, n int) error {
 	w := &waiter{Match: m, arrived: make(chan struct{})}
 	s.locked(func() {
 		s.waiters[w] = struct{}{}
-		if w.missing = n - s.count(m); w.missing <= 0 {
+		w.missing = n - s.count(m)
+		if w.missing <= 0 {
 			close(w.arrived)
 		}
 	})

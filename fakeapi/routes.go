@@ -62,7 +62,7 @@ func (s *Server) serve(route Route, handle func(agent string, req request) reply
 			failure(http.StatusBadRequest, err.Error()).write(w)
 			return
 		}
-		req := request{Match{Route: route, ID: strings.ToLower(r.PathValue("id"))}, body}
+		req := request{Match: Match{Route: route, ID: strings.ToLower(r.PathValue("id"))}, body: body}
 		if key, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); ok {
 			req.Key = key
 		}
@@ -76,7 +76,8 @@ func (s *Server) serve(route Route, handle func(agent string, req request) reply
 		var rep reply
 		s.mu.Lock()
 		s.record(req)
-		fault, latency := s.takeFault(req.Match), s.opts.Latency
+		fault := s.takeFault(req.Match)
+		latency := s.opts.Latency
 		if fault == nil || fault.After {
 			rep = answer()
 		}
@@ -84,7 +85,8 @@ func (s *Server) serve(route Route, handle func(agent string, req request) reply
 
 		pause(r.Context(), latency)
 		if fault != nil {
-			if fault.strike(r.Context(), w, rep.id) {
+			replied := fault.apply(r.Context(), w, rep.id)
+			if replied {
 				return
 			}
 			if !fault.After {
@@ -124,8 +126,12 @@ type record struct {
 func (h *Handoff) served() record {
 	r := record{ID: h.ID, Status: h.Status, Verdict: text(h.Verdict), RecordURL: text(h.RecordURL), Description: Marker}
 	t := &r.Timeline
-	t.DetectedAt, t.RoutedAt, t.AcceptedAt = stamp(h.DetectedAt), stamp(h.RoutedAt), stamp(h.AcceptedAt)
-	t.DeliveredAt, t.VerdictAt, t.ReviewedBy = stamp(h.DeliveredAt), stamp(h.VerdictAt), Marker
+	t.DetectedAt = stamp(h.DetectedAt)
+	t.RoutedAt = stamp(h.RoutedAt)
+	t.AcceptedAt = stamp(h.AcceptedAt)
+	t.DeliveredAt = stamp(h.DeliveredAt)
+	t.VerdictAt = stamp(h.VerdictAt)
+	t.ReviewedBy = Marker
 	if h.Specialist != "" {
 		r.Specialist = object{"id": h.Specialist, "verified_at": stamp(h.VerifiedAt), "contact": Marker}
 	}

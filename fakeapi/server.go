@@ -88,7 +88,8 @@ func Start(opts Options) (*Server, error) {
 		}
 	}
 	s.specialist = s.NewAgent()
-	if s.addr, err = s.listen(addr.String()); err != nil {
+	s.addr, err = s.listen(addr.String())
+	if err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -78,13 +78,13 @@ func (s *Service) Unit(executable string) (string, error) {
 	if !filepath.IsAbs(executable) || !filepath.IsAbs(s.home) {
 		return "", fmt.Errorf("a service needs absolute paths, not %q and %q", executable, s.home)
 	}
-	d := daemon{executable, s.home, []variable{{"HANDOFFD_HOME", s.home}}}
+	d := daemon{executable: executable, home: s.home, env: []variable{{name: "HANDOFFD_HOME", value: s.home}}}
 	for _, name := range []string{"CONNEXAGENTS_HOME", "PATH"} {
 		if value := strings.TrimSpace(os.Getenv(name)); value != "" {
-			d.env = append(d.env, variable{name, value})
+			d.env = append(d.env, variable{name: name, value: value})
 		}
 	}
-	for _, v := range append([]variable{{"the program's path", executable}}, d.env...) {
+	for _, v := range append([]variable{{name: "the program's path", value: executable}}, d.env...) {
 		if strings.ContainsFunc(v.value, unicode.IsControl) || !utf8.ValidString(v.value) {
 			return "", fmt.Errorf("%s has a control character or is not UTF-8: %q", v.name, v.value)
 		}
@@ -102,7 +102,10 @@ func (s *Service) Install(ctx context.Context, executable string) error {
 	if err := s.manager.ready(ctx); err != nil {
 		return fmt.Errorf(`cannot reach this user's service manager: %w; run "handoffd daemon" some other way`, err)
 	}
-	if err := errors.Join(os.MkdirAll(s.home, 0o700), os.MkdirAll(filepath.Dir(s.File), 0o700)); err != nil {
+	if err := os.MkdirAll(s.home, 0o700); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(s.File), 0o700); err != nil {
 		return err
 	}
 	if err := atomic.WriteFile(s.File, strings.NewReader(unit)); err != nil {
@@ -117,8 +120,12 @@ func (s *Service) Install(ctx context.Context, executable string) error {
 // Uninstall stops the daemon, except on Windows, and removes the unit if there
 // is one. handoffd's home stays.
 func (s *Service) Uninstall(ctx context.Context) error {
-	if installed, err := s.installed(); !installed {
+	installed, err := s.installed()
+	if err != nil {
 		return err
+	}
+	if !installed {
+		return nil
 	}
 	if err := s.manager.stop(ctx); err != nil {
 		return fmt.Errorf("could not stop the service, so %s stays: %w", s.File, err)

@@ -16,7 +16,8 @@ const (
 // launchd can tell only success from failure. This script reports a bad
 // configuration (2) or a missing program as success, so that neither is
 // restarted, and passes on the request to stop.
-const supervisor = `trap 'kill $!; wait $!; exit 0' TERM; "$0" daemon & wait $!; s=$?; case $s in 2|126|127) exit 0;; esac; exit $s`
+const supervisor = `trap 'kill $!; wait $!; exit 0' TERM; ` +
+	`"$0" daemon & wait $!; s=$?; case $s in 2|126|127) exit 0;; esac; exit $s`
 
 // GOTRACEBACK is there for the reason given at systemdTemplate.
 const plistTemplate = `<?xml version="1.0" encoding="UTF-8"?>
@@ -66,7 +67,8 @@ func launchd(file, home string) manager {
 			job, err := run(ctx, "launchctl", "list", label)
 			if err != nil {
 				return "not loaded", ready(ctx)
-			} else if strings.Contains(job, `"PID" =`) {
+			}
+			if strings.Contains(job, `"PID" =`) {
 				return running, nil
 			}
 			return "stopped", nil
@@ -81,5 +83,6 @@ func plist(d daemon) string {
 	for _, v := range d.env {
 		fmt.Fprintf(&env, "    <key>%s</key><string>%s</string>\n", v.name, escape(v.value))
 	}
-	return fmt.Sprintf(plistTemplate, escape(supervisor), escape(d.executable), &env, escape(filepath.Join(d.home, logName)))
+	log := filepath.Join(d.home, logName)
+	return fmt.Sprintf(plistTemplate, escape(supervisor), escape(d.executable), &env, escape(log))
 }

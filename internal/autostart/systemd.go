@@ -35,7 +35,8 @@ func systemd() manager {
 		stop:  steps(ctl("disable", "--now", unitName)),
 		state: func(ctx context.Context) (string, error) {
 			// is-active fails for every state but one; silence is the real failure.
-			switch state, err := run(ctx, ctl("is-active", unitName)...); state {
+			state, err := run(ctx, ctl("is-active", unitName)...)
+			switch state {
 			case "":
 				return "unknown", err
 			case "active":

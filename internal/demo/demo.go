@@ -4,7 +4,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,7 +22,7 @@ import (
 	"handoffd/internal/errcode"
 )
 
-// A Demo is the stage: a fake service and a scratch home, which Close leaves behind.
+// A Demo has a fake service and a scratch home, which Close leaves behind.
 type Demo struct {
 	out     io.Writer
 	api     *fakeapi.Server
@@ -34,22 +33,30 @@ type Demo struct {
 	err     error // the first failure; the steps after it do nothing
 }
 
-// New sets the stage. The story is written to out.
-func New(out io.Writer) (d *Demo, err error) {
-	d = &Demo{out: out}
-	if d.binary, err = os.Executable(); err != nil {
+// New starts the fake service and makes the home. The story is written to out.
+func New(out io.Writer) (*Demo, error) {
+	binary, err := os.Executable()
+	if err != nil {
 		return nil, err
 	}
-	if d.home, err = os.MkdirTemp("", "handoffd-demo-"); err != nil {
+	home, err := os.MkdirTemp("", "handoffd-demo-")
+	if err != nil {
 		return nil, err
 	}
-	if d.api, err = fakeapi.Start(fakeapi.Options{}); err != nil {
+	api, err := fakeapi.Start(fakeapi.Options{})
+	if err != nil {
 		return nil, err
 	}
+	d := &Demo{out: out, api: api, binary: binary, home: home}
 	agent := d.api.NewAgent()
 	d.env = []string{
-		"HOME=" + d.home, "HANDOFFD_HOME=" + d.home, "CONNEXAGENTS_HOME=" + filepath.Join(d.home, "none"), "HANDOFFD_SCHEDULE=@every 1s",
-		"CONNEXAGENTS_API_URL=" + d.api.URL(), "CONNEXAGENTS_TOKEN=" + agent.Key, "CONNEXAGENTS_AGENT_ID=" + agent.ID,
+		"HOME=" + d.home,
+		"HANDOFFD_HOME=" + d.home,
+		"HANDOFFD_SCHEDULE=@every 1s",
+		"CONNEXAGENTS_HOME=" + filepath.Join(d.home, "none"),
+		"CONNEXAGENTS_API_URL=" + d.api.URL(),
+		"CONNEXAGENTS_TOKEN=" + agent.Key,
+		"CONNEXAGENTS_AGENT_ID=" + agent.ID,
 	}
 	return d, nil
 }
@@ -60,7 +67,9 @@ func (d *Demo) Close() { d.api.Close() }
 // Command returns a handoffd command that runs in the demo's home, against its service.
 func (d *Demo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, d.binary, args...)
-	cmd.Env, cmd.Dir, cmd.Stderr = d.env, d.home, os.Stderr
+	cmd.Env = d.env
+	cmd.Dir = d.home
+	cmd.Stderr = os.Stderr
 	return cmd
 }
 
@@ -75,36 +84,48 @@ func (d *Demo) Play(ctx context.Context) error {
 	if err := d.connect(ctx); err != nil {
 		return err
 	}
-	d.watch(ctx, d.file(ctx))
-	d.err = cmp.Or(d.err, d.session.Close())
+	id := d.file(ctx)
+	d.watch(ctx, id)
+	d.keepFirst(d.session.Close())
 	d.show(ctx, "show", "h1")
 	d.show(ctx, "next")
 	d.show(ctx, "audit", "list", "--limit", "40")
-	d.say("\nThe file is yours to query:\n  sqlite3 -box %q 'SELECT ref, state, expired_at, gap_summary FROM handoffs'", filepath.Join(d.home, "handoffd.db"))
+	d.say("\nThe file is yours to query:\n  sqlite3 -box %q 'SELECT ref, state, expired_at, gap_summary FROM handoffs'",
+		filepath.Join(d.home, "handoffd.db"))
 	return d.err
 }
 
 // file files two needs, tries one of them twice more, and returns that one's id.
 func (d *Demo) file(ctx context.Context) string {
 	d.say("An agent is blocked. It files two needs over MCP, with a stand-in for the service.")
+	secret := rand.Text() + "7"
 	orders := action.FileInput{
-		Summary:  "GET /orders returns 401 with Authorization: Bearer " + rand.Text() + "7 after the token is refreshed",
-		Criteria: []string{"GET /orders returns 200"}, Deadline: "10s", Hint: "api-auth", Notes: "Replay with: make smoke", Project: "shop",
+		Summary:  "GET /orders returns 401 with Authorization: Bearer " + secret + " after the token is refreshed",
+		Criteria: []string{"GET /orders returns 200"},
+		Deadline: "10s",
+		Hint:     "api-auth",
+		Notes:    "Replay with: make smoke",
+		Project:  "shop",
 	}
 	first := d.call(ctx, "find_specialist", orders)
 	if d.err != nil {
 		return ""
 	}
-	d.say("  %s filed. It had pasted a secret; the service got:\n     %s", first.Get("tracking.ref"), gjson.Get(d.api.Posts()[0], "gap_summary"))
+	d.say("  %s filed. It had pasted a secret; the service got:\n     %s",
+		first.Get("tracking.ref"), gjson.Get(d.api.Posts()[0], "gap_summary"))
 	second := d.call(ctx, "find_specialist", action.FileInput{
-		Summary: "The nightly export fails while uploading to the archive bucket", Criteria: []string{"The upload succeeds"}, Deadline: "2s", Project: "shop",
+		Summary:  "The nightly export fails while uploading to the archive bucket",
+		Criteria: []string{"The upload succeeds"},
+		Deadline: "2s",
+		Project:  "shop",
 	})
 	d.say("  %s filed, with a deadline that nobody will meet.", second.Get("tracking.ref"))
 
 	d.say("It forgets, and files the first again.")
 	orders.Summary = strings.Replace(orders.Summary, "GET /orders returns", "get  /orders RETURNS", 1)
 	again := d.call(ctx, "find_specialist", orders)
-	d.say("  Caught: that is %s (duplicate: %s). The service has %d needs.", again.Get("tracking.ref"), again.Get("tracking.duplicate"), len(d.api.Handoffs()))
+	d.say("  Caught: that is %s (duplicate: %s). The service has %d needs.",
+		again.Get("tracking.ref"), again.Get("tracking.duplicate"), len(d.api.Handoffs()))
 	d.reword(ctx, orders)
 	return first.Get("handoff_id").Str
 }
@@ -131,8 +152,9 @@ func (d *Demo) watch(ctx context.Context, id string) {
 	await := func(news string) {
 		for d.err == nil && !heard[news] {
 			reply := d.call(ctx, "wait_for_handoff", action.WaitInput{AfterSeq: seq, Timeout: new(10)})
-			if seq = reply.Get("seq").Int(); !reply.Get("changed").Bool() {
-				d.err = cmp.Or(d.err, fmt.Errorf("no news of %s", news))
+			seq = reply.Get("seq").Int()
+			if !reply.Get("changed").Bool() {
+				d.keepFirst(fmt.Errorf("no news of %s", news))
 			}
 			for _, event := range reply.Get("events").Array() {
 				line := event.Get("ref").Str + " " + event.Get("kind").Str
@@ -145,8 +167,14 @@ func (d *Demo) watch(ctx context.Context, id string) {
 		if d.err == nil {
 			d.api.Advance(id, fakeapi.Routed+fakeapi.Stage(stage))
 		}
-		if await("h1 " + name); name == "delivered" {
-			check := d.call(ctx, "record_check", action.CheckInput{Target: action.Target{ID: id}, Criterion: 1, Passed: true, Evidence: "make smoke: 200 OK"})
+		await("h1 " + name)
+		if name == "delivered" {
+			check := d.call(ctx, "record_check", action.CheckInput{
+				Target:    action.Target{ID: id},
+				Criterion: 1,
+				Passed:    true,
+				Evidence:  "make smoke: 200 OK",
+			})
 			d.say("  h1 criterion 1 checked (passed: %s)", check.Get("check.passed"))
 		}
 	}
@@ -174,7 +202,8 @@ func (d *Demo) ask(ctx context.Context, tool string, args any) (gjson.Result, er
 }
 
 func (d *Demo) show(ctx context.Context, args ...string) {
-	if d.say("\n$ handoffd %s", strings.Join(args, " ")); d.err == nil {
+	d.say("\n$ handoffd %s", strings.Join(args, " "))
+	if d.err == nil {
 		cmd := d.Command(ctx, args...)
 		cmd.Stdout = d.out
 		d.err = cmd.Run()
@@ -184,5 +213,12 @@ func (d *Demo) show(ctx context.Context, args ...string) {
 func (d *Demo) say(format string, args ...any) {
 	if d.err == nil {
 		_, d.err = fmt.Fprintf(d.out, format+"\n", args...)
+	}
+}
+
+// keepFirst makes err the demo's failure, unless it has one already.
+func (d *Demo) keepFirst(err error) {
+	if d.err == nil {
+		d.err = err
 	}
 }

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -25,11 +24,13 @@ func (d *Demo) Serve(ctx context.Context) error {
 	d.say("\nThe agent has drafted h3. Approve it on the page and watch it move; Ctrl-C ends the demo.")
 	d.say("Other commands reach the demo's data with HANDOFFD_HOME=%s\n", d.home)
 	page := d.Command(ctx, "web")
-	page.Stdout, page.WaitDelay = d.out, 5*time.Second
+	page.Stdout = d.out
+	page.WaitDelay = 5 * time.Second
 	page.Cancel = func() error { return page.Process.Signal(os.Interrupt) }
 	ended := make(chan error)
 	go func() { ended <- page.Run() }()
-	for tick := time.Tick(step); ; {
+	tick := time.Tick(step)
+	for {
 		select {
 		case err := <-ended:
 			if ctx.Err() != nil {
@@ -46,7 +47,8 @@ func (d *Demo) Serve(ctx context.Context) error {
 
 // draft makes filing need a person, and has the agent try it.
 func (d *Demo) draft(ctx context.Context) error {
-	if err := os.WriteFile(filepath.Join(d.home, "config.toml"), []byte("[risk]\nfind_specialist = \"high\"\n"), 0o600); err != nil {
+	const settings = "[risk]\nfind_specialist = \"high\"\n"
+	if err := os.WriteFile(filepath.Join(d.home, "config.toml"), []byte(settings), 0o600); err != nil {
 		return err
 	}
 	if err := d.connect(ctx); err != nil {
@@ -59,5 +61,8 @@ func (d *Demo) draft(ctx context.Context) error {
 	if reply.Get("error.code").Str == string(errcode.ConfirmationRequired) {
 		return d.session.Close()
 	}
-	return cmp.Or(err, errors.New("the draft did not wait for approval"))
+	if err != nil {
+		return err
+	}
+	return errors.New("the draft did not wait for approval")
 }

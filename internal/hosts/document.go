@@ -41,7 +41,8 @@ func parse(data []byte) (*document, error) {
 		data = []byte("{}" + d.eol)
 	}
 	var err error
-	if d.tree, err = hujson.Parse(data); err != nil {
+	d.tree, err = hujson.Parse(data)
+	if err != nil {
 		// The parser goes on to quote a bad literal, which may be somebody's key.
 		reason := regexp.MustCompile(`(?s)^hujson: |(literal): .*`).ReplaceAllString(err.Error(), "$1")
 		return nil, fmt.Errorf("it is not valid JSON: %s", reason)
@@ -57,7 +58,7 @@ func parse(data []byte) (*document, error) {
 
 func (d *document) bytes() []byte { return append([]byte(d.bom), d.tree.Pack()...) }
 
-func (d *document) root() node { return node{d, &d.tree, "the top level", 0} }
+func (d *document) root() node { return node{doc: d, value: &d.tree, name: "the top level", depth: 0} }
 
 // A node is a place in a document. Using it as an object or array makes a null
 // into one; any other mismatch sets the document's err, and the edit is lost.
@@ -88,7 +89,12 @@ func (n node) array() *hujson.Array   { return as(n, &hujson.Array{}, "an array"
 // find returns the member called name: the last one, as the hosts' parsers do.
 // If there is none it returns a null that is not part of the document.
 func (n node) find(name string) (_ node, found bool) {
-	child := node{n.doc, &hujson.Value{Value: hujson.Literal("null")}, fmt.Sprintf("%q", name), n.depth + 1}
+	child := node{
+		doc:   n.doc,
+		value: &hujson.Value{Value: hujson.Literal("null")},
+		name:  fmt.Sprintf("%q", name),
+		depth: n.depth + 1,
+	}
 	if n.value.Value.Kind() == 'n' {
 		return child, false
 	}
@@ -125,7 +131,12 @@ func (n node) elements() []node {
 	var nodes []node
 	array := n.array()
 	for i := range array.Elements {
-		nodes = append(nodes, node{n.doc, &array.Elements[i], "each item of " + n.name, n.depth + 1})
+		nodes = append(nodes, node{
+			doc:   n.doc,
+			value: &array.Elements[i],
+			name:  "each item of " + n.name,
+			depth: n.depth + 1,
+		})
 	}
 	return nodes
 }
@@ -133,8 +144,11 @@ func (n node) elements() []node {
 // push adds a null to an array and returns it.
 func (n node) push() node {
 	array := n.array()
-	array.Elements = append(array.Elements, hujson.Value{BeforeExtra: n.openLine(&array.AfterExtra), Value: hujson.Literal("null")})
-	return node{n.doc, &array.Elements[len(array.Elements)-1], n.name, n.depth + 1}
+	array.Elements = append(array.Elements, hujson.Value{
+		BeforeExtra: n.openLine(&array.AfterExtra),
+		Value:       hujson.Literal("null"),
+	})
+	return node{doc: n.doc, value: &array.Elements[len(array.Elements)-1], name: n.name, depth: n.depth + 1}
 }
 
 // openLine returns what goes before a new last child, given what precedes the
@@ -174,7 +188,10 @@ func (n node) setTexts(texts []string) {
 	}
 	array := &hujson.Array{}
 	for i, text := range texts {
-		array.Elements = append(array.Elements, hujson.Value{BeforeExtra: hujson.Extra(" ")[:min(i, 1)], Value: hujson.String(text)})
+		array.Elements = append(array.Elements, hujson.Value{
+			BeforeExtra: hujson.Extra(" ")[:min(i, 1)],
+			Value:       hujson.String(text),
+		})
 	}
 	n.value.Value = array
 }

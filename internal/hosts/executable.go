@@ -24,7 +24,8 @@ func stablePath(self, startedAs, searchPath string) (string, error) {
 	// "go run" links into a temporary folder, and later runs from the build cache.
 	goRun := regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{64}-d)/[^/]+$`)
 	if goRun.MatchString(filepath.ToSlash(self)) {
-		return "", errors.New(`this is a temporary binary made by "go run"; install it with "go install ./cmd/handoffd" and run that`)
+		return "", errors.New(`this is a temporary binary made by "go run"; ` +
+			`install it with "go install ./cmd/handoffd" and run that`)
 	}
 	var candidates []string
 	for _, dir := range filepath.SplitList(searchPath) {

@@ -28,7 +28,7 @@ func prepare(path string, edit func(*document)) (change, error) {
 	if err != nil {
 		return change{}, fmt.Errorf("cannot edit %s: %w; nothing was changed", path, err)
 	}
-	return change{path, before, after}, nil
+	return change{path: path, before: before, after: after}, nil
 }
 
 func apply(data []byte, edit func(*document)) ([]byte, error) {

@@ -33,7 +33,11 @@ func all() []host {
 			file:     filepath.Join(cmp.Or(claude, home), ".claude.json"),
 			hookFile: filepath.Join(cmp.Or(claude, filepath.Join(home, ".claude")), "settings.json"),
 		},
-		{name: "claude-desktop", servers: "mcpServers", file: filepath.Join(config, "Claude", "claude_desktop_config.json")},
+		{
+			name:    "claude-desktop",
+			servers: "mcpServers",
+			file:    filepath.Join(config, "Claude", "claude_desktop_config.json"),
+		},
 		{name: "cursor", servers: "mcpServers", typed: true, file: filepath.Join(home, ".cursor", "mcp.json")},
 		{name: "vscode", servers: "servers", typed: true, file: filepath.Join(config, "Code", "User", "mcp.json")},
 		{name: "codex", servers: "mcp_servers", toml: true, file: filepath.Join(codex, "config.toml")},

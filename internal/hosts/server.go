@@ -50,11 +50,14 @@ func withAgent(args []string, agent string) ([]string, string) {
 		old, found := strings.CutPrefix(arg, "--agent=")
 		end := i + 1
 		if arg == "--agent" && end < len(args) {
-			old, found, end = args[end], true, end+1
+			old = args[end]
+			found = true
+			end++
 		}
 		if found && (agent == "" || agent == old) {
 			return args, old
-		} else if found {
+		}
+		if found {
 			return slices.Replace(args, i, end, "--agent", agent), agent
 		}
 	}
@@ -72,7 +75,8 @@ func (s server) toml(h host) string {
 	for i, arg := range args {
 		args[i] = quote(arg)
 	}
-	text := fmt.Sprintf("[%s.%s]\ncommand = %s\nargs = [%s]\n", h.servers, serverName, quote(s.executable), strings.Join(args, ", "))
+	text := fmt.Sprintf("[%s.%s]\ncommand = %s\nargs = [%s]\n",
+		h.servers, serverName, quote(s.executable), strings.Join(args, ", "))
 	if s.home != "" {
 		text += fmt.Sprintf("env = { %s = %s }\n", homeVar, quote(s.home))
 	}

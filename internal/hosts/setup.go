@@ -36,7 +36,7 @@ func Setup(o Options, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	s := server{o.Executable, strings.TrimSpace(o.Agent), o.Home}
+	s := server{executable: o.Executable, agent: strings.TrimSpace(o.Agent), home: o.Home}
 	userHome, _ := os.UserHomeDir()
 	if filepath.Clean(s.home) == filepath.Join(userHome, ".handoffd") {
 		s.home = ""
@@ -120,7 +120,8 @@ func notePredecessor(h host, path string, stderr io.Writer) {
 		data = serverLists(d.tree, h.servers)
 	}
 	if bytes.Contains(data, []byte(predecessor)) {
-		fmt.Fprintf(stderr, "%s also lists %s. handoffd has the same tools, and cannot track needs filed there: remove that entry once \"handoffd login\" has your key.\n", path, predecessor)
+		fmt.Fprintf(stderr, "%s also lists %s. handoffd has the same tools, and cannot track needs filed there: "+
+			"remove that entry once \"handoffd login\" has your key.\n", path, predecessor)
 	}
 }
 

@@ -20,7 +20,12 @@ func (v *visit) approvals() error {
 		return err
 	}
 	shown := min(len(list.Approvals), pageLength)
-	v.render(v.w, http.StatusOK, "approvals", approvalsPage{v.titled("approvals", "Approvals"), list.Approvals[:shown], len(list.Approvals) - shown, id != ""})
+	v.render(v.w, http.StatusOK, "approvals", approvalsPage{
+		frame:     v.titled("approvals", "Approvals"),
+		Questions: list.Approvals[:shown],
+		More:      len(list.Approvals) - shown,
+		Single:    id != "",
+	})
 	return nil
 }
 

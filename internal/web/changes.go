@@ -24,10 +24,11 @@ func (s *Server) revision(ctx context.Context) string {
 	c.Lock()
 	defer c.Unlock()
 	if c.feed == nil {
-		var err error
-		if c.feed, err = s.Engine.Changes(ctx, s.caller()); err != nil {
+		feed, err := s.Engine.Changes(ctx, s.caller())
+		if err != nil {
 			return ""
 		}
+		c.feed = feed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	cancel() // so that Next reads what there is, and does not wait
@@ -35,7 +36,8 @@ func (s *Server) revision(ctx context.Context) string {
 		entries, err := c.feed.Next(ctx)
 		if errors.Is(err, context.Canceled) {
 			return strconv.FormatInt(c.seq, 10)
-		} else if err != nil {
+		}
+		if err != nil {
 			return ""
 		}
 		c.seq = entries[len(entries)-1].Seq

@@ -46,7 +46,7 @@ type door struct {
 }
 
 func newDoor(home string) door {
-	return door{filepath.Join(home, "web"), flock.New(filepath.Join(home, "web.lock"))}
+	return door{dir: filepath.Join(home, "web"), lock: flock.New(filepath.Join(home, "web.lock"))}
 }
 
 func (d door) addrFile() string { return filepath.Join(d.dir, "address") }
@@ -62,9 +62,11 @@ func (d door) open(ctx context.Context, addr string) error {
 	// NewLink holds the lock for a moment.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if _, err := d.lock.TryLockContext(ctx, 50*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	_, err := d.lock.TryLockContext(ctx, 50*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("another process already serves the page; `handoffd web --link` signs you in to it")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	// A server that was killed may have left links behind.
@@ -80,12 +82,15 @@ func NewLink(home string) (string, error) {
 	addr, err := os.ReadFile(d.addrFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", errNoServer
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
-	if free, err := d.lock.TryRLock(); err != nil {
+	free, err := d.lock.TryRLock()
+	if err != nil {
 		return "", err
-	} else if free {
+	}
+	if free {
 		return "", errors.Join(errNoServer, d.lock.Unlock())
 	}
 	token := rand.Text()

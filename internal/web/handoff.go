@@ -51,28 +51,50 @@ func (v *visit) handoff() error {
 	}
 	related, err := read[action.Related](v, "get_related", v.target())
 	form := notesForm{Ref: d.Ref, Text: string(d.Notes), Seen: digest(d.Notes)}
-	v.render(v.w, http.StatusOK, "handoff", handoffPage{v.titled("handoffs", d.Ref), d, form, related, failure(err)})
+	v.render(v.w, http.StatusOK, "handoff", handoffPage{
+		frame:          v.titled("handoffs", d.Ref),
+		Details:        d,
+		Form:           form,
+		Related:        related,
+		RelatedProblem: failure(err),
+	})
 	return nil
 }
 
 func (v *visit) saveNotes() error {
 	form := v.r.PostForm
 	if !form.Has("notes") {
-		return &errcode.Error{Code: errcode.InvalidInput, Message: "the form has no notes", Hint: "Nothing was changed."}
+		return &errcode.Error{
+			Code:    errcode.InvalidInput,
+			Message: "the form has no notes",
+			Hint:    "Nothing was changed.",
+		}
 	}
-	v.draft = &notesForm{Ref: v.target().ID, Text: strings.ReplaceAll(form.Get("notes"), "\r\n", "\n"), Seen: form.Get("seen")}
+	v.draft = &notesForm{
+		Ref:  v.target().ID,
+		Text: strings.ReplaceAll(form.Get("notes"), "\r\n", "\n"),
+		Seen: form.Get("seen"),
+	}
 	d, err := v.details()
 	if err != nil {
 		return err
 	}
 	if seen := digest(d.Notes); seen != v.draft.Seen && string(d.Notes) != v.draft.Text {
-		v.draft.Conflict, v.draft.Seen, v.draft.Theirs = true, seen, d.Notes
-		return &errcode.Error{Code: errcode.Cancelled, Message: "the notes changed while you were editing them", Hint: "Saving again replaces them with yours."}
+		v.draft.Conflict = true
+		v.draft.Seen = seen
+		v.draft.Theirs = d.Notes
+		return &errcode.Error{
+			Code:    errcode.Cancelled,
+			Message: "the notes changed while you were editing them",
+			Hint:    "Saving again replaces them with yours.",
+		}
 	}
-	if _, err = change[action.Updated](v, "update_handoff", action.UpdateInput{Target: v.target(), ReplaceNotes: &v.draft.Text}); err == nil {
-		http.Redirect(v.w, v.r, v.base+"/handoffs/"+d.Ref+"#saved", http.StatusSeeOther)
+	update := action.UpdateInput{Target: v.target(), ReplaceNotes: &v.draft.Text}
+	if _, err := change[action.Updated](v, "update_handoff", update); err != nil {
+		return err
 	}
-	return err
+	http.Redirect(v.w, v.r, v.base+"/handoffs/"+d.Ref+"#saved", http.StatusSeeOther)
+	return nil
 }
 
 func (v *visit) acknowledge() error {

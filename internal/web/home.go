@@ -31,12 +31,16 @@ type homePage struct {
 
 // Views are the choices of the filter.
 func (homePage) Views() []string {
-	return append([]string{"open", "overdue", "all", "archived"}, action.Lookup("list_handoffs").Input().Properties["state"].Enum[1:]...)
+	states := action.Lookup("list_handoffs").Input().Properties["state"].Enum[1:]
+	return append([]string{"open", "overdue", "all", "archived"}, states...)
 }
 
 func (v *visit) home() error {
 	q := v.frame.Query
-	p := homePage{frame: v.titled("handoffs", "Handoffs"), Show: cmp.Or(strings.ToLower(strings.TrimSpace(q.Get("show"))), "open")}
+	p := homePage{
+		frame: v.titled("handoffs", "Handoffs"),
+		Show:  cmp.Or(strings.ToLower(strings.TrimSpace(q.Get("show"))), "open"),
+	}
 	p.Search = strings.TrimSpace(q.Get("q"))
 	p.Narrowed = p.Show != "open" || strings.TrimSpace(p.Search+q.Get("project")+q.Get("label")+q.Get("cursor")) != ""
 	if !p.Narrowed {
@@ -56,12 +60,15 @@ func (v *visit) attention(p *homePage) (err error) {
 	if p.Query.Has("more") {
 		limit = manyUrgent
 	}
-	if p.Next, err = read[action.NextActions](v, "get_next_actions", action.NextInput{Limit: limit}); err != nil {
+	p.Next, err = read[action.NextActions](v, "get_next_actions", action.NextInput{Limit: limit})
+	if err != nil {
 		return err
 	}
 	// Those that merely wait come last, and are in the list below anyway.
-	if i := slices.IndexFunc(p.Next.Actions, func(a action.NextAction) bool { return a.Reason == handoff.IsWaiting.String() }); i >= 0 {
-		p.Next.Actions, p.Next.More = p.Next.Actions[:i], 0
+	waits := func(a action.NextAction) bool { return a.Reason == handoff.IsWaiting.String() }
+	if i := slices.IndexFunc(p.Next.Actions, waits); i >= 0 {
+		p.Next.Actions = p.Next.Actions[:i]
+		p.Next.More = 0
 	}
 	waiting, err := read[action.Approvals](v, "list_approvals", action.ApprovalsInput{})
 	for _, q := range waiting.Approvals {

@@ -23,7 +23,10 @@ type logPage struct {
 
 func (v *visit) log() error {
 	p := logPage{frame: v.titled("log", "Log")}
-	last, err := read[action.Events](v, "get_audit_log", action.EventsInput{EventFilter: action.EventFilter{Kind: "verified"}, Paging: action.Paging{Limit: 1}})
+	last, err := read[action.Events](v, "get_audit_log", action.EventsInput{
+		EventFilter: action.EventFilter{Kind: "verified"},
+		Paging:      action.Paging{Limit: 1},
+	})
 	if err != nil {
 		return err
 	}
@@ -39,8 +42,12 @@ func (v *visit) log() error {
 	q := p.Query
 	p.Events, err = read[action.Events](v, "get_audit_log", action.EventsInput{
 		EventFilter: action.EventFilter{
-			ID: q.Get("handoff_id"), Kind: q.Get("kind"), Action: q.Get("action"), Actor: q.Get("actor"), Outcome: q.Get("outcome"),
-			Period: action.Period{Since: q.Get("since"), Until: q.Get("until")},
+			ID:      q.Get("handoff_id"),
+			Kind:    q.Get("kind"),
+			Action:  q.Get("action"),
+			Actor:   q.Get("actor"),
+			Outcome: q.Get("outcome"),
+			Period:  action.Period{Since: q.Get("since"), Until: q.Get("until")},
 		},
 		Paging: action.Paging{Limit: eventsPerPage, Cursor: q.Get("cursor")},
 	})

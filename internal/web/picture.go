@@ -28,7 +28,8 @@ type stage struct {
 func stagesOf(h action.Brief, t handoff.Timeline, now null.Time) (stages []stage) {
 	times := []null.Time{t.DetectedAt, t.RoutedAt, t.AcceptedAt, t.DeliveredAt, t.VerdictAt}
 	for i, state := range timed() {
-		if s := (stage{State: state, From: times[i], To: cmp.Or(times[i+1:]...)}); s.From != "" && (s.To != "" || h.State.Open()) {
+		s := stage{State: state, From: times[i], To: cmp.Or(times[i+1:]...)}
+		if s.From != "" && (s.To != "" || h.State.Open()) {
 			s.Took = max(0, cmp.Or(s.To, now).Sub(s.From))
 			stages = append(stages, s)
 		}
@@ -105,7 +106,8 @@ func chartOf(handoffs []action.Listed) chart {
 		}
 	}
 	for i, row := range c.Rows {
-		c.Rows[i].MedianWidth, c.Rows[i].SlowWidth = percent(row.Median, whole, sliver), percent(row.Slow, whole, sliver)
+		c.Rows[i].MedianWidth = percent(row.Median, whole, sliver)
+		c.Rows[i].SlowWidth = percent(row.Slow, whole, sliver)
 	}
 	return c
 }

@@ -57,10 +57,12 @@ type Server struct {
 // Listen takes the address and the home's one place for a server. Serve must follow.
 func Listen(ctx context.Context, o Options) (s *Server, err error) {
 	s = &Server{Options: o, door: newDoor(o.Home), base: "/" + strings.ToLower(rand.Text()), session: rand.Text()}
-	if s.templates, err = template.New("").Funcs(functions(s.base)).ParseFS(files, "pages/*.html"); err != nil {
+	s.templates, err = template.New("").Funcs(functions(s.base)).ParseFS(files, "pages/*.html")
+	if err != nil {
 		return nil, err
 	}
-	if s.listener, err = net.Listen("tcp", o.Addr); err != nil {
+	s.listener, err = net.Listen("tcp", o.Addr)
+	if err != nil {
 		return nil, err
 	}
 	s.Addr = strings.TrimSuffix(s.listener.Addr().String(), ":80") // as a browser writes it in Host
@@ -174,6 +176,12 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.Log.Info("a browser signed in to the page")
-	http.SetCookie(w, &http.Cookie{Name: cookieName, Value: s.session, Path: s.base + "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(w, &http.Cookie{
+		Name:     cookieName,
+		Value:    s.session,
+		Path:     s.base + "/",
+		HttpOnly: true,
+		SameSite: http.SameSiteStrictMode,
+	})
 	http.Redirect(w, r, s.base+"/", http.StatusSeeOther)
 }

@@ -51,7 +51,8 @@ func invisible(r rune) bool {
 	if r >= ' ' && r <= '~' || r == '\n' || r == '\t' {
 		return false
 	}
-	return !unicode.IsGraphic(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	return !unicode.IsGraphic(r) ||
+		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 
 func webLink(address null.Text) bool {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -35,7 +34,8 @@ type frame struct {
 // With returns the page's own address with one parameter set, or removed if value is empty.
 func (f frame) With(name string, value null.Text) string {
 	query := maps.Clone(f.Query)
-	if query.Set(name, string(value)); value == "" {
+	query.Set(name, string(value))
+	if value == "" {
 		query.Del(name)
 	}
 	return "?" + query.Encode()
@@ -52,7 +52,11 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 			v.frame.Revision = s.revision(r.Context()) // before the reads, so that no change falls between
 		}
 		if err := r.ParseForm(); err != nil {
-			v.fail(&errcode.Error{Code: errcode.InvalidInput, Message: "the request cannot be read: " + err.Error(), Hint: "Nothing was changed."})
+			v.fail(&errcode.Error{
+				Code:    errcode.InvalidInput,
+				Message: "the request cannot be read: " + err.Error(),
+				Hint:    "Nothing was changed.",
+			})
 		} else if err := handle(v); err != nil {
 			v.fail(err)
 		}
@@ -63,7 +67,11 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 // called, because asking for it would be a change.
 func read[Out any](v *visit, name string, in any) (out Out, err error) {
 	if d := v.Engine.Decide(v.caller(), action.Lookup(name)); d.Access == action.WithApproval {
-		return out, &errcode.Error{Code: errcode.PolicyViolation, Message: name + " cannot be shown here: " + d.Why, Hint: "Use the command line, which can ask you."}
+		return out, &errcode.Error{
+			Code:    errcode.PolicyViolation,
+			Message: name + " cannot be shown here: " + d.Why,
+			Hint:    "Use the command line, which can ask you.",
+		}
 	}
 	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name, Local: true}, in)
 }
@@ -108,10 +116,19 @@ func status(problem *errcode.Error) int {
 	if problem == nil {
 		return http.StatusOK
 	}
-	return cmp.Or(map[errcode.Code]int{
-		errcode.InvalidInput: http.StatusBadRequest, errcode.NotFound: http.StatusNotFound, errcode.PolicyViolation: http.StatusForbidden,
-		errcode.StorageUnavailable: http.StatusServiceUnavailable, errcode.Internal: http.StatusInternalServerError,
-	}[problem.Code], http.StatusConflict)
+	switch problem.Code {
+	case errcode.InvalidInput:
+		return http.StatusBadRequest
+	case errcode.NotFound:
+		return http.StatusNotFound
+	case errcode.PolicyViolation:
+		return http.StatusForbidden
+	case errcode.StorageUnavailable:
+		return http.StatusServiceUnavailable
+	case errcode.Internal:
+		return http.StatusInternalServerError
+	}
+	return http.StatusConflict
 }
 
 func (v *visit) fail(err error) {
@@ -121,7 +138,11 @@ func (v *visit) fail(err error) {
 		return
 	}
 	v.frame.Revision = ""
-	v.render(v.w, status(problem), "problem", problemPage{v.titled("", "That did not work"), problem, v.draft})
+	v.render(v.w, status(problem), "problem", problemPage{
+		frame:   v.titled("", "That did not work"),
+		Problem: problem,
+		Draft:   v.draft,
+	})
 }
 
 func (s *Server) render(w http.ResponseWriter, status int, name string, data any) {

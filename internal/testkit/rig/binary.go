@@ -63,7 +63,8 @@ func Build(dir string, race bool) (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-s -w", "-o", path, "handoffd/cmd/handoffd")
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-s -w",
+		"-o", path, "handoffd/cmd/handoffd")
 	if !race {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}

@@ -66,7 +66,8 @@ func (r *Rig) Command(args ...string) *exec.Cmd {
 	r.tb.Helper()
 	line := slices.Concat(r.wrapper, []string{Binary(r.tb)}, args)
 	cmd := exec.Command(line[0], line[1:]...)
-	cmd.Env, cmd.Dir = r.Env(), r.UserHome
+	cmd.Env = r.Env()
+	cmd.Dir = r.UserHome
 	return cmd
 }
 
@@ -77,7 +78,7 @@ func (r *Rig) Under(wrapper ...string) *Rig {
 	return &c
 }
 
-// Launch starts any command, and captures the output that is not spoken for.
+// Launch starts any command, and captures the output that cmd does not send elsewhere.
 func (r *Rig) Launch(cmd *exec.Cmd) *Process {
 	r.tb.Helper()
 	p := &Process{tb: r.tb, cmd: cmd}
@@ -189,7 +190,8 @@ func (r *Rig) Terminal(args ...string) *Terminal {
 func (t *Terminal) Answer(prompt, line string) *Terminal {
 	t.tb.Helper()
 	Eventually(t.tb, "the prompt "+prompt, func() bool {
-		running, screen := t.Running(), t.Stdout()
+		running := t.Running() // asked first, so that the screen of an ended command is complete
+		screen := t.Stdout()
 		_, rest, found := strings.Cut(screen[t.answered:], prompt)
 		if found {
 			t.answered = len(screen) - len(rest)

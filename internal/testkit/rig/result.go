@@ -36,7 +36,8 @@ func (r Result) Code() string {
 	case r.Line == "":
 		return "no_reply"
 	case r.Raw("error").Exists() || r.Raw("result.isError").Bool():
-		return cmp.Or(r.Get("error.code").String(), "no_code")
+		code := r.Get("error.code").String()
+		return cmp.Or(code, "no_code")
 	}
 	return ""
 }

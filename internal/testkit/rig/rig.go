@@ -48,7 +48,14 @@ func New(tb testing.TB) *Rig {
 			tb.Errorf("data race in a child process:\n%s", report)
 		}
 	})
-	r := &Rig{API: api, Agent: api.NewAgent(), UserHome: home, Home: filepath.Join(home, ".handoffd"), tb: tb, env: map[string]string{}}
+	r := &Rig{
+		API:      api,
+		Agent:    api.NewAgent(),
+		UserHome: home,
+		Home:     filepath.Join(home, ".handoffd"),
+		tb:       tb,
+		env:      map[string]string{},
+	}
 	tb.Cleanup(r.killSenders)
 	race := `GORACE=atexit_sleep_ms=0 log_path="` + filepath.Join(races, "race") + `"`
 	return r.With(append(Environ(home, api, r.Agent), race)...)
@@ -160,11 +167,16 @@ func readAll(tb testing.TB, dir string) map[string][]byte {
 	tb.Helper()
 	files := map[string][]byte{}
 	check(tb, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
 		// The -shm file holds no text, and closing it would drop this process's WAL locks.
-		if err == nil && d.Type().IsRegular() && !strings.HasSuffix(path, "-shm") {
-			if files[path], err = os.ReadFile(path); os.IsNotExist(err) {
-				return nil // the WAL comes and goes
-			}
+		if !d.Type().IsRegular() || strings.HasSuffix(path, "-shm") {
+			return nil
+		}
+		files[path], err = os.ReadFile(path)
+		if os.IsNotExist(err) {
+			return nil // the WAL comes and goes
 		}
 		return err
 	}))
@@ -182,10 +194,12 @@ func (r *Rig) AwaitRequests(route fakeapi.Route, n int) {
 // Eventually waits until cond holds.
 func Eventually(tb testing.TB, what string, cond func() bool) {
 	tb.Helper()
-	for start := time.Now(); !cond(); time.Sleep(10 * time.Millisecond) {
+	start := time.Now()
+	for !cond() {
 		if time.Since(start) > Patience {
 			tb.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 

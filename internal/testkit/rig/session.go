@@ -80,7 +80,7 @@ func (r *Rig) Connect(h Host) *Session {
 	if !h.NoGreet {
 		greeting := make(chan string, 1)
 		go func() { greeting <- client.Greet() }()
-		s.Greeting = Result{await(r.tb, "the greeting", greeting), r.tb}.OK()
+		s.Greeting = Result{Line: await(r.tb, "the greeting", greeting), tb: r.tb}.OK()
 	}
 	return s
 }
@@ -161,7 +161,7 @@ func (s *Session) Strays(n int) (replies []Result) {
 		replies = nil
 		for _, line := range s.client.Others() {
 			if !gjson.Get(line, "method").Exists() {
-				replies = append(replies, Result{line, s.tb})
+				replies = append(replies, Result{Line: line, tb: s.tb})
 			}
 		}
 		return len(replies) >= n
@@ -189,7 +189,8 @@ type Pending struct {
 // Cancel tells the server that the request is no longer wanted.
 func (p *Pending) Cancel() {
 	p.s.tb.Helper()
-	p.s.Send(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`+"\n", p.sent.ID))
+	const cancelled = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}` + "\n"
+	p.s.Send(fmt.Sprintf(cancelled, p.sent.ID))
 }
 
 // Wait returns the reply, once. If that asks for input and the host can elicit,
@@ -197,7 +198,7 @@ func (p *Pending) Cancel() {
 func (p *Pending) Wait() Result {
 	s := p.s
 	s.tb.Helper()
-	res := Result{await(s.tb, "a reply to "+p.method, p.sent.Reply), s.tb}
+	res := Result{Line: await(s.tb, "a reply to "+p.method, p.sent.Reply), tb: s.tb}
 	for s.host.Elicit != nil && res.Raw("result.resultType").Str == "input_required" {
 		answers := map[string]json.RawMessage{}
 		for name, question := range res.Raw("result.inputRequests").Map() {

@@ -4,7 +4,7 @@
 package seed
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -56,15 +56,28 @@ func Fill(home string, o Options) (History, error) {
 	s := store.New(filepath.Join(home, "handoffd.db"))
 	source := rand.NewChaCha8([32]byte{byte(o.Seed), byte(o.Seed >> 8)})
 	f := &filler{Options: o, source: source, rng: rand.New(source), now: time.Now(), schedule: cron.Every(time.Hour)}
-	err := f.write(s, f.accounts)
-	for first := 1; first <= o.Handoffs && err == nil; first += 500 {
-		err = f.write(s, func() {
-			for n := first; n < first+500 && n <= o.Handoffs; n++ {
+	err := f.fill(s)
+	closeErr := s.Close()
+	return f.History, errors.Join(err, closeErr)
+}
+
+func (f *filler) fill(s *store.Store) error {
+	const batch = 500 // handoffs in one transaction
+	if err := f.write(s, f.accounts); err != nil {
+		return err
+	}
+	for first := 1; first <= f.Handoffs; first += batch {
+		last := min(first+batch-1, f.Handoffs)
+		err := f.write(s, func() {
+			for n := first; n <= last; n++ {
 				f.handoff(n)
 			}
 		})
+		if err != nil {
+			return err
+		}
 	}
-	return f.History, cmp.Or(err, s.Close())
+	return nil
 }
 
 func (f *filler) write(s *store.Store, fn func()) error {
@@ -75,13 +88,24 @@ func (f *filler) write(s *store.Store, fn func()) error {
 	})
 }
 
-func (f *filler) check(err error) { f.err = cmp.Or(f.err, err) }
+// check keeps the first error, which ends the transaction.
+func (f *filler) check(err error) {
+	if f.err == nil {
+		f.err = err
+	}
+}
 
 func (f *filler) accounts() {
 	for _, id := range f.Identities {
 		account := id.Fingerprint()[:12]
 		f.Accounts = append(f.Accounts, account)
-		f.check(f.tx.SaveAccount(store.Account{ID: account, Name: null.Text(id.Name), URL: id.URL, AgentID: null.Text(id.AgentID), CreatedAt: null.At(f.now)}))
+		f.check(f.tx.SaveAccount(store.Account{
+			ID:        account,
+			Name:      null.Text(id.Name),
+			URL:       id.URL,
+			AgentID:   null.Text(id.AgentID),
+			CreatedAt: null.At(f.now),
+		}))
 		f.check(f.tx.SaveKey(id.Fingerprint(), store.Key{Account: account}))
 	}
 }
@@ -92,15 +116,21 @@ func (f *filler) id() null.Text {
 	return null.Text(uuid.Must(uuid.NewRandomFromReader(f.source)).String())
 }
 
+var (
+	commonWords = strings.Fields(`the token request after header scope retry gateway queue
+		certificat expiré d'accès payload cache`)
+	syllables = strings.Fields("ba cor del fi gan hu jo kel lu mor ni pra ros sta tev vo")
+)
+
 // words returns a text of at least n characters, from a vocabulary in which a few words are common and most are rare.
 func (f *filler) words(n int) string {
 	var b strings.Builder
 	for b.Len() < n {
 		if f.rng.IntN(2) == 0 {
-			b.WriteString(pick(f, strings.Fields("the token request after header scope retry gateway queue certificat expiré d'accès payload cache")...))
+			b.WriteString(pick(f, commonWords...))
 		} else {
 			for range 2 + f.rng.IntN(2) {
-				b.WriteString(pick(f, "ba", "cor", "del", "fi", "gan", "hu", "jo", "kel", "lu", "mor", "ni", "pra", "ros", "sta", "tev", "vo"))
+				b.WriteString(pick(f, syllables...))
 			}
 		}
 		b.WriteByte(' ')
@@ -109,17 +139,23 @@ func (f *filler) words(n int) string {
 }
 
 func (f *filler) need(n int, sent time.Time) (need handoff.Need, notes string) {
-	summary := fmt.Sprintf("%s /%s/%d %s after the %s", pick(f, "GET", "POST", "PUT"), pick(f, "orders", "invoices", "webhooks", "exports", "users", "refunds"), n,
+	summary := fmt.Sprintf("%s /%s/%d %s after the %s",
+		pick(f, "GET", "POST", "PUT"),
+		pick(f, "orders", "invoices", "webhooks", "exports", "users", "refunds"), n,
 		pick(f, "returns 401", "returns 403", "returns 500", "times out", "drops the body"),
-		pick(f, "OAuth2 token is refreshed", "signing key was rotated", "gateway upgrade", "nightly migration", "third retry"))
+		pick(f, "OAuth2 token is refreshed", "signing key was rotated", "gateway upgrade",
+			"nightly migration", "third retry"))
 	need = handoff.Need{
-		Summary: null.Text(summary + " " + f.words(f.rng.IntN(40))), Deadline: null.At(sent.Add(time.Duration(24+f.rng.IntN(240)) * time.Hour)),
-		Criteria: []string{"The call returns 200", f.words(40)}, Hint: pick[null.Text](f, "api-auth", "webhooks", "storage", ""),
+		Summary:  null.Text(summary + " " + f.words(f.rng.IntN(40))),
+		Deadline: null.At(sent.Add(time.Duration(24+f.rng.IntN(240)) * time.Hour)),
+		Criteria: []string{"The call returns 200", f.words(40)},
+		Hint:     pick[null.Text](f, "api-auth", "webhooks", "storage", ""),
 	}
 	if n%100 != 0 {
 		return need, pick(f, "", "Replay with make smoke. "+f.words(100))
 	}
-	need.Summary, need.Criteria = null.Text(summary+" "+f.words(400)), nil
+	need.Summary = null.Text(summary + " " + f.words(400))
+	need.Criteria = nil
 	for range 20 {
 		need.Criteria = append(need.Criteria, f.words(185))
 	}
@@ -129,11 +165,18 @@ func (f *filler) need(n int, sent time.Time) (need handoff.Need, notes string) {
 func (f *filler) handoff(n int) {
 	open := n > f.Handoffs-f.Open
 	age := 365 * 24 * time.Hour / time.Duration(f.Handoffs) * time.Duration(f.Handoffs-n+1)
-	if age += 12 * 24 * time.Hour; open {
+	age += 12 * 24 * time.Hour // long enough ago to have concluded
+	if open {
 		age = time.Duration(f.Handoffs-n+1) * 7 * 24 * time.Hour / time.Duration(f.Open)
 	}
 	at := f.now.Add(-age)
-	h := &handoff.Handoff{Account: f.Accounts[0], State: handoff.Sending, Origin: handoff.Filed, CreatedAt: null.At(at), SentAt: null.At(at)}
+	h := &handoff.Handoff{
+		Account:   f.Accounts[0],
+		State:     handoff.Sending,
+		Origin:    handoff.Filed,
+		CreatedAt: null.At(at),
+		SentAt:    null.At(at),
+	}
 	if len(f.Accounts) > 1 && n%100 == 50 {
 		h.Account = pick(f, f.Accounts[1:]...)
 	}
@@ -159,7 +202,8 @@ func (f *filler) handoff(n int) {
 			f.OpenIDs = append(f.OpenIDs, string(h.ID))
 		}
 	}
-	if h.Unread = h.Unread && (open || n%20 == 0); !h.Unread && stages > 0 {
+	h.Unread = h.Unread && (open || n%20 == 0)
+	if !h.Unread && stages > 0 {
 		f.event(h, at, audit.Acknowledged, "update_handoff", struct{}{})
 	}
 	if !open && n%7 == 3 {
@@ -168,24 +212,46 @@ func (f *filler) handoff(n int) {
 	h.Attention = h.Urgency(null.At(f.now))
 	f.check(f.tx.Update(&inserted, h))
 	if notes != "" {
-		f.check(f.tx.SetLocal(h, store.Local{Notes: null.Text(notes), Labels: []string{pick(f, "auth", "auth", "urgent", "later")}}))
+		f.check(f.tx.SetLocal(h, store.Local{
+			Notes:  null.Text(notes),
+			Labels: []string{pick(f, "auth", "auth", "urgent", "later")},
+		}))
 	}
 	f.calls(h, at, n*f.Events/f.Handoffs)
 }
 
-func (f *filler) advance(h *handoff.Handoff, r handoff.Record, at time.Time, stages int, longest time.Duration) time.Time {
-	for _, stage := range []*null.Time{&r.Timeline.RoutedAt, &r.Timeline.AcceptedAt, &r.Timeline.DeliveredAt, &r.Timeline.VerdictAt}[:stages] {
+// advance moves h through that many stages, each taking at most longest, and returns when the last was seen.
+func (f *filler) advance(
+	h *handoff.Handoff, r handoff.Record, at time.Time, stages int, longest time.Duration,
+) time.Time {
+	order := []handoff.State{handoff.Routed, handoff.Accepted, handoff.Delivered, handoff.Concluded}
+	for _, stage := range order[:stages] {
 		at = at.Add(time.Duration(f.rng.Int64N(int64(longest) + 1)))
-		switch *stage = null.At(at); stage {
-		case &r.Timeline.RoutedAt:
+		switch stage {
+		case handoff.Routed:
+			r.Timeline.RoutedAt = null.At(at)
 			r.Specialist.ID = null.Text(fmt.Sprintf("00000000-0000-4000-8000-%012d", f.rng.IntN(50)))
-		case &r.Timeline.VerdictAt:
-			r.Status, r.Verdict, r.URL = "completed", null.Text("The replay returned 200. "+f.words(60)), "https://records.example/"+r.ID
-			check := handoff.Check{Criterion: 1, Passed: f.rng.IntN(8) > 0, Evidence: "make smoke", Actor: "claude-code", At: *stage}
+		case handoff.Accepted:
+			r.Timeline.AcceptedAt = null.At(at)
+		case handoff.Delivered:
+			r.Timeline.DeliveredAt = null.At(at)
+		case handoff.Concluded:
+			r.Timeline.VerdictAt = null.At(at)
+			r.Status = "completed"
+			r.Verdict = null.Text("The replay returned 200. " + f.words(60))
+			r.URL = "https://records.example/" + r.ID
+			check := handoff.Check{
+				Criterion: 1,
+				Passed:    f.rng.IntN(8) > 0,
+				Evidence:  "make smoke",
+				Actor:     "claude-code",
+				At:        null.At(at),
+			}
 			f.check(f.tx.SetCheck(h.Ref(), check))
 			f.event(h, at, audit.CheckRecorded, "record_check", check)
 		}
-		at, h.PollAt = at.Add(time.Duration(f.rng.IntN(60))*time.Second), ""
+		at = at.Add(time.Duration(f.rng.IntN(60)) * time.Second)
+		h.PollAt = ""
 		f.changes(h, at, h.Polled(r, null.At(at), null.At(at), f.schedule))
 	}
 	return at
@@ -198,8 +264,8 @@ func (f *filler) calls(h *handoff.Handoff, at time.Time, until int) {
 		if i < f.Busy/f.Handoffs {
 			subject = &handoff.Handoff{Num: 1, Account: f.Accounts[0]}
 		}
-		f.event(subject, at, audit.Call, pick[null.Text](f, "get_handoff_status", "get_handoff_status", "get_handoff"),
-			map[string]map[string]string{"args": {"handoff_id": subject.Ref()}})
+		tool := pick[null.Text](f, "get_handoff_status", "get_handoff_status", "get_handoff")
+		f.event(subject, at, audit.Call, tool, map[string]map[string]string{"args": {"handoff_id": subject.Ref()}})
 	}
 }
 
@@ -212,18 +278,30 @@ func (f *filler) changes(h *handoff.Handoff, at time.Time, changes []handoff.Cha
 
 func (f *filler) event(h *handoff.Handoff, at time.Time, kind audit.Kind, action null.Text, detail any) {
 	text, err := rawjson.Marshal(detail)
+	f.check(err)
 	e := &audit.Event{
-		At: null.At(at), Kind: kind, Action: action, Actor: "handoffd", Via: "watcher", Session: null.Text(fmt.Sprintf("%012x", f.seq/200)),
-		Account: null.Text(h.Account), Ref: null.Text(h.Ref()), Detail: text,
+		At:      null.At(at),
+		Kind:    kind,
+		Action:  action,
+		Actor:   "handoffd",
+		Via:     "watcher",
+		Session: null.Text(fmt.Sprintf("%012x", f.seq/200)),
+		Account: null.Text(h.Account),
+		Ref:     null.Text(h.Ref()),
+		Detail:  text,
 	}
 	if action != "" {
-		e.Actor, e.Via, e.Risk = pick[null.Text](f, "claude-code", "claude-code", "cursor"), "mcp", "low"
+		e.Actor = pick[null.Text](f, "claude-code", "claude-code", "cursor")
+		e.Via = "mcp"
+		e.Risk = "low"
 	}
 	if kind == audit.Call {
-		if e.Outcome, e.DurationMS = "ok", new(f.rng.Int64N(30)); action == "get_handoff_status" && f.rng.IntN(500) == 0 {
+		e.Outcome = "ok"
+		e.DurationMS = new(f.rng.Int64N(30))
+		if action == "get_handoff_status" && f.rng.IntN(500) == 0 {
 			e.Outcome = pick[null.Text](f, "rate_limited", "cancelled")
 		}
 	}
 	f.seq++
-	f.check(cmp.Or(err, f.tx.Append(e)))
+	f.check(f.tx.Append(e))
 }

@@ -57,8 +57,9 @@ func Attach(cmd *exec.Cmd, opts Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{opts: opts, stdin: stdin, pending: map[int64]chan string{}}
-	cmd.Stdout = stdout{c}
-	version, capabilities := quote(cmp.Or(opts.Protocol, Handshake)), `{}`
+	cmd.Stdout = stdout{Client: c}
+	version := quote(cmp.Or(opts.Protocol, Handshake))
+	capabilities := `{}`
 	info := `{"name":` + quote(cmp.Or(opts.Name, "rig")) + `,"version":"1"}`
 	if opts.Elicit != nil {
 		capabilities = `{"elicitation":{"form":{}}}`
@@ -125,7 +126,7 @@ func (c *Client) Start(method, params string) Request {
 	}
 	// A failed write means that the server is ending, which Hangup reports.
 	_ = c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", id, method, params))
-	return Request{id, reply}
+	return Request{ID: id, Reply: reply}
 }
 
 // Prepend adds members to the front of a JSON object and leaves its other bytes alone.
@@ -183,7 +184,8 @@ func (c *Client) receive(line string) {
 	c.others = append(c.others, line)
 	if method.Str == "elicitation/create" && c.opts.Elicit != nil {
 		go func() {
-			_ = c.Send(`{"jsonrpc":"2.0","id":` + id.Raw + `,"result":` + c.opts.Elicit(gjson.Get(line, "params")) + "}\n")
+			answer := c.opts.Elicit(gjson.Get(line, "params"))
+			_ = c.Send(`{"jsonrpc":"2.0","id":` + id.Raw + `,"result":` + answer + "}\n")
 		}()
 	}
 }
