@@ -112,8 +112,7 @@ func TestVerifyFindsThePlaceOfAnyDamage(t *testing.T) {
 	}
 }
 
-// The check is split into stretches of 4096 events.
-func TestVerifyFindsDamageWhereStretchesMeet(t *testing.T) {
+func TestVerifyFindsDamageLateInALongLog(t *testing.T) {
 	t.Parallel()
 	r := seededLog(t, 2, 4200)
 	s := r.MCP()
@@ -122,7 +121,7 @@ func TestVerifyFindsDamageWhereStretchesMeet(t *testing.T) {
 	}
 	s.Close()
 	r.Run("audit", "verify").OK()
-	// What is left of h1 agrees with the first stretch, but not with the second.
+	// What is left of h1 agrees with its early events, but not with its last.
 	mustExec(t, r, unguard+"DELETE FROM checks WHERE criterion = 2")
 	r.Run("audit", "verify", "--json").Exits(1).Has("bad_seq", r.Int("SELECT max(seq) FROM audit_events WHERE kind = 'check_recorded'"))
 	for _, seq := range []int{4098, 4097, 4096} {
