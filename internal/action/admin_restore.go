@@ -75,11 +75,3 @@ func restoreError(c *call, err error) error {
 	}
 	return err
 }
-
-// DatabaseGone returns the failure with which a daemon should end, if err means that its file has gone.
-func (e *Engine) DatabaseGone(err error) *errcode.Error {
-	if !store.Gone(err) {
-		return nil
-	}
-	return e.asError(err)
-}
