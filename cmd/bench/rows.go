@@ -2,8 +2,8 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"handoffd/fakeapi"
@@ -20,55 +20,41 @@ const (
 type row struct {
 	name, label string
 	unit        unit
-	latency     time.Duration
+	latency     time.Duration // of the service
 	measure     func(*trial) (float64, error)
 }
 
 func rows() []row {
-	all := []row{
-		{"start", "Start to tool list", millis, 0, laterStart},
-		{"first-start", "The same, first start", millis, 0, firstStart},
-		{"status", "`get_handoff_status`, one at a time, service 0 ms away", millis, 0, latency(status)},
-		{"parallel", "The same, 32 in flight", perSecond, 0, throughput},
-		{"refresh", "The same, one at a time with `refresh`", millis, 0, latency(refresh)},
-		{"status-far", "`get_handoff_status`, service 20 ms away", millis, far, latency(status)},
-		{"file", "`find_specialist`, service 20 ms away", millis, far, latency(filing)},
-		{"proposals", "`list_match_proposals`, service 0 ms away", millis, 0, latency(proposals)},
+	start := []row{{name: "start", label: "Start to tool list", unit: millis, measure: startTime}}
+	memory := []row{
+		{name: "idle", label: "Memory, idle", unit: megabytes, measure: idleMemory},
+		{name: "peak", label: "Memory, peak with 32 in flight", unit: megabytes, measure: peakMemory},
 	}
-	if runtime.GOOS == "linux" {
-		all = append(all,
-			row{"idle", "Memory, idle", megabytes, 0, idleMemory},
-			row{"peak", "Memory, peak with 32 in flight", megabytes, 0, peakMemory})
+	calls := []row{
+		{name: "status", label: "`get_handoff_status`, one at a time", unit: millis, measure: callTime(status)},
+		{name: "parallel", label: "The same, 32 in flight", unit: perSecond, measure: throughput},
+		{name: "proposals", label: "`list_match_proposals`", unit: millis, measure: callTime(proposals)},
+		farRow("status-far", "`get_handoff_status`, service 20 ms away", status),
+		farRow("refresh-far", "The same with `refresh`", refresh),
+		farRow("file", "`find_specialist`, service 20 ms away", filing),
 	}
-	return all
+	if runtime.GOOS != "linux" { // memory is read from /proc
+		return slices.Concat(start, calls)
+	}
+	return slices.Concat(start, memory, calls)
 }
 
-func names() (all []string) {
+func farRow(name, label string, kind func(*trial) work) row {
+	return row{name: name, label: label, unit: millis, latency: far, measure: callTime(kind)}
+}
+
+func rowNames() []string {
+	var names []string
 	for _, r := range rows() {
-		all = append(all, r.name)
+		names = append(names, r.name)
 	}
-	return all
+	return names
 }
-
-type unit string
-
-const (
-	millis    unit = "%.3f ms"
-	megabytes unit = "%.1f MB"
-	perSecond unit = "%.0f a second"
-)
-
-func (u unit) format(v float64) string { return fmt.Sprintf(string(u), v) }
-
-// ratio is above 1 when ours is the better figure.
-func (u unit) ratio(ours, other float64) float64 {
-	if u == perSecond {
-		return ours / other
-	}
-	return other / ours
-}
-
-func millisSince(t time.Time) float64 { return time.Since(t).Seconds() * 1000 }
 
 // work is a kind of call, and the evidence that a server really did it.
 type work struct {
@@ -85,46 +71,43 @@ func filing(*trial) work {
 }
 
 func status(t *trial) work {
-	return repeated("get_handoff_status", `{"handoff_id":"`+t.handoff+`"}`, "detected_at", "")
+	return work{want: "detected_at", params: always("get_handoff_status", `{"handoff_id":"`+t.handoff+`"}`)}
 }
 
 func refresh(t *trial) work {
-	return repeated("get_handoff_status", `{"handoff_id":"`+t.handoff+`","refresh":true}`, "detected_at", fakeapi.Handoffs)
+	args := `{"handoff_id":"` + t.handoff + `","refresh":true}`
+	return work{want: "detected_at", route: fakeapi.Handoffs, params: always("get_handoff_status", args)}
 }
 
 func proposals(t *trial) work {
-	list := t.api.SetProposals(t.agent, fakeapi.SampleProposal(), fakeapi.SampleProposal(), fakeapi.SampleProposal())
-	return repeated("list_match_proposals", "{}", list[2].ID, fakeapi.Matches)
+	return work{want: t.lastProposal, params: always("list_match_proposals", "{}")}
 }
 
-func repeated(tool, args, want string, route fakeapi.Route) work {
+// always returns the params of a call that never varies.
+func always(tool, args string) func(int) string {
 	params := wire.ToolParams(tool, args)
-	return work{func(int) string { return params }, want, route}
+	return func(int) string { return params }
 }
 
-func firstStart(t *trial) (float64, error) {
-	began := time.Now()
-	err := t.start()
-	return millisSince(began), err
-}
-
-// laterStart is the median of three starts on a home that has been used.
-func laterStart(t *trial) (float64, error) {
+// startTime is the median of three starts on a home that has been used.
+func startTime(t *trial) (float64, error) {
 	if err := t.startAndFile(); err != nil {
 		return 0, err
 	}
-	times := make([]float64, 3)
-	for i := range times {
-		var err error
+	var times []float64
+	for range 3 {
 		t.stop()
-		if times[i], err = firstStart(t); err != nil {
+		began := time.Now()
+		if err := t.start(); err != nil {
 			return 0, err
 		}
+		times = append(times, millisSince(began))
 	}
 	return median(times), nil
 }
 
-func latency(kind func(*trial) work) func(*trial) (float64, error) {
+// callTime measures the median call, one at a time.
+func callTime(kind func(*trial) work) func(*trial) (float64, error) {
 	return func(t *trial) (float64, error) {
 		times, _, err := t.warmLoad(kind, 1)
 		if err != nil {
@@ -136,7 +119,10 @@ func latency(kind func(*trial) work) func(*trial) (float64, error) {
 
 func throughput(t *trial) (float64, error) {
 	times, elapsed, err := t.warmLoad(status, inFlight)
-	return float64(len(times)) / elapsed.Seconds(), err
+	if err != nil {
+		return 0, err
+	}
+	return float64(len(times)) / elapsed.Seconds(), nil
 }
 
 // idleMemory lets the server finish what it put off until after the tool list.

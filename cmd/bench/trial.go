@@ -26,11 +26,13 @@ type trial struct {
 	agent   fakeapi.Agent
 	command func() *exec.Cmd
 
-	client  *wire.Client
-	pid     int
-	stop    func() // ends the process, if there is one
-	handoff string
-	sent    atomic.Int64
+	client *wire.Client
+	pid    int
+	stop   func() // ends the process, if there is one
+	sent   atomic.Int64
+
+	handoff      string // the id that status calls ask about
+	lastProposal string // the id of the last of the agent's proposals
 }
 
 func measure(ctx context.Context, o options, r row, argv []string, dir string) (float64, error) {
@@ -52,10 +54,13 @@ func measure(ctx context.Context, o options, r row, argv []string, dir string) (
 	}
 	var stderr strings.Builder
 	t := &trial{options: o, api: api, agent: api.NewAgent(), stop: func() {}}
+	offered := api.SetProposals(t.agent, fakeapi.SampleProposal(), fakeapi.SampleProposal(), fakeapi.SampleProposal())
+	t.lastProposal = offered[len(offered)-1].ID
 	t.command = func() *exec.Cmd {
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.Env = append(rig.Environ(home, api, t.agent), "HANDOFFD_RATE_LIMIT=0")
-		cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+		cmd.Stderr = &stderr
+		cmd.WaitDelay = time.Second
 		return cmd
 	}
 	value, err := r.measure(t)
@@ -82,10 +87,12 @@ func (t *trial) start() error {
 		client.Hangup()
 		close(ended)
 	}()
-	t.client, t.pid = client, cmd.Process.Pid
+	t.client = client
+	t.pid = cmd.Process.Pid
 	t.stop = func() {
 		client.CloseStdin()
-		defer time.AfterFunc(3*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
+		kill := time.AfterFunc(3*time.Second, func() { _ = cmd.Process.Kill() })
+		defer kill.Stop()
 		<-ended
 	}
 	if err := verify(client.Greet(), "protocolVersion"); err != nil {
@@ -125,27 +132,41 @@ func (t *trial) warmLoad(kind func(*trial) work, workers int) (times []float64, 
 // load calls until the count or the time runs out, and returns each call's milliseconds.
 func (t *trial) load(w work, workers int) (times []float64, elapsed time.Duration, err error) {
 	route := fakeapi.Match{Route: w.route}
-	before, each := t.api.Count(route), make([][]float64, workers)
+	before := t.api.Count(route)
+	byWorker := make([][]float64, workers)
 	var group errgroup.Group
 	began := time.Now()
-	for i := range each {
-		group.Go(func() error {
-			for n := 0; n == 0 || (n < t.calls/workers && time.Since(began) < t.budget); n++ {
-				ms, err := t.call(w)
-				if err != nil {
-					return err
-				}
-				each[i] = append(each[i], ms)
-			}
-			return nil
+	for i := range byWorker {
+		group.Go(func() (err error) {
+			byWorker[i], err = t.repeat(w, t.calls/workers, began.Add(t.budget))
+			return err
 		})
 	}
-	err = group.Wait()
-	elapsed, times = time.Since(began), slices.Concat(each...)
-	if reached := t.api.Count(route) - before; err == nil && w.route != "" && reached < len(times) {
-		err = fmt.Errorf("only %d of %d calls reached the service", reached, len(times))
+	if err := group.Wait(); err != nil {
+		return nil, 0, err
 	}
-	return times, elapsed, err
+	elapsed = time.Since(began)
+	times = slices.Concat(byWorker...)
+	reached := t.api.Count(route) - before
+	if w.route != "" && reached < len(times) {
+		return nil, 0, fmt.Errorf("only %d of %d calls reached the service", reached, len(times))
+	}
+	return times, elapsed, nil
+}
+
+// repeat calls at least once, and then until the count or the deadline is reached.
+func (t *trial) repeat(w work, count int, deadline time.Time) ([]float64, error) {
+	var times []float64
+	for {
+		ms, err := t.call(w)
+		if err != nil {
+			return nil, err
+		}
+		times = append(times, ms)
+		if len(times) >= count || time.Now().After(deadline) {
+			return times, nil
+		}
+	}
 }
 
 func (t *trial) call(w work) (ms float64, err error) {

@@ -17,6 +17,11 @@ import (
 	"handoffd/internal/testkit/seed"
 )
 
+const (
+	minProbeRounds = 3
+	maxProbeRounds = 101
+)
+
 var sizes = []int{100, 10_000, 100_000}
 
 // A site is a home filled with a history of one size, and a server on it.
@@ -32,9 +37,12 @@ func newSite(ctx context.Context, o options, size int, dir string) (*site, error
 	if err != nil {
 		return nil, err
 	}
-	agent, other, home := api.NewAgent(), api.NewAgent(), filepath.Join(dir, fmt.Sprint(size))
+	agent := api.NewAgent()
+	other := api.NewAgent()
+	home := filepath.Join(dir, fmt.Sprint(size))
 	s := &site{trial: &trial{options: o, api: api, agent: agent, stop: func() {}}, size: size}
-	s.env = append(rig.Environ(home, api, agent), "HANDOFFD_RATE_LIMIT=0", "HANDOFFD_SCHEDULE=@every 1h", "HANDOFFD_MAX_AGE=24h")
+	s.env = append(rig.Environ(home, api, agent),
+		"HANDOFFD_RATE_LIMIT=0", "HANDOFFD_SCHEDULE=@every 1h", "HANDOFFD_MAX_AGE=24h")
 	s.command = func() *exec.Cmd { return s.program(ctx, o.binary, "mcp") }
 	for _, variable := range s.env {
 		if home, ok := strings.CutPrefix(variable, "HANDOFFD_HOME="); ok {
@@ -42,8 +50,15 @@ func newSite(ctx context.Context, o options, size int, dir string) (*site, error
 		}
 	}
 	history, err := seed.Fill(filepath.Dir(s.database), seed.Options{
-		Seed: o.seed, Handoffs: size, Open: size / 10, Events: 10 * size, Busy: size,
-		Identities: []config.Identity{{URL: api.URL(), Key: agent.Key, AgentID: agent.ID}, {URL: api.URL(), Key: other.Key, AgentID: other.ID}},
+		Seed:     o.seed,
+		Handoffs: size,
+		Open:     size / 10,
+		Events:   10 * size,
+		Busy:     size,
+		Identities: []config.Identity{
+			{URL: api.URL(), Key: agent.Key, AgentID: agent.ID},
+			{URL: api.URL(), Key: other.Key, AgentID: other.ID},
+		},
 	})
 	if err != nil {
 		return nil, err
@@ -77,28 +92,32 @@ func width(ctx context.Context, o options, dir string, table, progress io.Writer
 		return err
 	}
 	fmt.Fprintln(table, "| Work (median ms) | 100 handoffs | 10,000 | 100,000 | Growth |\n|---|---:|---:|---:|---:|")
-	var failed error
+	var failures []error // one probe's failure does not stop the rest
 	for _, p := range all {
 		if !strings.Contains(p.name, o.only) {
 			continue
 		}
 		ms, err := p.medians(ctx, sites)
 		if err != nil {
-			failed = errors.Join(failed, fmt.Errorf("%s: %w", p.name, err))
+			failures = append(failures, fmt.Errorf("%s: %w", p.name, err))
 			continue
 		}
 		fmt.Fprintf(table, "| %s | %.2f | %.2f | %.2f | %.1fx |\n", p.name, ms[0], ms[1], ms[2], ms[2]/ms[1])
 	}
-	if o.only != "" && o.only != "watcher" {
-		return failed
+	if o.only == "" || o.only == "watcher" {
+		failures = append(failures, measureWatcher(ctx, sites[len(sites)-1], table))
 	}
-	return errors.Join(failed, watcher(ctx, sites[len(sites)-1], table))
+	return errors.Join(failures...)
 }
 
 // medians times the sites in turn, so that the machine's drift touches all alike.
-func (p probe) medians(ctx context.Context, sites []*site) (medians []float64, err error) {
+func (p probe) medians(ctx context.Context, sites []*site) ([]float64, error) {
 	samples := make([][]float64, len(sites))
-	for round, began := 0, time.Now(); round < 3 || round < 101 && time.Since(began) < time.Second; round++ {
+	began := time.Now()
+	for round := range maxProbeRounds {
+		if round >= minProbeRounds && time.Since(began) > time.Second {
+			break
+		}
 		for i, s := range sites {
 			start := time.Now()
 			if err := p.run(ctx, s); err != nil {
@@ -107,10 +126,7 @@ func (p probe) medians(ctx context.Context, sites []*site) (medians []float64, e
 			samples[i] = append(samples[i], millisSince(start))
 		}
 	}
-	for _, s := range samples {
-		medians = append(medians, median(s))
-	}
-	return medians, nil
+	return medianOfEach(samples), nil
 }
 
 // cookbook returns the queries in docs/sql.md.

@@ -2,18 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"log/slog"
 	"os"
-	"os/user"
-	"path/filepath"
-	"slices"
-
-	"golang.org/x/term"
 
 	"handoffd/internal/action"
-	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
 	"handoffd/internal/mask"
@@ -22,8 +14,9 @@ import (
 
 // An app is the process: its global flags, and what open has wired together.
 type app struct {
-	json, readOnly bool
-	agent          string
+	json     bool
+	readOnly bool
+	agent    string
 
 	masker   *mask.Masker
 	log      *slog.Logger
@@ -38,10 +31,11 @@ func (a *app) open() error {
 		return nil
 	}
 	settings, err := config.Load(os.Getenv, action.CheckRisk)
-	if err == nil {
-		a.wire(settings)
+	if err != nil {
+		return err
 	}
-	return err
+	a.wire(settings)
+	return nil
 }
 
 func (a *app) wire(settings *config.Settings) {
@@ -50,8 +44,13 @@ func (a *app) wire(settings *config.Settings) {
 	a.logQueue = newLogQueue(os.Stderr)
 	a.log = slog.New(slog.NewTextHandler(a.logQueue, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
 	a.engine = action.New(action.Options{
-		Settings: a.settings, Store: store.New(a.settings.Database()), Masker: a.masker, Log: a.log, ReadOnly: a.readOnly,
-		Client: connex.New(a.settings.Timeout, buildVersion(), a.masker), StartSender: senderStarter(a.settings),
+		Settings:    a.settings,
+		Store:       store.New(a.settings.Database()),
+		Masker:      a.masker,
+		Log:         a.log,
+		ReadOnly:    a.readOnly,
+		Client:      connex.New(a.settings.Timeout, buildVersion(), a.masker),
+		StartSender: senderStarter(a.settings),
 	})
 }
 
@@ -70,51 +69,4 @@ func (a *app) close() {
 	if err := a.engine.Close(); err != nil {
 		a.log.Warn("closing the database", "error", err)
 	}
-}
-
-func atTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
-
-// request starts a call by whoever ran the command. Without a terminal that is an agent or a script.
-func (a *app) request(capability string) action.Request {
-	req := action.Request{Name: capability, Stream: os.Stdout, Caller: action.Caller{Via: audit.ViaCLI, Person: atTerminal(), Project: project()}}
-	if u, err := user.Current(); err == nil {
-		req.Actor = u.Username
-	}
-	if req.Person {
-		req.Ask = func(ctx context.Context, q *action.Question) bool {
-			fmt.Fprintln(os.Stderr, q)
-			return confirm(ctx, "Approve?")
-		}
-	}
-	return req
-}
-
-// call runs a capability on behalf of the command, for its typed result.
-func call[Out any](ctx context.Context, a *app, capability string, in any) (out Out, err error) {
-	if err := a.open(); err != nil {
-		return out, err
-	}
-	return action.Do[Out](ctx, a.engine, a.request(capability), in)
-}
-
-// project returns the working directory's repository, or else the directory
-// itself, unless that is only where a host happened to start us.
-func project() string {
-	cwd, err := os.Getwd()
-	if err != nil {
-		return ""
-	}
-	home, _ := os.UserHomeDir()
-	meaningless := func(dir string) bool {
-		return dir == filepath.Dir(dir) || slices.Contains([]string{filepath.Clean(home), filepath.Clean(os.TempDir()), filepath.Join(os.Getenv("SystemRoot"), "System32")}, dir)
-	}
-	for dir := cwd; !meaningless(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	if meaningless(cwd) {
-		return ""
-	}
-	return cwd
 }

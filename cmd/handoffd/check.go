@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -17,83 +19,117 @@ import (
 	"handoffd/internal/screen"
 )
 
+const (
+	// maxEvidenceIntro bounds each of the person's own words and the command line, to leave room for the output.
+	maxEvidenceIntro = 1000
+	// maskingRoom is kept free because the action masks once more, and "***" can be longer than what it hides.
+	maskingRoom = 200
+)
+
 func (a *app) checkCommand() *cobra.Command {
-	var failed, replayFailed bool
+	var failedFlag, replayFailed bool
+	prepare := func(cmd *cobra.Command, in input) error {
+		program := afterDash(cmd)
+		if countTrue(in.has("passed"), failedFlag, len(program) > 0) != 1 {
+			return usage("give one of --passed, --failed and -- COMMAND")
+		}
+		if failedFlag {
+			in.setBool("passed", false)
+		}
+		if len(program) == 0 || !in.has("criterion") { // a missing one is reported next
+			return nil
+		}
+		if err := a.replay(cmd.Context(), program, in); err != nil {
+			return err
+		}
+		replayFailed = !in.isTrue("passed")
+		return nil
+	}
 	cmd := command(a, spec{
-		capability: "record_check", args: "REF [-- COMMAND]", positions: positionID,
+		capability: "record_check",
+		args:       "REF [-- COMMAND]",
+		positions:  positionID,
 		example: "  handoffd check h12 --criterion 1 -- curl -fsS https://shop.example/orders\n" +
 			"  handoffd check h12 --criterion 2 --failed --evidence 'still 401'",
-		prepare: func(cmd *cobra.Command, in input) (err error) {
-			var replay []string
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				replay = cmd.Flags().Args()[dash:]
-			}
-			switch given := in["passed"] != nil; {
-			case given && failed, (given || failed) == (len(replay) > 0):
-				return usage("give one of --passed, --failed and -- COMMAND")
-			case failed:
-				in["passed"] = "false"
-			case !given && in["criterion"] != nil:
-				err = a.replay(cmd, replay, in)
-				replayFailed = in["passed"] == "false"
-			}
-			return err
-		},
+		prepare: prepare,
 	}, showChecked)
 	cmd.Long = "Record whether one acceptance criterion passed. With a command, run it: exit status 0 is a pass,\n" +
 		"and the masked end of its output is the evidence. If the command fails, so does check."
-	cmd.Flags().BoolVar(&failed, "failed", false, "The criterion did not hold")
+	cmd.Flags().BoolVar(&failedFlag, "failed", false, "The criterion did not hold")
 	cmd.PostRunE = func(*cobra.Command, []string) error {
 		if replayFailed {
-			return exit{status: 1}
+			return errAlreadyShown
 		}
 		return nil
 	}
 	return cmd
 }
 
-// replay runs the command and puts its outcome into in. It first makes sure that
-// the check can be recorded, since the command may have effects of its own.
-func (a *app) replay(cmd *cobra.Command, command []string, in input) error {
-	h, err := call[action.Details](cmd.Context(), a, "get_handoff", input{"handoff_id": in["handoff_id"]})
+func afterDash(cmd *cobra.Command) []string {
+	dash := cmd.ArgsLenAtDash()
+	if dash < 0 {
+		return nil
+	}
+	return cmd.Flags().Args()[dash:]
+}
+
+func countTrue(conditions ...bool) int {
+	count := 0
+	for _, holds := range conditions {
+		if holds {
+			count++
+		}
+	}
+	return count
+}
+
+// replay runs the program and puts its outcome into in. It first makes sure that
+// the check can be recorded, since the program may have effects of its own.
+func (a *app) replay(ctx context.Context, program []string, in input) error {
+	h, err := a.getHandoff(ctx, in)
 	if err != nil {
 		return err
 	}
-	criterion, _ := strconv.Atoi(strings.TrimSpace(fmt.Sprint(in["criterion"])))
+	criterion, _ := strconv.Atoi(strings.TrimSpace(in.text("criterion"))) // Checkable refuses 0
 	if err := action.Checkable(h.Ref, h.Criteria, criterion); err != nil {
 		return err
 	}
-	child := exec.CommandContext(cmd.Context(), command[0], command[1:]...)
+	child := exec.CommandContext(ctx, program[0], program[1:]...)
 	child.Stdin = os.Stdin
 	output, err := hook.Capture(child)
-	interrupted := cmd.Context().Err()
-	if child.ProcessState == nil || interrupted != nil {
-		return fmt.Errorf("the replay did not run to its end, so nothing was recorded: %w", errors.Join(err, interrupted))
+	if child.ProcessState == nil || ctx.Err() != nil {
+		return fmt.Errorf("the replay did not run to its end, so nothing was recorded: %w", errors.Join(err, ctx.Err()))
 	}
-	words := make([]string, len(command))
-	for i, word := range command {
-		if words[i] = word; word == "" || strings.ContainsAny(word, " \t\n\"$&;|<>*?") {
-			words[i] = "'" + word + "'"
-		}
+	commandLine := rawjson.Cut(a.masker.Text(quoteWords(program)), maxEvidenceIntro)
+	intro := "$ " + commandLine + "\n" + child.ProcessState.String() + "\n"
+	if in.has("evidence") {
+		intro = rawjson.Cut(a.masker.Text(in.text("evidence")), maxEvidenceIntro) + "\n" + intro
 	}
-	evidence := "$ " + rawjson.Cut(a.masker.Text(strings.Join(words, " ")), 1000) + "\n" + child.ProcessState.String() + "\n"
-	if own, ok := in["evidence"].(string); ok {
-		evidence = rawjson.Cut(a.masker.Text(own), 1000) + "\n" + evidence
-	}
-	const slack = 200 // the action masks once more, and "***" can be longer than what it hides
-	in["evidence"] = evidence + output.End(action.MaxEvidence-slack-utf8.RuneCountInString(evidence), a.masker.Text)
-	in["passed"] = strconv.FormatBool(child.ProcessState.Success())
+	room := action.MaxEvidence - maskingRoom - utf8.RuneCountInString(intro)
+	in.setText("evidence", intro+output.End(room, a.masker.Text))
+	in.setBool("passed", child.ProcessState.Success())
 	return nil
 }
 
+// quoteWords shows where each word of a command begins and ends. It is for reading, not for a shell.
+func quoteWords(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"$&;|<>*?") {
+			quoted[i] = "'" + word + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
 func showChecked(p *screen.Page, c action.Checked) {
-	p.Line("%s criterion %s: %s", c.Ref, c.Check.Criterion, passed(c.Check.Passed))
+	p.Line("%s criterion %s: %s", c.Ref, c.Check.Criterion, passedOrFailed(c.Check.Passed))
 	p.Field("", c.Check.Evidence)
 	p.Field("note", c.Note)
 	p.Line("%s", c.NextStep)
 }
 
-func passed(ok bool) string {
+func passedOrFailed(ok bool) string {
 	if ok {
 		return "passed"
 	}

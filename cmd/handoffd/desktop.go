@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -28,10 +29,8 @@ func (a *app) desktop() func(context.Context, hook.News) error {
 		if !wanted {
 			return nil
 		}
-		subject, body := string(n.Ref), screen.Fit(string(n.Summary), 160)
-		if subject == "" {
-			subject = "an agent"
-		}
+		subject := cmp.Or(string(n.Ref), "an agent")
+		body := screen.Fit(string(n.Summary), 160)
 		if n.ApprovalID != "" {
 			body = strings.TrimSpace(body + "\nRun: handoffd approve " + string(n.ApprovalID))
 		}

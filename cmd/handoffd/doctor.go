@@ -13,29 +13,32 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	c := action.Lookup("doctor")
-	return &cobra.Command{Use: c.Command, Short: c.Title, Long: c.Purpose, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		checkup, err := a.checkup(cmd.Context())
-		if err == nil {
-			err = printValue(a, checkup, showCheckup)
-		}
-		if err == nil && checkup.Failed() {
-			return exit{status: 1}
-		}
-		return err
-	}}
+	return &cobra.Command{
+		Use:   c.Command,
+		Short: c.Title,
+		Long:  c.Purpose,
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			checkup, err := a.checkup(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return printValue(a, checkup, showCheckup)
+		},
+	}
 }
 
 // checkup goes on with default settings if it must, as long as it is clear where the home and the service are.
 func (a *app) checkup(ctx context.Context) (action.Checkup, error) {
-	unloadable := a.open()
-	if unloadable != nil {
+	settingsErr := a.open()
+	if settingsErr != nil {
 		defaults, err := config.Defaults(os.Getenv)
 		if err != nil {
 			return action.BadSettings(a.masker.Text(err.Error())), nil
 		}
 		a.wire(defaults)
 	}
-	return a.engine.Doctor(ctx, a.request("doctor"), unloadable)
+	return a.engine.Doctor(ctx, a.request("doctor"), settingsErr)
 }
 
 func showCheckup(p *screen.Page, checkup action.Checkup) {
@@ -47,7 +50,8 @@ func showCheckup(p *screen.Page, checkup action.Checkup) {
 		p.Line("")
 	}
 	for _, f := range checkup.Findings {
-		if p.Line("%s\t%s\t%s", f.Level, f.Check, f.Message); f.Fix != "" {
+		p.Line("%s\t%s\t%s", f.Level, f.Check, f.Message)
+		if f.Fix != "" {
 			p.Line("\t\tFix: %s", f.Fix)
 		}
 	}

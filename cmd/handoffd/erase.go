@@ -10,33 +10,42 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
 	"handoffd/internal/proof"
 	"handoffd/internal/screen"
 )
 
+func (a *app) eraseCommand() *cobra.Command {
+	return command(a, spec{
+		capability: "erase",
+		args:       "[REF]",
+		positions:  positionID,
+		example:    "  handoffd erase h12\n  handoffd erase h12 --near-copies\n  handoffd erase --seq 4711",
+		prepare:    a.confirmErase,
+	}, showErasure)
+}
+
 // confirmErase asks at a terminal. Without one the call goes ahead, to be refused and logged.
 func (a *app) confirmErase(cmd *cobra.Command, in input) error {
-	if (in["seq"] == nil) == (in["handoff_id"] == nil) {
-		return usage("give either REF or --seq\nSee `%s --help`.", cmd.CommandPath())
+	if in.has("seq") == in.has("handoff_id") {
+		return usageWithHelp(cmd, "give either REF or --seq")
 	}
-	if !atTerminal() || in["dry_run"] == "true" {
+	if !atTerminal() || in.isTrue("dry_run") {
 		return nil
 	}
-	what := fmt.Sprintf("the detail of event %s", in["seq"])
-	if ref := in["handoff_id"]; ref != nil { // shows which need a mistyped ref would erase
-		h, err := call[action.Details](cmd.Context(), a, "get_handoff", input{"handoff_id": ref})
+	what := "the detail of event " + in.text("seq")
+	if in.has("handoff_id") { // shows which need a mistyped ref would erase
+		h, err := a.getHandoff(cmd.Context(), in)
 		if err != nil {
 			return err
 		}
 		summary := screen.Fit(string(h.Summary), summaryWidth)
-		what = fmt.Sprintf("the text, notes, checks and verdict of %s (%q)", ref, summary)
+		what = fmt.Sprintf("the text, notes, checks and verdict of %s (%q)", in.text("handoff_id"), summary)
 	}
 	question := "This removes " + what + " for good. ConnexAgents, backups and exports keep their copies. Erase?"
 	if !confirm(cmd.Context(), screen.Clean(question)) {
 		return errors.New("not erased")
 	}
-	if in["near_copies"] != nil {
+	if in.has("near_copies") {
 		return nil
 	}
 	return a.offerNearCopies(cmd.Context(), in)
@@ -44,11 +53,14 @@ func (a *app) confirmErase(cmd *cobra.Command, in input) error {
 
 // offerNearCopies asks before anything is erased, because afterwards there is no text to find them by.
 func (a *app) offerNearCopies(ctx context.Context, in input) error {
-	trial := maps.Clone(in)
-	trial["dry_run"] = "true"
-	found, err := call[proof.Erasure](ctx, a, "erase", trial)
-	if err != nil || len(found.NearCopies) == 0 {
+	dryRun := maps.Clone(in)
+	dryRun.setBool("dry_run", true)
+	found, err := call[proof.Erasure](ctx, a, "erase", dryRun)
+	if err != nil {
 		return err
+	}
+	if len(found.NearCopies) == 0 {
+		return nil
 	}
 	page := screen.New(os.Stderr)
 	showNearCopies(page, found.NearCopies)
@@ -56,7 +68,7 @@ func (a *app) offerNearCopies(ctx context.Context, in input) error {
 		return err
 	}
 	if confirm(ctx, "Erase their details too?") {
-		in["near_copies"] = "true"
+		in.setBool("near_copies", true)
 	}
 	return nil
 }

@@ -14,12 +14,27 @@ import (
 	"handoffd/internal/screen"
 )
 
-// prepareFiling lets a script pass an empty --distinct-from.
-func (a *app) prepareFiling(cmd *cobra.Command, in input) error {
-	if given, ok := in["distinct_from"].([]string); ok {
-		in["distinct_from"] = strings.Fields(strings.Join(given, " "))
+func (a *app) fileCommand() *cobra.Command {
+	return command(a, spec{
+		capability: "find_specialist",
+		flags:      map[string]string{"gap_summary": "summary", "acceptance_criteria": "criterion", "domain_hint": "hint"},
+		example: `  handoffd file --summary 'GET /orders returns 401 after the token is refreshed' \
+    --criterion 'GET /orders returns 200' --deadline 48h --notes 'replay: make smoke'`,
+		prepare: a.prepareFiling,
+		retry:   askIfDistinct,
+	}, showFiling)
+}
+
+func (a *app) prepareFiling(_ *cobra.Command, in input) error {
+	if in.has("distinct_from") { // a script may pass an empty one
+		in.setList("distinct_from", strings.Fields(strings.Join(in.list("distinct_from"), " ")))
 	}
-	return a.noteIgnoredAgent(cmd, in)
+	own := a.settings.Keyring().Own
+	keyFromEnvironment := own.Name == "" && own.Source != ""
+	if a.agent != "" && keyFromEnvironment {
+		fmt.Fprintf(os.Stderr, "handoffd: --agent is ignored, because %s is set\n", own.Source)
+	}
+	return nil
 }
 
 // askIfDistinct shows a person the open needs that hold a filing. It reports whether to file again.
@@ -34,7 +49,7 @@ func askIfDistinct(ctx context.Context, failure *errcode.Error, in input) bool {
 		failure.Open = nil // the person has just seen them
 		return false
 	}
-	in["distinct_from"] = failure.DistinctFrom
+	in.setList("distinct_from", failure.DistinctFrom)
 	return true
 }
 

@@ -19,60 +19,58 @@ import (
 
 func (a *app) loginCommand() *cobra.Command {
 	return command(a, spec{
-		capability: "login", flags: map[string]string{"name": "-"},
-		example: "  handoffd login\n  pass show connexagents | handoffd login --agent reviewer",
-		prepare: func(cmd *cobra.Command, in input) error {
-			if a.settings.Agent != "" {
-				in["name"] = a.settings.Agent
-			}
-			key, err := readKey(cmd.Context(), a.settings.Sources["api_url"].Value)
-			ctx := action.WithKey(cmd.Context(), key)
-			if atTerminal() {
-				ctx = action.WithLoginPrompts(ctx, action.LoginPrompts{AgentID: askAgentID, Join: offerJoin})
-			}
-			cmd.SetContext(ctx)
-			return err
-		},
+		capability: "login",
+		flags:      map[string]string{"name": noFlag},
+		example:    "  handoffd login\n  pass show connexagents | handoffd login --agent reviewer",
+		prepare:    a.prepareLogin,
 	}, showLogin)
 }
 
+// prepareLogin passes the key in the context, because arguments are logged.
+func (a *app) prepareLogin(cmd *cobra.Command, in input) error {
+	if a.settings.Agent != "" {
+		in.setText("name", a.settings.Agent)
+	}
+	key, err := readKey(cmd.Context(), a.settings.Sources["api_url"].Value)
+	if errors.Is(err, errInterrupted) || errors.Is(err, io.EOF) { // at the prompt, Ctrl-C and Ctrl-D are EOF
+		return errors.New("interrupted; nothing was saved")
+	}
+	if err != nil {
+		return err
+	}
+	ctx := action.WithKey(cmd.Context(), key)
+	if atTerminal() {
+		ctx = action.WithLoginPrompts(ctx, action.LoginPrompts{AgentID: askAgentID, Join: offerJoin})
+	}
+	cmd.SetContext(ctx)
+	return nil
+}
+
 func readKey(ctx context.Context, service string) (string, error) {
-	read := pipedKey
-	if stdin := int(os.Stdin.Fd()); atTerminal() {
-		state, err := term.MakeRaw(stdin) // before the prompt, so that no paste is quick enough to be echoed
-		if err != nil {
-			return "", err
-		}
-		defer func() { _ = term.Restore(stdin, state) }()
-		read = func() (string, error) {
-			return term.NewTerminal(struct {
-				io.Reader
-				io.Writer
-			}{os.Stdin, os.Stderr}, "").ReadPassword("The agent's key for " + service + " (hidden): ")
-		}
+	if !atTerminal() {
+		return interruptibly(ctx, pipedKey)
 	}
-	var key string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		key, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-	case err := <-done:
-		if !errors.Is(err, io.EOF) { // which is Ctrl-C or Ctrl-D
-			return key, err
-		}
+	stdin := int(os.Stdin.Fd())
+	state, err := term.MakeRaw(stdin) // before the prompt, so that no paste is quick enough to be echoed
+	if err != nil {
+		return "", err
 	}
-	return "", errors.New("interrupted; nothing was saved")
+	defer func() { _ = term.Restore(stdin, state) }()
+	console := struct {
+		io.Reader
+		io.Writer
+	}{Reader: os.Stdin, Writer: os.Stderr}
+	return interruptibly(ctx, func() (string, error) {
+		return term.NewTerminal(console, "").ReadPassword("The agent's key for " + service + " (hidden): ")
+	})
 }
 
 func pipedKey() (string, error) {
 	data, err := io.ReadAll(io.LimitReader(os.Stdin, 64<<10))
-	if err == nil {
-		data, err = config.Decode(data)
+	if err != nil {
+		return "", err
 	}
+	data, err = config.Decode(data)
 	return string(data), err
 }
 
@@ -118,7 +116,8 @@ func showLogin(p *screen.Page, l action.Login) {
 		p.Line("It belongs to account %s, which keeps its history.", l.Account)
 	}
 	if len(l.Unwatched) > 0 {
-		p.Line("These open needs have no working key here. They are left unwatched, unless a host has a key of its own:")
+		p.Line("These open needs have no working key here. " +
+			"They are left unwatched, unless a host has a key of its own:")
 		showOpenNeeds(p, l.Unwatched)
 		p.Line("If such an account is this same agent: handoffd accounts merge %s ACCOUNT", l.Account)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -11,18 +12,11 @@ import (
 // ask puts a question at the terminal. An interrupt is an empty answer.
 func ask(ctx context.Context, question string) string {
 	fmt.Fprint(os.Stderr, question+" ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case line := <-answer:
-		return line
-	case <-ctx.Done():
+	line, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if errors.Is(err, errInterrupted) {
 		fmt.Fprintln(os.Stderr)
-		return ""
 	}
+	return strings.TrimSpace(line)
 }
 
 func confirm(ctx context.Context, question string) bool {

@@ -10,17 +10,32 @@ import (
 	"handoffd/internal/screen"
 )
 
+func (a *app) backupCommand() *cobra.Command {
+	return command(a, spec{capability: "backup", args: "FILE", positions: []string{"file"}}, showBackup)
+}
+
+func showBackup(p *screen.Page, b restore.Backup) {
+	p.Line("Wrote %s, up to %s", b.File, b.Checkpoint)
+	if b.Unconfirmed+b.Voided > 0 {
+		p.Line("In the copy, needs being sent (%s) are unconfirmed and unused approvals (%s) are void.",
+			b.Unconfirmed, b.Voided)
+	}
+}
+
 func (a *app) restoreCommand() *cobra.Command {
 	return command(a, spec{
-		capability: "restore", args: "[FILE]", positions: []string{"file"}, prepare: confirmRestore,
-		example: "  handoffd restore ~/backups/handoffd-monday.db\n  handoffd restore --fresh",
+		capability: "restore",
+		args:       "[FILE]",
+		positions:  []string{"file"},
+		prepare:    confirmRestore,
+		example:    "  handoffd restore ~/backups/handoffd-monday.db\n  handoffd restore --fresh",
 	}, showRestoration)
 }
 
 // confirmRestore asks at a terminal. Without one the call goes ahead, to be refused and logged.
 func confirmRestore(cmd *cobra.Command, in input) error {
-	if (in["file"] != nil) == (in["fresh"] == "true") {
-		return usage("give either FILE or --fresh\nSee `%s --help`.", cmd.CommandPath())
+	if in.has("file") == in.isTrue("fresh") {
+		return usageWithHelp(cmd, "give either FILE or --fresh")
 	}
 	const question = "This replaces the database and its log, and keeps the old files. Go on?"
 	if atTerminal() && !confirm(cmd.Context(), question) {

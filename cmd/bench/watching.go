@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"handoffd/fakeapi"
+	"handoffd/poller"
+)
+
+const idleFor = time.Minute
+
+func measureWatcher(ctx context.Context, s *site, w io.Writer) error {
+	if err := timePass(ctx, s, w); err != nil {
+		return err
+	}
+	return measureIdleDaemon(ctx, s, w)
+}
+
+// timePass times one pass over the site's open handoffs.
+func timePass(ctx context.Context, s *site, w io.Writer) error {
+	s.stop()
+	if err := succeed(s.program(ctx, s.binary, "poll")); err != nil { // brings the history into line with the fake
+		return err
+	}
+	s.api.SetLatency(far)
+	before := s.api.Count(fakeapi.Match{})
+	began := time.Now()
+	if err := succeed(s.program(ctx, s.binary, "poll")); err != nil {
+		return err
+	}
+	took := time.Since(began).Seconds()
+	polls := s.api.Count(fakeapi.Match{}) - before
+	least := float64(polls) * far.Seconds() / poller.PollsAtOnce
+	fmt.Fprintf(w, "\nOne pass over %d open handoffs, 20 ms away: %.2f s, ", polls, took)
+	fmt.Fprintf(w, "%.0f%% above the %.2f s that %d requests at once allow.\n",
+		100*(took/least-1), least, poller.PollsAtOnce)
+	return nil
+}
+
+// measureIdleDaemon prints how much processor time a daemon with nothing to do uses. It needs Linux.
+func measureIdleDaemon(ctx context.Context, s *site, w io.Writer) error {
+	daemon := s.program(ctx, s.binary, "daemon")
+	if err := daemon.Start(); err != nil {
+		return err
+	}
+	defer func() {
+		_ = daemon.Process.Kill()
+		_ = daemon.Wait()
+	}()
+	time.Sleep(3 * time.Second) // for its start-up
+	before := processorTime(daemon.Process.Pid)
+	time.Sleep(idleFor)
+	busy := processorTime(daemon.Process.Pid) - before
+	if busy > 0 {
+		percent := 100 * busy.Seconds() / idleFor.Seconds()
+		fmt.Fprintf(w, "An idle daemon on that database: %.3f%% of a core over %s.\n", percent, idleFor)
+	}
+	return nil
+}
+
+func processorTime(pid int) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, thread := range threads {
+		var ran int64
+		text, _ := os.ReadFile(thread)
+		_, _ = fmt.Sscan(string(text), &ran)
+		total += time.Duration(ran)
+	}
+	return total
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"handoffd/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	var withPage bool
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Play a few handoffs against a stand-in service, with no key or network",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			d, err := demo.New(os.Stdout)
+			if err != nil {
+				return err
+			}
+			defer d.Close()
+			if err := d.Play(cmd.Context()); err != nil {
+				return err
+			}
+			if withPage {
+				return d.Serve(cmd.Context())
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&withPage, "web", false, "then serve the local page on the demo's data, until stopped")
+	return cmd
+}

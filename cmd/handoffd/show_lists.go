@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"handoffd/internal/action"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/internal/screen"
+)
+
+const summaryWidth = 64
+
+// showNext is short, and silent when there is nothing to say, because hosts put it into a model's context.
+func showNext(p *screen.Page, next action.NextActions) {
+	for _, a := range next.Actions {
+		facts := []string{strings.ReplaceAll(a.Reason, "_", " "), a.Turn + "'s turn"}
+		if a.Deadline != "" && a.State.Awaited() {
+			facts = append(facts, "due "+screen.Ago(a.Deadline))
+		}
+		if a.Stale {
+			facts = append(facts, "last checked "+cmp.Or(screen.Ago(a.CheckedAt), "never"))
+		}
+		subject := cmp.Or(string(a.Ref), a.ApprovalID)
+		p.Line("%s (%s) %s", subject, strings.Join(facts, ", "), screen.Fit(string(a.Summary), 100))
+		if a.Reason == handoff.IsWaiting.String() {
+			continue
+		}
+		p.Line("  %s", a.Why)
+		if a.Notes != "" {
+			p.Line("  notes: %s", screen.Fit(string(a.Notes), 120))
+		}
+	}
+	if next.More > 0 {
+		p.Line("And %s more: handoffd next --limit 200", next.More)
+	}
+	if w := next.Watcher; len(next.Actions) > 0 && (!w.Daemon || w.KeyRefused) {
+		p.Line("%s", w.Message)
+	}
+}
+
+func showPage(p *screen.Page, page action.Page) {
+	if len(page.Handoffs) == 0 {
+		p.Line("No handoffs.")
+		return
+	}
+	first := page.Handoffs[0].Account
+	severalAccounts := slices.ContainsFunc(page.Handoffs, func(h action.Listed) bool { return h.Account != first })
+	row := func(account string, cells ...any) {
+		if severalAccounts {
+			cells = slices.Insert(cells, 1, any(account))
+		}
+		p.Row(cells...)
+	}
+	row("ACCOUNT", "REF", "STATE", "DEADLINE", "CHECKED", "SUMMARY")
+	for _, h := range page.Handoffs {
+		summary := screen.Fit(string(h.Summary), summaryWidth)
+		row(h.Account, h.Ref, briefState(h.Brief), screen.Ago(h.Deadline), screen.Ago(h.CheckedAt), summary)
+	}
+	showCursor(p, page.NextCursor)
+}
+
+func showCursor(p *screen.Page, cursor null.Text) {
+	if cursor != "" {
+		p.Line("There are more: add --cursor %s", cursor)
+	}
+}
+
+func showRelated(p *screen.Page, r action.Related) {
+	if len(r.Similar)+len(r.SameSpecialist)+len(r.Proposals) == 0 {
+		p.Line("Nothing is related to %s.", r.Ref)
+		return
+	}
+	showRelatives(p, "Similar needs:", r.Similar)
+	showRelatives(p, "The same specialist's:", r.SameSpecialist)
+	if len(r.Proposals) > 0 {
+		p.Line("Matching proposals:")
+		proposalTable(p, r.Proposals)
+	}
+}
+
+func showRelatives(p *screen.Page, title string, relatives []action.Relative) {
+	if len(relatives) > 0 {
+		p.Line(title)
+	}
+	for _, h := range relatives {
+		p.Row("  "+h.Ref, h.State, screen.Fit(string(h.Summary), summaryWidth))
+		if h.Verdict != "" {
+			p.Line("\tverdict\t%s", screen.Fit(string(h.Verdict), summaryWidth))
+		}
+	}
+}
+
+func showProposals(p *screen.Page, list action.Proposals) {
+	if len(list.Proposals) == 0 {
+		p.Line("No proposals.")
+	} else {
+		proposalTable(p, list.Proposals)
+	}
+	if list.More > 0 {
+		p.Line("And %s more: add --full", list.More)
+	}
+	if list.Stale {
+		p.Line("STALE: the service cannot be reached; this is from %s", when(list.CheckedAt))
+	}
+}
+
+func proposalTable(p *screen.Page, proposals []handoff.Proposal) {
+	p.Row("MATCH", "STATUS A/B", "EXPIRES", "SPECIALIST", "ANGLE")
+	for _, m := range proposals {
+		name := m.Specialist.ID
+		if m.Specialist.Profile != nil {
+			name = cmp.Or(m.Specialist.Profile.DisplayName, name)
+		}
+		angle := screen.Fit(string(m.Angle), summaryWidth)
+		p.Row(m.MatchID, m.StatusA+"/"+m.StatusB, screen.Ago(m.ExpiresAt), screen.Fit(string(name), 36), angle)
+	}
+}
