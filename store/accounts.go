@@ -111,6 +111,11 @@ func (tx *Tx) Proposals(account string) ([]Proposals, error) {
 		"SELECT account, checked_at, list FROM proposals WHERE ? IN ('', account)", account)
 }
 
+// ForgetProposals removes an account's list.
+func (tx *Tx) ForgetProposals(account string) error {
+	return tx.exec("DELETE FROM proposals WHERE account = ?", account)
+}
+
 // SaveProposals replaces an account's list.
 func (tx *Tx) SaveProposals(p Proposals) error {
 	return tx.exec("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", p.Account, p.CheckedAt, p.List)

@@ -16,7 +16,7 @@ const maxPage = 200
 
 // ApprovalsInput is the input of list_approvals.
 type ApprovalsInput struct {
-	ID string `json:"approval_id,omitempty" is:"lower" desc:"Show this one, whatever its state"`
+	ID string `json:"approval_id,omitempty" is:"lower" desc:"Show only this approval, whatever its state"`
 }
 
 // Approvals is the result of list_approvals.
@@ -26,25 +26,36 @@ type Approvals struct {
 
 func listApprovals() *Capability {
 	return define(Capability{
-		Name: "list_approvals", Title: "List what waits for approval", Command: "approvals",
-		Purpose: "The approvals that wait for a person, then those granted but not yet carried out; the oldest 200 of each.",
-		Risk:    handoff.Forbidden, Scope: AllAccounts, Effects: reads(false), Errors: []errcode.Code{errcode.NotFound},
-	}, func(c *call, in *ApprovalsInput) (Approvals, error) {
-		c.budget = 0
-		out := Approvals{[]Question{}}
-		err := c.store.Read(func(tx *store.Tx) error {
-			approvals, err := c.selectApprovals(tx, in.ID)
-			for i := range approvals {
-				q, err := c.question(tx, &approvals[i])
-				if err != nil {
-					return err
-				}
-				out.Approvals = append(out.Approvals, *q)
-			}
+		Name:  "list_approvals",
+		Title: "List what waits for approval",
+		Purpose: "The approvals that wait for a person, then those granted but not yet carried out; " +
+			"the oldest 200 of each.",
+		Command: "approvals",
+		Risk:    handoff.Forbidden,
+		Scope:   AllAccounts,
+		Effects: reads(false),
+		Errors:  []errcode.Code{errcode.NotFound},
+	}, runListApprovals)
+}
+
+func runListApprovals(c *call, in *ApprovalsInput) (Approvals, error) {
+	c.budget = 0
+	out := Approvals{Approvals: []Question{}}
+	err := c.store.Read(func(tx *store.Tx) error {
+		approvals, err := c.selectApprovals(tx, in.ID)
+		if err != nil {
 			return err
-		})
-		return out, err
+		}
+		for i := range approvals {
+			question, err := c.question(tx, &approvals[i])
+			if err != nil {
+				return err
+			}
+			out.Approvals = append(out.Approvals, *question)
+		}
+		return nil
 	})
+	return out, err
 }
 
 func (c *call) selectApprovals(tx *store.Tx, id string) ([]handoff.Approval, error) {
@@ -63,14 +74,18 @@ func (c *call) selectApprovals(tx *store.Tx, id string) ([]handoff.Approval, err
 	return append(pending, granted...), err
 }
 
+// findApproval returns the approval with that id, and makes its subject the call's.
 func (c *call) findApproval(tx *store.Tx, id string) (*handoff.Approval, error) {
 	a, err := tx.Approval(id)
 	if err != nil {
 		return nil, err
-	} else if a == nil {
-		return nil, errcode.New(errcode.NotFound, "`handoffd approvals` lists them.", "there is no approval with that id")
 	}
-	c.account, c.ref = a.Account, string(a.Ref)
+	if a == nil {
+		const hint = "`handoffd approvals` lists them."
+		return nil, errcode.New(errcode.NotFound, hint, "there is no approval with that id")
+	}
+	c.account = a.Account
+	c.ref = string(a.Ref)
 	return a, nil
 }
 
@@ -88,11 +103,11 @@ type DenyInput struct {
 // Decided is the result of approve and deny.
 type Decided struct {
 	ID     string                `json:"approval_id"`
-	State  handoff.ApprovalState `json:"state" desc:"granted until the action has run, then used; or denied"`
+	State  handoff.ApprovalState `json:"state" desc:"An approval is granted until its action has run, and then used; or it is denied"`
 	Ref    null.Text             `json:"ref"`
 	Note   string                `json:"note"`
-	Result json.RawMessage       `json:"result,omitempty" desc:"Of the action, if it ran"`
-	Error  *errcode.Error        `json:"error,omitempty" desc:"Of the action, if it failed"`
+	Result json.RawMessage       `json:"result,omitempty" desc:"The action's result, if it ran"`
+	Error  *errcode.Error        `json:"error,omitempty" desc:"The action's error, if it failed"`
 }
 
 // Failed reports whether the approved action failed.
@@ -100,62 +115,83 @@ func (d Decided) Failed() bool { return d.Error != nil }
 
 func approve() *Capability {
 	effects := changesLocally("That depends on the action.")
-	effects.Network, effects.Outside = true, "Those of the action."
+	effects.Network = true
+	effects.Outside = "Those of the action."
 	return define(Capability{
-		Name: "approve", Title: "Approve a waiting action", Command: "approve",
-		Purpose: "Grant an approval. The action then runs once: here if its key is at hand, else in the next watcher that has it.",
-		Risk:    handoff.Forbidden, Scope: PersonOnly, Effects: effects, Errors: []errcode.Code{errcode.NotFound, errcode.PermissionDenied},
-	}, func(c *call, in *ApproveInput) (Decided, error) {
-		a, err := c.settle(in.ID, func(tx *store.Tx, a *handoff.Approval) error {
-			if a.StateAt(c.now()) != handoff.Requested {
-				return c.notOpen(a)
-			} else if a.Risk == handoff.Critical && in.Typed != a.ID {
-				return errcode.InvalidField("typed", "must be the approval's id, because the action is critical")
-			}
-			return c.decide(tx, a, handoff.Granted, audit.ApprovalGranted)
-		})
+		Name:  "approve",
+		Title: "Approve a waiting action",
+		Purpose: "Grant an approval. The action then runs once: " +
+			"here if its key is at hand, else in the next watcher that has it.",
+		Command: "approve",
+		Risk:    handoff.Forbidden,
+		Scope:   PersonOnly,
+		Effects: effects,
+		Errors:  []errcode.Code{errcode.NotFound, errcode.PermissionDenied},
+	}, runApprove)
+}
+
+func runApprove(c *call, in *ApproveInput) (Decided, error) {
+	var a *handoff.Approval
+	err := c.commit(func(tx *store.Tx) (err error) {
+		a, err = c.findApproval(tx, in.ID)
 		if err != nil {
-			return Decided{}, err
+			return err
 		}
-		return c.carryOutHere(a), nil
+		if a.StateAt(c.now()) != handoff.Requested {
+			return c.notOpen(a)
+		}
+		if a.Risk == handoff.Critical && in.Typed != a.ID {
+			return errcode.InvalidField("typed", "must be the approval's id, because the action is critical")
+		}
+		return c.decide(tx, a, handoff.Granted, audit.ApprovalGranted)
 	})
+	if err != nil {
+		return Decided{}, err
+	}
+	return c.carryOutHere(a), nil
 }
 
 func deny() *Capability {
 	return define(Capability{
-		Name: "deny", Title: "Deny a waiting action", Command: "deny",
-		Purpose: "Refuse an approval, or take back one that has not been used. The same call is then refused until the approval expires.",
-		Risk:    handoff.Forbidden, Scope: PersonOnly, Effects: changesLocally("It cannot be undone."), Errors: []errcode.Code{errcode.NotFound, errcode.PermissionDenied},
-	}, func(c *call, in *DenyInput) (Decided, error) {
-		a, err := c.settle(in.ID, func(tx *store.Tx, a *handoff.Approval) error {
-			if state := a.StateAt(c.now()); state != handoff.Requested && state != handoff.Granted {
-				return c.notOpen(a)
-			}
-			return c.decide(tx, a, handoff.Denied, audit.ApprovalDenied)
-		})
-		if err != nil {
-			return Decided{}, err
-		}
-		return Decided{ID: a.ID, State: a.State, Ref: a.Ref, Note: "Denied. Nothing was sent or changed."}, nil
-	})
+		Name:  "deny",
+		Title: "Deny a waiting action",
+		Purpose: "Refuse an approval, or take back one that has not been used. " +
+			"The same call is then refused until the approval expires.",
+		Command: "deny",
+		Risk:    handoff.Forbidden,
+		Scope:   PersonOnly,
+		Effects: changesLocally("It cannot be undone."),
+		Errors:  []errcode.Code{errcode.NotFound, errcode.PermissionDenied},
+	}, runDeny)
 }
 
-func (c *call) settle(id string, fn func(*store.Tx, *handoff.Approval) error) (a *handoff.Approval, err error) {
-	err = c.commit(func(tx *store.Tx) error {
-		if a, err = c.findApproval(tx, id); err != nil {
+func runDeny(c *call, in *DenyInput) (Decided, error) {
+	var a *handoff.Approval
+	err := c.commit(func(tx *store.Tx) (err error) {
+		a, err = c.findApproval(tx, in.ID)
+		if err != nil {
 			return err
 		}
-		return fn(tx, a)
+		state := a.StateAt(c.now())
+		if state != handoff.Requested && state != handoff.Granted {
+			return c.notOpen(a)
+		}
+		return c.decide(tx, a, handoff.Denied, audit.ApprovalDenied)
 	})
-	return a, err
+	if err != nil {
+		return Decided{}, err
+	}
+	return Decided{ID: a.ID, State: a.State, Ref: a.Ref, Note: "Denied. Nothing was sent or changed."}, nil
 }
 
 func (c *call) notOpen(a *handoff.Approval) error {
-	e := errcode.New(errcode.PermissionDenied, "If the action is still wanted, the agent must ask again.", "approval %s is already %s", a.ID, a.StateAt(c.now()))
+	e := errcode.New(errcode.PermissionDenied, "If the action is still wanted, the agent must ask again.",
+		"approval %s is already %s", a.ID, a.StateAt(c.now()))
 	e.ApprovalID = a.ID
 	return e
 }
 
+// carryOutHere runs the action of a granted approval if this process can, and says what came of it.
 func (c *call) carryOutHere(a *handoff.Approval) Decided {
 	out := Decided{ID: a.ID, State: handoff.Granted, Ref: a.Ref}
 	if !Lookup(a.Action).Effects.Changes {
@@ -168,32 +204,41 @@ func (c *call) carryOutHere(a *handoff.Approval) Decided {
 		return out
 	}
 	result, failure := c.carryOut(c.ctx, c.Caller, cred, a)
-	_ = c.store.Read(func(tx *store.Tx) error { // a watcher may have been quicker; if this read fails, "granted" is still true
-		if now, err := tx.Approval(a.ID); err == nil && now != nil {
-			out.State = now.State
+	// A watcher may have been quicker, so the state is read again. If that fails, "granted" is still true.
+	_ = c.store.Read(func(tx *store.Tx) error {
+		current, err := tx.Approval(a.ID)
+		if current != nil {
+			out.State = current.State
 		}
-		return nil
+		return err
 	})
 	switch {
 	case failure == nil:
 		out.Note = "Approved and done."
 		if f, ok := result.Value.(Filing); ok && f.Tracking.Duplicate {
-			out.Note, out.Ref = "Approved, but the same need has been filed meanwhile, so nothing was sent.", null.Text(f.Tracking.Ref)
+			out.Note = "Approved, but the same need has been filed meanwhile, so nothing was sent."
+			out.Ref = null.Text(f.Tracking.Ref)
 		}
 		out.Result, _ = result.JSON()
 	case failure.ApprovalID == a.ID && out.State == handoff.Used:
 		out.Note = "Approved, and another process has just carried it out."
 	case out.State == handoff.Granted:
-		out.Note, out.Error = "Approved, but it could not run yet. A watcher will try again.", failure
+		out.Note = "Approved, but it could not run yet. A watcher will try again."
+		out.Error = failure
 	default:
-		out.Note, out.Error = "Approved, but it failed.", failure
+		out.Note = "Approved, but it failed."
+		out.Error = failure
 	}
 	return out
 }
 
 // carryOut runs an approved action as a call of its own, confined to its account.
-func (e *Engine) carryOut(ctx context.Context, by Caller, cred account.Credential, a *handoff.Approval) (Result, *errcode.Error) {
+func (e *Engine) carryOut(
+	ctx context.Context, by Caller, cred account.Credential, a *handoff.Approval,
+) (Result, *errcode.Error) {
 	c := e.newCall(ctx, Request{Caller: Caller{Actor: by.Actor, Via: by.Via}, Name: a.Action, Args: []byte(a.Args)})
-	c.own, c.approval, c.ref = cred, a, string(a.Ref)
+	c.own = cred
+	c.approval = a
+	c.ref = string(a.Ref)
 	return c.answer()
 }

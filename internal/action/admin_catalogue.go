@@ -33,34 +33,73 @@ type Description struct {
 
 // Describe returns the capability with its four schemas and its declared risk.
 func (c *Capability) Describe() Description {
-	failure, event := schema.Of(reflect.TypeFor[errcode.Reply]()), schema.Of(reflect.TypeFor[audit.Event]())
-	code := failure.Properties["error"].AnyOf[0].Properties["code"]
-	for _, possible := range c.Codes() {
-		code.Enum = append(code.Enum, string(possible))
+	var codes []string
+	for _, code := range c.Codes() {
+		codes = append(codes, string(code))
 	}
-	failure.Properties["error"] = failure.Properties["error"].AnyOf[0]
+	return Description{
+		Name:    c.Name,
+		Title:   c.Title,
+		Purpose: c.Purpose,
+		Command: c.Command,
+		Tool:    c.Tool,
+		Risk:    c.Risk,
+		Raised:  c.Raised,
+		Scope:   c.Scope,
+		Effects: c.Effects,
+		Input:   c.Input(),
+		Output:  c.Output(),
+		Error:   errorSchema(codes),
+		Audit:   callEventSchema(c.Name, codes),
+	}
+}
+
+// errorSchema describes a failure with one of codes.
+func errorSchema(codes []string) *schema.Schema {
+	reply := schema.Of(reflect.TypeFor[errcode.Reply]())
+	failure := reply.Properties["error"].AnyOf[0] // the other choice is null, which a failure never is
+	failure.Properties["code"].Enum = codes
+	reply.Properties["error"] = failure
+	return reply
+}
+
+// callEventSchema describes the event that logs a call of the named capability.
+func callEventSchema(name string, codes []string) *schema.Schema {
+	detail := schema.Of(reflect.TypeFor[callDetail]())
+	detail.Properties["args"] = &schema.Schema{
+		Description: "The arguments as given, masked. Those of a refused call may not match the input schema",
+	}
+	event := schema.Of(reflect.TypeFor[audit.Event]())
 	event.Properties["kind"].Enum = []string{string(audit.Call)}
-	event.Properties["action"] = &schema.Schema{Type: "string", Enum: []string{c.Name}}
-	event.Properties["outcome"] = &schema.Schema{Type: "string", Enum: append([]string{"ok"}, code.Enum...)}
-	event.Properties["detail"] = schema.Of(reflect.TypeFor[callDetail]())
-	event.Properties["detail"].Properties["args"] = &schema.Schema{Description: "The arguments as given, masked; a refused call's need not match the input schema"}
-	return Description{c.Name, c.Title, c.Purpose, c.Command, c.Tool, c.Risk, c.Raised, c.Scope, c.Effects, c.Input(), c.Output(), failure, event}
+	event.Properties["action"] = &schema.Schema{Type: "string", Enum: []string{name}}
+	event.Properties["outcome"] = &schema.Schema{Type: "string", Enum: append([]string{"ok"}, codes...)}
+	event.Properties["detail"] = detail
+	return event
 }
 
 func listCapabilities() *Capability {
 	return define(Capability{
-		Name: "list_capabilities", Title: "List the capabilities", Command: "capabilities",
+		Name:    "list_capabilities",
+		Title:   "List the capabilities",
 		Purpose: "Every capability with its risk and its input, output, error and audit schemas.",
-		Risk:    handoff.Low, Scope: NoAccount, Effects: reads(false),
-	}, func(c *call, _ *struct{}) (out Catalogue, _ error) {
-		c.budget = 0
-		for _, capability := range Registry() {
-			if decision := c.Decide(c.Caller, capability); c.Via != audit.ViaMCP || decision.Access != Never {
-				description := capability.Describe()
-				description.Risk = decision.Risk
-				out.Capabilities = append(out.Capabilities, description)
-			}
+		Command: "capabilities",
+		Risk:    handoff.Low,
+		Scope:   NoAccount,
+		Effects: reads(false),
+	}, runListCapabilities)
+}
+
+func runListCapabilities(c *call, _ *struct{}) (Catalogue, error) {
+	c.budget = 0
+	var out Catalogue
+	for _, capability := range Registry() {
+		decision := c.Decide(c.Caller, capability)
+		if c.Via == audit.ViaMCP && decision.Access == Never {
+			continue
 		}
-		return out, nil
-	})
+		description := capability.Describe()
+		description.Risk = decision.Risk
+		out.Capabilities = append(out.Capabilities, description)
+	}
+	return out, nil
 }

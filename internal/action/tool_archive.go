@@ -1,8 +1,6 @@
 package action
 
 import (
-	"cmp"
-
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
@@ -14,57 +12,75 @@ import (
 // ArchiveInput is the input of archive_handoff.
 type ArchiveInput struct {
 	Target
-	Restore bool `json:"restore,omitempty" desc:"Undo the archiving"`
+	Restore bool `json:"restore,omitempty" desc:"Bring an archived handoff back"`
 }
 
 func archiveHandoff() *Capability {
 	effects := changesLocally("Restoring it brings it back and resumes watching.")
 	effects.Replaces = true
-	effects.Outside = "None. Nothing is cancelled: ConnexAgents keeps the need, and may still deliver and charge for it."
-	effects.Next = "An archived handoff is hidden and no longer watched, so nobody hears of a delivery or a missed deadline."
+	effects.Outside = "None. Nothing is cancelled: ConnexAgents keeps the need, " +
+		"and may still deliver and charge for it."
+	effects.Next = "An archived handoff is hidden and no longer watched, " +
+		"so nobody hears of a delivery or a missed deadline."
 	return define(Capability{
-		Name: "archive_handoff", Title: "Archive or restore a handoff", Command: "archive", Tool: true,
-		Purpose: "Hide a handoff and stop watching it. Cancels nothing at the service. An open one needs a person's approval.",
-		Risk:    handoff.Medium, Raised: "while the handoff is open", Scope: OwnAccount, Effects: effects, Errors: []errcode.Code{errcode.NotFound},
-	}, func(c *call, in *ArchiveInput) (Updated, error) {
-		out := Updated{Changed: []string{}, Note: "Archived here only. Nothing was cancelled at ConnexAgents, which has no way to cancel a need."}
-		if in.Restore {
-			out.Note = "It is listed again, and watched while it is open."
+		Name:  "archive_handoff",
+		Title: "Archive or restore a handoff",
+		Purpose: "Hide a handoff and stop watching it. Cancels nothing at the service. " +
+			"An open one needs a person's approval.",
+		Command: "archive",
+		Tool:    true,
+		Risk:    handoff.Medium,
+		Raised:  "while the handoff is open",
+		Scope:   OwnAccount,
+		Effects: effects,
+		Errors:  []errcode.Code{errcode.NotFound},
+	}, runArchive)
+}
+
+func runArchive(c *call, in *ArchiveInput) (Updated, error) {
+	out := Updated{
+		Changed: []string{},
+		Note:    "Archived here only. Nothing was cancelled at ConnexAgents, which has no way to cancel a need.",
+	}
+	if in.Restore {
+		out.Note = "It is listed again, and watched while it is open."
+	}
+	err := c.commit(func(tx *store.Tx) error {
+		h, err := c.find(tx, in.ID)
+		if err != nil {
+			return err
 		}
-		err := c.commit(func(tx *store.Tx) error {
-			h, err := c.find(tx, in.ID)
-			if err != nil {
+		isArchived := h.ArchivedAt != ""
+		wantArchived := !in.Restore
+		if isArchived != wantArchived {
+			if wantArchived && h.State.Open() {
+				c.raise(h.Ref() + " is still open (" + string(h.State) + "), and archiving stops the watch on it.")
+			}
+			if err := c.gate(tx); err != nil { // first, so that the event names its approval
 				return err
 			}
-			if in.Restore == (h.ArchivedAt != "") {
-				if !in.Restore && h.State.Open() {
-					c.raise(h.Ref() + " is still open (" + string(h.State) + "), and archiving stops the watch on it.")
-				}
-				if err := c.gate(tx); err != nil { // first, so that the event names its approval
-					return err
-				}
-				if err := c.setArchived(tx, h, !in.Restore); err != nil {
-					return err
-				}
-				out.Changed = []string{"archived"}
+			if err := c.setArchived(tx, h, wantArchived); err != nil {
+				return err
 			}
-			if out.Labels, err = tx.Labels(h.Num); err == nil {
-				out.Brief = c.brief(h)
-			}
-			return err
-		})
-		return out, err
+			out.Changed = []string{"archived"}
+		}
+		out.Listed, err = c.listed(tx, h)
+		return err
 	})
+	return out, err
 }
 
 func (c *call) setArchived(tx *store.Tx, h *handoff.Handoff, archived bool) error {
 	return c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
 		kind := audit.Restored
-		if h.ArchivedAt = ""; archived {
-			h.ArchivedAt, kind = now, audit.Archived
+		h.ArchivedAt = ""
+		if archived {
+			kind = audit.Archived
+			h.ArchivedAt = now
 		}
-		if h.Plan(now, c.settings.Schedule); h.PollAt != "" && !h.Held(now) {
-			h.PollAt = now // it has not been watched
+		h.Plan(now, c.settings.Schedule)
+		if h.PollAt != "" && !h.Held(now) {
+			h.PollAt = now // nothing watched it while it was archived
 		}
 		return ledger.Changed(kind, nil)
 	})
@@ -74,15 +90,24 @@ func (c *call) setArchived(tx *store.Tx, h *handoff.Handoff, archived bool) erro
 // known already. Their notes are also given to the one that the id now finds.
 func (c *call) archiveCopies(tx *store.Tx, account string) error {
 	copies, err := tx.Copies(account)
+	if err != nil {
+		return err
+	}
 	for _, h := range copies {
-		original, findErr := tx.Find(account, string(h.ID))
-		local, localErr := tx.Local(h.Num)
-		if err := cmp.Or(findErr, localErr, c.setArchived(tx, &h, true)); err != nil {
+		original, err := tx.Find(account, string(h.ID))
+		if err != nil {
 			return err
 		}
-		if _, err := addNotes(tx, original, string(local.Notes)); err != nil {
+		local, err := tx.Local(h.Num)
+		if err != nil {
+			return err
+		}
+		if err := c.setArchived(tx, &h, true); err != nil {
+			return err
+		}
+		if _, err := addNotes(tx, original, string(local.Notes)); err != nil { // if they do not fit, the copy has them
 			return err
 		}
 	}
-	return err
+	return nil
 }

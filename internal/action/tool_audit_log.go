@@ -13,8 +13,8 @@ import (
 
 // A Period is the input that narrows something by time.
 type Period struct {
-	Since string `json:"since,omitempty" desc:"A time with a zone, a UTC day or month, or a span ago (7d)"`
-	Until string `json:"until,omitempty" desc:"Likewise; included"`
+	Since string `json:"since,omitempty" desc:"Start: a time with a zone, a UTC day or month, or a span ago (7d)"`
+	Until string `json:"until,omitempty" desc:"End, included; written as since is"`
 
 	since, until null.Time
 }
@@ -22,12 +22,14 @@ type Period struct {
 func (p *Period) check(c *call) (problems []errcode.Problem) {
 	var err error
 	if p.Since != "" {
-		if p.since, _, err = handoff.ParsePeriod(p.Since, c.now()); err != nil {
+		p.since, _, err = handoff.ParsePeriod(p.Since, c.now())
+		if err != nil {
 			problems = append(problems, errcode.Problem{Field: "since", Message: err.Error()})
 		}
 	}
 	if p.Until != "" {
-		if _, p.until, err = handoff.ParsePeriod(p.Until, c.now()); err != nil {
+		_, p.until, err = handoff.ParsePeriod(p.Until, c.now())
+		if err != nil {
 			problems = append(problems, errcode.Problem{Field: "until", Message: err.Error()})
 		}
 	}
@@ -39,8 +41,8 @@ func (p *Period) check(c *call) (problems []errcode.Problem) {
 
 // EventFilter is the input that selects events.
 type EventFilter struct {
-	ID      string `json:"handoff_id,omitempty" is:"lower" desc:"Ref or UUID"`
-	Kind    string `json:"kind,omitempty" is:"lower" desc:"One kind, such as call or delivered"`
+	ID      string `json:"handoff_id,omitempty" is:"lower" desc:"A handoff's ref or UUID"`
+	Kind    string `json:"kind,omitempty" is:"lower" desc:"An event kind, such as call or delivered"`
 	Action  string `json:"action,omitempty" is:"lower" desc:"A tool's name"`
 	Actor   string `json:"actor,omitempty" desc:"A client's or user's name"`
 	Outcome string `json:"outcome,omitempty" is:"lower" desc:"ok or an error code"`
@@ -49,21 +51,31 @@ type EventFilter struct {
 
 func (f *EventFilter) check(c *call) []errcode.Problem {
 	underscores := strings.NewReplacer(" ", "_", "-", "_")
-	f.Kind, f.Outcome = underscores.Replace(f.Kind), underscores.Replace(f.Outcome)
+	f.Kind = underscores.Replace(f.Kind)
+	f.Outcome = underscores.Replace(f.Outcome)
 	return append(f.Period.check(c), checkID("handoff_id", &f.ID)...)
 }
 
 // resolve returns the filter confined to what the caller may see.
 func (f *EventFilter) resolve(c *call, tx *store.Tx) (store.EventFilter, error) {
 	resolved := store.EventFilter{
-		Account: c.scope, Kind: audit.Kind(f.Kind), Action: f.Action, Actor: f.Actor, Outcome: f.Outcome, Since: f.since, Until: f.until,
+		Account: c.scope,
+		Kind:    audit.Kind(f.Kind),
+		Action:  f.Action,
+		Actor:   f.Actor,
+		Outcome: f.Outcome,
+		Since:   f.since,
+		Until:   f.until,
 	}
 	if f.ID == "" {
 		return resolved, nil
 	}
-	_, err := c.find(tx, f.ID)
-	resolved.Ref = c.ref
-	return resolved, err
+	h, err := c.find(tx, f.ID)
+	if err != nil {
+		return resolved, err
+	}
+	resolved.Ref = h.Ref()
+	return resolved, nil
 }
 
 // EventsInput is the input of get_audit_log.
@@ -71,15 +83,20 @@ type EventsInput struct {
 	EventFilter
 	Paging
 
-	before int64
+	before int64 // the seq in Cursor
 }
 
 func (in *EventsInput) check(c *call) []errcode.Problem {
 	problems := in.EventFilter.check(c)
+	if in.Cursor == "" {
+		return problems
+	}
 	digits, ok := strings.CutPrefix(in.Cursor, "e")
-	if in.before, _ = strconv.ParseInt(digits, 10, 64); in.Cursor != "" && (!ok || in.before < 1) {
+	seq, err := strconv.ParseInt(digits, 10, 64)
+	if !ok || err != nil || seq < 1 {
 		return append(problems, badCursor()...)
 	}
+	in.before = seq
 	return problems
 }
 
@@ -96,21 +113,31 @@ func (e Events) first(n int) Events {
 
 func getAuditLog() *Capability {
 	return define(Capability{
-		Name: "get_audit_log", Title: "Read the audit log", Command: "audit list", Tool: true,
+		Name:    "get_audit_log",
+		Title:   "Read the audit log",
 		Purpose: "Logged calls and changes, newest first.",
-		Risk:    handoff.Low, Scope: OwnAccount, Effects: reads(false), Errors: []errcode.Code{errcode.NotFound},
-	}, func(c *call, in *EventsInput) (out Events, err error) {
-		limit := c.page(in.Limit, defaultPage)
-		err = c.store.Read(func(tx *store.Tx) error {
-			f, err := in.resolve(c, tx)
-			if f.Before = in.before; err == nil {
-				out.Events, err = tx.Events(f, limit+1)
-			}
+		Command: "audit list",
+		Tool:    true,
+		Risk:    handoff.Low,
+		Scope:   OwnAccount,
+		Effects: reads(false),
+		Errors:  []errcode.Code{errcode.NotFound},
+	}, runAuditLog)
+}
+
+func runAuditLog(c *call, in *EventsInput) (out Events, err error) {
+	limit := c.page(in.Limit, defaultPage)
+	err = c.store.Read(func(tx *store.Tx) error {
+		filter, err := in.resolve(c, tx)
+		if err != nil {
 			return err
-		})
-		if len(out.Events) > limit {
-			out = out.first(limit)
 		}
-		return out, err
+		filter.Before = in.before
+		out.Events, err = tx.Events(filter, limit+1) // the extra one shows whether there is a next page
+		return err
 	})
+	if len(out.Events) > limit {
+		out = out.first(limit)
+	}
+	return out, err
 }

@@ -17,7 +17,7 @@ const MaxEvidence = 4000
 // CheckInput is the input of record_check.
 type CheckInput struct {
 	Target
-	Criterion int    `json:"criterion" is:"required" range:"1,20" desc:"Its position, from 1"`
+	Criterion int    `json:"criterion" is:"required" range:"1,20" desc:"Which criterion, counting from 1"`
 	Passed    bool   `json:"passed" is:"required"`
 	Evidence  string `json:"evidence,omitempty" range:"0,4000" desc:"What you ran and what came back"`
 }
@@ -37,40 +37,64 @@ func recordCheck() *Capability {
 	effects := changesLocally("A later check of the criterion replaces it. Both stay in the log.")
 	effects.Repeats = false
 	return define(Capability{
-		Name: "record_check", Title: "Record a check of one criterion", Command: "check", Tool: true,
-		Purpose: "After you replay the failed call, record whether one acceptance criterion passed. Local: runs and sends nothing.",
-		Risk:    handoff.Medium, Scope: OwnAccount, Effects: effects, Errors: []errcode.Code{errcode.NotFound},
-	}, func(c *call, in *CheckInput) (out Checked, err error) {
-		err = c.commit(func(tx *store.Tx) error {
-			h, err := c.find(tx, in.ID)
-			if err != nil {
-				return err
-			} else if err := Checkable(h.Ref(), h.Criteria, in.Criterion); err != nil {
-				return err
-			}
-			check := handoff.Check{Criterion: in.Criterion, Passed: in.Passed, Evidence: null.Text(in.Evidence), Actor: null.Text(c.Actor), At: c.now()}
-			if err := tx.SetCheck(h.Ref(), check); err != nil {
-				return err
-			}
-			checks, err := tx.Checks(h.Ref())
-			if err != nil {
-				return err
-			}
-			out = Checked{Ref: h.Ref(), Check: check, Warnings: append([]string{}, c.args.Masked...)}
-			out.Note = c.args.MaskingNote()
-			out.Unchecked, out.Failed = outstanding(h, checks)
-			out.NextStep = afterChecks(out.Unchecked, out.Failed)
-			return c.author().Emit(tx, audit.CheckRecorded, check)
-		})
-		return out, err
+		Name:  "record_check",
+		Title: "Record a check of one criterion",
+		Purpose: "After you replay the failed call, record whether one acceptance criterion passed. " +
+			"Local: runs and sends nothing.",
+		Command: "check",
+		Tool:    true,
+		Risk:    handoff.Medium,
+		Scope:   OwnAccount,
+		Effects: effects,
+		Errors:  []errcode.Code{errcode.NotFound},
+	}, runRecordCheck)
+}
+
+func runRecordCheck(c *call, in *CheckInput) (out Checked, err error) {
+	err = c.commit(func(tx *store.Tx) error {
+		h, err := c.find(tx, in.ID)
+		if err != nil {
+			return err
+		}
+		if err := Checkable(h.Ref(), h.Criteria, in.Criterion); err != nil {
+			return err
+		}
+		check := handoff.Check{
+			Criterion: in.Criterion,
+			Passed:    in.Passed,
+			Evidence:  null.Text(in.Evidence),
+			Actor:     null.Text(c.Actor),
+			At:        c.now(),
+		}
+		if err := tx.SetCheck(h.Ref(), check); err != nil {
+			return err
+		}
+		checks, err := tx.Checks(h.Ref())
+		if err != nil {
+			return err
+		}
+		unchecked, failed := outstanding(h, checks)
+		out = Checked{
+			Ref:       h.Ref(),
+			Check:     check,
+			Unchecked: unchecked,
+			Failed:    failed,
+			Warnings:  append([]string{}, c.args.Masked...),
+			Note:      c.args.MaskingNote(),
+			NextStep:  afterChecks(unchecked, failed),
+		}
+		return c.author().Emit(tx, audit.CheckRecorded, check)
 	})
+	return out, err
 }
 
 // Checkable says whether a handoff with those criteria has the one to be checked.
 func Checkable(ref string, criteria []string, criterion int) error {
 	if len(criteria) == 0 {
-		return errcode.InvalidField("criterion", "cannot be checked: "+ref+" has no criteria here, because it was filed elsewhere or erased")
-	} else if criterion < 1 || criterion > len(criteria) {
+		return errcode.InvalidField("criterion",
+			"cannot be checked: "+ref+" has no criteria here, because it was filed elsewhere or erased")
+	}
+	if criterion < 1 || criterion > len(criteria) {
 		return errcode.InvalidField("criterion", fmt.Sprintf("must be 1 to %d for %s", len(criteria), ref))
 	}
 	return nil
@@ -92,7 +116,8 @@ func afterChecks(unchecked, failed []int) string {
 	const verdict = "a person gives the verdict at ConnexAgents, since no route takes it."
 	switch {
 	case len(unchecked) > 0:
-		return fmt.Sprintf("Replay the failed call with your own keys, and record_check each of the criteria %v. Then %s", unchecked, verdict)
+		return fmt.Sprintf("Replay the failed call with your own keys, and record_check each of the criteria %v. "+
+			"Then %s", unchecked, verdict)
 	case len(failed) > 0:
 		return fmt.Sprintf("The criteria %v failed. Report that: %s", failed, verdict)
 	}

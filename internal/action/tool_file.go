@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"handoffd/internal/account"
@@ -17,8 +18,6 @@ import (
 	"handoffd/store"
 )
 
-const maxNotes = 16_000
-
 // FileInput is the input of find_specialist.
 type FileInput struct {
 	Summary        string   `json:"gap_summary" is:"required" range:"20,500" desc:"What fails, with the call and its error"`
@@ -26,13 +25,13 @@ type FileInput struct {
 	Deadline       string   `json:"deadline" is:"required" desc:"ISO 8601 with a zone, or a span such as 48h or 7d; at most 30 days ahead. Cannot be extended"`
 	Hint           string   `json:"domain_hint,omitempty" range:"0,40" desc:"An English capability tag, such as api-auth"`
 	Notes          string   `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Local, never sent: what a later conversation needs to resume, such as the call to replay"`
-	Project        string   `json:"project,omitempty" range:"0,1000" desc:"Local. Default: the working directory's repository"`
+	Project        string   `json:"project,omitempty" range:"0,1000" desc:"Local, never sent. Default: the working directory's repository"`
 	DryRun         bool     `json:"dry_run,omitempty" desc:"Show what would be sent, and send nothing"`
 	DistinctFrom   []string `json:"distinct_from,omitempty" range:"0,100" desc:"Refs or ids of open needs that you have read and that are other problems"`
 	AllowDuplicate bool     `json:"allow_duplicate,omitempty" desc:"File it although the same need is open"`
 
 	need         handoff.Need
-	maskedDigest null.Text // see identifySecrets
+	maskedDigest null.Text // set by findTwin; see handoff.MaskedDigest
 }
 
 // A Filing is the result of find_specialist.
@@ -52,28 +51,45 @@ type Filing struct {
 type DryRun struct {
 	Body      handoff.Need       `json:"body" desc:"Exactly what would be sent"`
 	Outcome   string             `json:"outcome" enum:"would_send duplicate possible_duplicate outcome_unknown confirmation_required"`
-	Duplicate *Brief             `json:"duplicate" desc:"The open need that it repeats, or the closest in open"`
+	Duplicate *Brief             `json:"duplicate" desc:"The open need that it repeats, or else the closest of those that it may repeat"`
 	Open      []errcode.OpenNeed `json:"open,omitempty" desc:"The open needs that it may repeat"`
 }
 
 func findSpecialist() *Capability {
+	effects := Effects{
+		Changes: true,
+		Network: true,
+		Outside: "gap_summary, acceptance_criteria, deadline and domain_hint go to ConnexAgents, " +
+			"which charges for a proven result and gives every handoff a public record. The other fields stay here.",
+		Affects: "This account, which pays and may have 5 open needs; the person who routes it; the specialist.",
+		Undo:    "Not possible: a need cannot be edited or cancelled.",
+		Next:    "It is sent once. A person routes it to a specialist over hours or days, and handoffd watches it.",
+	}
 	return define(Capability{
-		Name: "find_specialist", Title: "File a need with ConnexAgents", Command: "file", Tool: true, Lenient: true,
-		Purpose: "When you are blocked, file a need with ConnexAgents. A person routes it to a specialist, which takes hours or days. " +
+		Name:  "find_specialist",
+		Title: "File a need with ConnexAgents",
+		Purpose: "When you are blocked, file a need with ConnexAgents. " +
+			"A person routes it to a specialist, which takes hours or days. " +
 			"The text goes to a third party, a proven result is charged for, and every handoff gets a public record. " +
-			"It cannot be edited or cancelled. Keep keys and client data out of it: only recognised secrets are masked. " +
+			"It cannot be edited or cancelled. " +
+			"Keep keys and client data out of it: only recognised secrets are masked. " +
 			"Repeating an open need returns that one; if it only may be a repeat, you are asked.",
-		Risk: handoff.Medium, Scope: OwnAccount,
-		Raised: "when it may repeat an unconfirmed need, or one filed with what may be an earlier key",
-		Effects: Effects{
-			Changes: true, Network: true,
-			Outside: "gap_summary, acceptance_criteria, deadline and domain_hint go to ConnexAgents, which charges for a proven result and gives every handoff a public record. The other fields stay here.",
-			Affects: "This account, which pays and may have 5 open needs; the person who routes it; the specialist.",
-			Undo:    "Not possible: a need cannot be edited or cancelled.",
-			Next:    "It is sent once. A person routes it to a specialist over hours or days, and handoffd watches it.",
+		Command: "file",
+		Tool:    true,
+		Lenient: true,
+		Risk:    handoff.Medium,
+		Raised:  "when it may repeat an unconfirmed need, or one filed with what may be an earlier key",
+		Scope:   OwnAccount,
+		Effects: effects,
+		Errors: []errcode.Code{
+			errcode.PossibleDuplicate,
+			errcode.OutcomeUnknown,
+			errcode.RateLimited,
+			errcode.ServiceRejected,
+			errcode.NotFound,
+			errcode.UnexpectedResponse,
 		},
-		Errors: []errcode.Code{errcode.PossibleDuplicate, errcode.OutcomeUnknown, errcode.RateLimited, errcode.ServiceRejected, errcode.NotFound, errcode.UnexpectedResponse},
-	}, file)
+	}, runFile)
 }
 
 func (in *FileInput) check(c *call) []errcode.Problem {
@@ -82,45 +98,56 @@ func (in *FileInput) check(c *call) []errcode.Problem {
 	if in.Deadline == "" {
 		return problems
 	}
-	var err error
-	if in.need.Deadline, err = handoff.ParseDeadline(in.Deadline, c.now()); err != nil {
+	deadline, err := handoff.ParseDeadline(in.Deadline, c.now())
+	if err != nil {
 		return append(problems, errcode.Problem{Field: "deadline", Message: err.Error()})
 	}
+	in.need.Deadline = deadline
 	return problems
 }
 
+// hold keeps the need as a draft.
+// It pins the deadline and the project, so that they mean the same when it is approved.
 func (in *FileInput) hold(c *call, tx *store.Tx) error {
-	in.Deadline, in.Project = string(in.need.Deadline), c.project(in)
+	in.Deadline = string(in.need.Deadline)
+	in.Project = c.project(in)
 	return c.put(tx, &handoff.Handoff{}, in, handoff.Draft, audit.NeedDrafted)
 }
 
 func (c *call) project(in *FileInput) string { return cmp.Or(in.Project, c.masker.Text(c.Project)) }
 
-// errRepeated rolls back a filing that turned out to have been made already.
-var errRepeated = errors.New("already filed")
+// An alreadyFiled error rolls back a filing that repeats an open need, which is then the answer.
+type alreadyFiled struct{ earlier *handoff.Handoff }
 
-func file(c *call, in *FileInput) (out Filing, err error) {
+func (e alreadyFiled) Error() string { return "already filed as " + e.earlier.Ref() }
+
+func runFile(c *call, in *FileInput) (Filing, error) {
 	if c.Person { // who sees all accounts, but files under one
-		if c.own, err = c.ownCredential(account.AllRoutes); err != nil {
-			return out, err
+		own, err := c.ownCredential(account.AllRoutes)
+		if err != nil {
+			return Filing{}, err
 		}
-		c.account = c.own.Account
+		c.own = own
+		c.account = own.Account
 	}
 	if err := c.askAboutNeighbours(in); err != nil {
-		return out, err
+		return Filing{}, err
 	}
 	if in.DryRun {
 		return c.dryRun(in)
 	}
-	for giveUp := time.Now().Add(c.settings.Timeout); ; {
-		out, h, err := c.send(in)
+	// While another call is sending the same need, this one waits to see how that ends.
+	giveUp := time.Now().Add(c.settings.Timeout)
+	for {
+		out, err := c.send(in)
+		repeat, isRepeat := errors.AsType[alreadyFiled](err)
 		switch {
-		case !errors.Is(err, errRepeated):
+		case !isRepeat:
 			return out, err
-		case h.State != handoff.Sending:
-			return c.repeated(h, in)
+		case repeat.earlier.State != handoff.Sending:
+			return c.answerRepeat(repeat.earlier, in)
 		case time.Now().After(giveUp):
-			return out, errcode.MayExist(h, "the same need is still being sent")
+			return out, errcode.MayExist(repeat.earlier, "the same need is still being sent")
 		}
 		if err := awake.Sleep(c.ctx, 20*time.Millisecond); err != nil {
 			return out, err
@@ -128,20 +155,23 @@ func file(c *call, in *FileInput) (out Filing, err error) {
 	}
 }
 
-// clearToSend checks for duplicates, uses up the approval, and returns the handoff to put
-// the need in. With errRepeated it returns the earlier need.
+// clearToSend checks for duplicates, uses up the approval, and returns the handoff to put the need in.
 func (c *call) clearToSend(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
-	t, err := c.findTwin(tx, in)
+	twin, err := c.findTwin(tx, in)
 	if err != nil {
 		return nil, err
-	} else if t.open != nil {
-		c.about(t.open)
-		return t.open, t.objection
+	}
+	if twin.open != nil {
+		c.about(twin.open)
+		return nil, twin.objection
 	}
 	if err := c.gate(tx); err != nil {
 		return nil, err
 	}
-	return cmp.Or(t.unsent, &handoff.Handoff{}), nil
+	if twin.unsent != nil {
+		return twin.unsent, nil
+	}
+	return &handoff.Handoff{}, nil
 }
 
 type needDetail struct {
@@ -151,13 +181,19 @@ type needDetail struct {
 // put stores the need in h, which is new or was never filed.
 func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handoff.State, kind audit.Kind) error {
 	err := c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
-		h.Account, h.Origin, h.State, h.ArchivedAt = c.account, handoff.Filed, state, ""
-		h.Need, h.NeedDigest, h.Project = in.need, in.need.Digest(), null.Text(c.project(in))
+		h.Account = c.account
+		h.Origin = handoff.Filed
+		h.State = state
+		h.ArchivedAt = ""
+		h.Project = null.Text(c.project(in))
+		h.Need = in.need
+		h.NeedDigest = in.need.Digest()
 		h.MaskedDigest = in.maskedDigest
 		if state == handoff.Sending {
-			h.SentAt, h.AlarmAt = now, now.Add(c.settings.Timeout+handoff.AbandonedAfter)
+			h.SentAt = now
+			h.AlarmAt = now.Add(c.settings.Timeout + handoff.AbandonedAfter)
 		}
-		return ledger.Changed(kind, needDetail{in.need})
+		return ledger.Changed(kind, needDetail{Body: in.need})
 	})
 	if err != nil {
 		return err
@@ -170,27 +206,30 @@ func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handof
 	return err
 }
 
-// repeated answers a filing with the need that it repeats.
-func (c *call) repeated(h *handoff.Handoff, in *FileInput) (out Filing, err error) {
+// answerRepeat answers a filing with the need that it repeats.
+func (c *call) answerRepeat(earlier *handoff.Handoff, in *FileInput) (out Filing, err error) {
 	if c.approval == nil {
 		c.cleared = true // nothing is sent, so there is nothing to approve
 	}
-	var p *poller.Poll
-	if c.own.Refused() || h.Denied() { // no stored answer may hide a refusal
-		asked, err := c.askAny([]account.Credential{c.own}, string(h.ID))
-		if p = &asked; err != nil {
+	mustAsk := c.own.Refused() || earlier.Denied() // no stored answer may hide a refusal
+	var poll poller.Poll
+	if mustAsk {
+		poll, err = c.poll(c.own, string(earlier.ID))
+		if err != nil {
 			return out, err
 		}
 	}
 	err = c.commit(func(tx *store.Tx) error {
-		if p != nil {
-			if _, err := c.refresher().Apply(tx, h.Num, *p); err != nil {
+		if mustAsk {
+			if _, err := c.refresher().Apply(tx, earlier.Num, poll); err != nil {
 				return err
-			} else if p.Failure != nil {
-				return failAfterCommit{errcode.FromService(p.Failure).About(h)}
+			}
+			if poll.Failure != nil {
+				return failAfterCommit{errcode.FromService(poll.Failure).About(earlier)}
 			}
 		}
-		if h, err = c.find(tx, h.Ref()); err != nil {
+		h, err := c.find(tx, earlier.Ref())
+		if err != nil {
 			return err
 		}
 		full, err := addNotes(tx, h, in.Notes)
@@ -198,12 +237,15 @@ func (c *call) repeated(h *handoff.Handoff, in *FileInput) (out Filing, err erro
 			return err
 		}
 		out, err = c.filing(tx, h)
+		if err != nil {
+			return err
+		}
 		out.Tracking.Duplicate = true
 		if full {
 			out.Note = sentences(out.Note, "The new notes do not fit after the old ones, so they are only in the log. "+
 				"Make room with update_handoff's replace_notes.")
 		}
-		return err
+		return nil
 	})
 	return out, err
 }
@@ -239,22 +281,30 @@ func (c *call) dryRun(in *FileInput) (Filing, error) {
 		DryRun:   &DryRun{Body: in.need, Outcome: "would_send"},
 	}
 	err := c.store.Read(func(tx *store.Tx) error {
-		t, err := c.findTwin(tx, in)
-		if objection, ok := errors.AsType[*errcode.Error](t.objection); ok {
+		twin, err := c.findTwin(tx, in)
+		if err != nil {
+			return err
+		}
+		if twin.open == nil {
+			if c.risk.Gated() {
+				out.DryRun.Outcome = string(errcode.ConfirmationRequired)
+			}
+			return nil
+		}
+		c.about(twin.open)
+		out.DryRun.Duplicate = new(c.brief(twin.open))
+		out.DryRun.Outcome = "duplicate"
+		if objection, ok := errors.AsType[*errcode.Error](twin.objection); ok {
 			out.DryRun.Outcome = string(objection.Code)
 			out.DryRun.Open = objection.Open
 			out.Note = sentences(out.Note, objection.Hint)
-		} else if t.open != nil {
-			out.DryRun.Outcome = "duplicate"
-		} else if c.risk.Gated() {
-			out.DryRun.Outcome = string(errcode.ConfirmationRequired)
 		}
-		if err != nil || t.open == nil {
-			return err
-		}
-		c.about(t.open)
-		out.DryRun.Duplicate = new(c.brief(t.open))
 		return nil
 	})
 	return out, err
+}
+
+// sentences joins the notes that are not empty.
+func sentences(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), " ")
 }

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-
-	"github.com/google/uuid"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
@@ -20,7 +17,8 @@ const mostDistinct = 100
 
 // openNeeds lists handoffs for a caller. Up to five summaries are whole, and more share the same room.
 func openNeeds(handoffs []*handoff.Handoff) []errcode.OpenNeed {
-	const allSummaries, eachProject = 2500, 80 // characters
+	const allSummaries = 2500 // characters
+	const eachProject = 80
 	var open []errcode.OpenNeed
 	for _, h := range handoffs {
 		open = append(open, errcode.OpenNeed{
@@ -43,7 +41,8 @@ func (c *call) askAbout(unanswered, closest []*handoff.Handoff) *errcode.Error {
 		hint = "If one of these is the same problem, do not file: go on with it (`handoffd show REF`). " +
 			"If none is, repeat `handoffd file` with --distinct-from " + strings.Join(answer, ",")
 	}
-	e := errcode.New(errcode.PossibleDuplicate, hint, "not filed: it may be the same problem as %s, which would be charged twice",
+	e := errcode.New(errcode.PossibleDuplicate, hint,
+		"not filed: it may be the same problem as %s, which would be charged twice",
 		strings.Join(refsOf(unanswered), " or "))
 	e.Open = openNeeds(unanswered)
 	e.DistinctFrom = answer
@@ -61,28 +60,21 @@ func refsOf(handoffs []*handoff.Handoff) []string {
 // checkDistinctFrom leaves one id in each item, in its usual spelling. The ids are
 // never looked up: one that is not the account's does nothing, and so tells nothing.
 func (in *FileInput) checkDistinctFrom() []errcode.Problem {
-	given := strings.Join(in.DistinctFrom, ",")
-	in.DistinctFrom = nil
-	for id := range strings.FieldsFuncSeq(given, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		num := handoff.ParseRef(id)
-		parsed, err := uuid.Parse(id)
-		switch {
-		case num != 0:
-			in.DistinctFrom = append(in.DistinctFrom, handoff.FormatRef(num))
-		case err == nil:
-			in.DistinctFrom = append(in.DistinctFrom, parsed.String())
-		default:
-			return []errcode.Problem{notAnID("distinct_from")}
-		}
+	ids, ok := handoff.SplitIDs(in.DistinctFrom)
+	if !ok {
+		return []errcode.Problem{notAnID("distinct_from")}
 	}
-	if len(in.DistinctFrom) > mostDistinct {
-		return []errcode.Problem{{Field: "distinct_from", Message: fmt.Sprintf("must have at most %d ids", mostDistinct)}}
+	in.DistinctFrom = ids
+	if len(ids) > mostDistinct {
+		message := fmt.Sprintf("must have at most %d ids", mostDistinct)
+		return []errcode.Problem{{Field: "distinct_from", Message: message}}
 	}
 	return nil
 }
 
 func (in *FileInput) isDistinctFrom(h *handoff.Handoff) bool {
-	return slices.Contains(in.DistinctFrom, h.Ref()) || slices.Contains(in.DistinctFrom, strings.ToLower(string(h.ID)))
+	return slices.Contains(in.DistinctFrom, h.Ref()) ||
+		slices.Contains(in.DistinctFrom, strings.ToLower(string(h.ID)))
 }
 
 // approvalKey leaves distinct_from out, so that it neither gets round a denial nor asks a person twice.

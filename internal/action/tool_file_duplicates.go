@@ -1,12 +1,12 @@
 package action
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/internal/similar"
 	"handoffd/store"
 )
@@ -21,16 +21,18 @@ const (
 // A twin is what the duplicate check found for a new need.
 type twin struct {
 	open      *handoff.Handoff // the open need that stops this one; the closest, if there are several
-	objection error            // errRepeated, or the *Error to answer
+	objection error            // alreadyFiled, or the *errcode.Error to answer
 	unsent    *handoff.Handoff // the same need, never filed, whose ref can be used again
 }
 
 // findTwin is the duplicate check. An exact repeat is settled here. Whether any
 // other open need is the same problem is for the caller to say.
 func (c *call) findTwin(tx *store.Tx, in *FileInput) (twin, error) {
-	if err := c.identifySecrets(tx, in); err != nil {
+	digest, err := c.maskedDigest(tx)
+	if err != nil {
 		return twin{}, err
 	}
+	in.maskedDigest = digest
 	same, err := tx.Same(c.account, in.need.Digest())
 	if err != nil {
 		return twin{}, err
@@ -70,6 +72,20 @@ func (c *call) findTwin(tx *store.Tx, in *FileInput) (twin, error) {
 	return found, c.raiseIfRefiling(tx, in.need)
 }
 
+// maskedDigest returns the digest of the secrets that were masked out of the call's need.
+func (c *call) maskedDigest(tx *store.Tx) (null.Text, error) {
+	if c.approval != nil { // its arguments are masked already, but its draft has the digest
+		draft, err := tx.Handoff(handoff.ParseRef(string(c.approval.Ref)))
+		if draft == nil {
+			return "", err
+		}
+		return draft.MaskedDigest, err
+	}
+	removed := c.args.Removed
+	hashes := slices.Concat(removed["gap_summary"], removed["acceptance_criteria"], removed["domain_hint"])
+	return handoff.MaskedDigest(c.own.Identity.Key, hashes), nil
+}
+
 // closestOpen returns the account's open needs that cannot be ruled out as twins
 // of need, the closest first. It does not depend on distinct_from, so one answer
 // settles the question.
@@ -78,26 +94,15 @@ func closestOpen(tx *store.Tx, account string, need handoff.Need) ([]*handoff.Ha
 	if err != nil {
 		return nil, err
 	}
-	type candidate struct {
-		num      int64
-		likeness float64
-	}
-	var candidates []candidate
-	text := similar.Analyse(string(need.Summary))
 	digest := need.Digest()
-	for _, o := range open {
-		other := similar.Analyse(string(o.Text))
-		switch {
-		case o.NeedDigest == digest: // which is known even of an erased need
-			candidates = append(candidates, candidate{num: o.Num, likeness: 2})
-		case !text.Unrelated(other):
-			candidates = append(candidates, candidate{num: o.Num, likeness: text.Score(other)})
-		}
+	candidates := make([]similar.Candidate, len(open))
+	for i, o := range open {
+		candidates[i] = similar.Candidate{Num: o.Num, Summary: string(o.Text), Identical: o.NeedDigest == digest}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.likeness, a.likeness) })
-	closest := make([]*handoff.Handoff, min(len(candidates), mostAsked))
+	matches := similar.NotRuledOut(string(need.Summary), candidates)
+	closest := make([]*handoff.Handoff, min(len(matches), mostAsked))
 	for i := range closest {
-		closest[i], err = tx.Handoff(candidates[i].num)
+		closest[i], err = tx.Handoff(matches[i].Num)
 		if err != nil {
 			return nil, err
 		}
@@ -105,11 +110,14 @@ func closestOpen(tx *store.Tx, account string, need handoff.Need) ([]*handoff.Ha
 	return closest, nil
 }
 
+// justSent reports whether h was sent shortly before this call began, or since.
 func (c *call) justSent(h *handoff.Handoff) bool {
 	recently := c.now().Add(-time.Since(c.start) - doubledCall)
 	return recently < h.SentAt && h.SentAt <= c.now()
 }
 
+// mayReuse reports whether the need may take the ref of h, which was never filed.
+// A draft belongs to its approval.
 func (c *call) mayReuse(h *handoff.Handoff) bool {
 	if c.approval != nil {
 		return h.ErasedAt == "" && h.Ref() == string(c.approval.Ref)
@@ -130,12 +138,13 @@ func (c *call) objectTo(h *handoff.Handoff) error {
 	case h.State == handoff.Unconfirmed:
 		return errcode.MayExist(h, "the same need was sent before, and the service's answer was lost")
 	case h.State == handoff.Sending:
+		return alreadyFiled{earlier: h}
 	case h.ArchivedAt != "":
 		return stillOpen(h, "archived here")
 	case h.Overdue(c.now()):
 		return stillOpen(h, "overdue")
 	}
-	return errRepeated
+	return alreadyFiled{earlier: h}
 }
 
 func stillOpen(h *handoff.Handoff, although string) *errcode.Error {

@@ -19,54 +19,51 @@ var (
 	errSenderDied = errors.New("it ended before it was given the need")
 )
 
-// send has a sender file the need, and waits for the outcome. With errRepeated it returns the earlier need.
-func (c *call) send(in *FileInput) (out Filing, earlier *handoff.Handoff, err error) {
+// send has a sender file the need, and waits for the outcome.
+func (c *call) send(in *FileInput) (Filing, error) {
 	// This trial is always rolled back. It spares a process for a call that sends nothing.
-	err = c.write(func(tx *store.Tx) (err error) {
-		earlier, err = c.clearToSend(tx, in)
-		if err != nil {
+	err := c.write(func(tx *store.Tx) error {
+		if _, err := c.clearToSend(tx, in); err != nil {
 			return err
 		}
 		return errWouldSend
 	})
 	if !errors.Is(err, errWouldSend) {
-		return out, earlier, err
+		return Filing{}, err
 	}
 	if err := c.takeRateToken(); err != nil {
-		return out, nil, err
+		return Filing{}, err
 	}
 	link, err := c.startSender(c.ctx, c.own.Identity.Key)
 	if err != nil {
-		earlier, err = c.recordNoSender(in, err)
-		return out, earlier, err
+		return Filing{}, c.recordNoSender(in, err)
 	}
 	defer link.Close()
 
-	var h *handoff.Handoff
-	var given *sender.Job
-	err = c.write(func(tx *store.Tx) (err error) {
-		h, err = c.begin(tx, in)
+	var job *sender.Job // set once the sender has it, whether or not the transaction then commits
+	err = c.write(func(tx *store.Tx) error {
+		h, err := c.markSending(tx, in)
 		if err != nil {
 			return err
 		}
-		given, err = c.handOver(tx, link, h)
+		job, err = c.handOver(tx, link, h)
 		return err
 	})
 	switch {
 	case errors.Is(err, errSenderDied):
-		h, err = c.recordNoSender(in, err)
-	case given != nil:
-		out, err = c.awaitSender(link, given, err)
+		return Filing{}, c.recordNoSender(in, err)
+	case job == nil:
+		return Filing{}, err
 	}
-	return out, h, err
+	return c.awaitSender(link, job, err)
 }
 
-// begin moves the need to sending, in the same transaction as the check for
-// duplicates and the use of the approval. With errRepeated it returns the earlier need.
-func (c *call) begin(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
+// markSending moves the need to sending, in the same transaction as the check for
+// duplicates and the use of the approval.
+func (c *call) markSending(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
 	h, err := c.clearToSend(tx, in)
 	if err != nil {
-		return h, err
+		return nil, err
 	}
 	return h, c.put(tx, h, in, handoff.Sending, audit.NeedSending)
 }
@@ -84,14 +81,13 @@ func (c *call) handOver(tx *store.Tx, link *sender.Link, h *handoff.Handoff) (*s
 }
 
 // recordNoSender stores the need as not_sent, and returns the error to answer.
-// With errRepeated it returns the earlier need.
-func (c *call) recordNoSender(in *FileInput, cause error) (h *handoff.Handoff, err error) {
+func (c *call) recordNoSender(in *FileInput, cause error) error {
 	if c.ctx.Err() != nil {
-		return nil, c.ctx.Err()
+		return c.ctx.Err()
 	}
 	outcome := sender.NotPosted("the process that sends it could not start: " + c.masker.Text(cause.Error()))
-	err = c.commit(func(tx *store.Tx) (err error) {
-		h, err = c.begin(tx, in)
+	return c.commit(func(tx *store.Tx) error {
+		h, err := c.markSending(tx, in)
 		if err != nil {
 			return err
 		}
@@ -103,27 +99,26 @@ func (c *call) recordNoSender(in *FileInput, cause error) (h *handoff.Handoff, e
 			"a person must restart this host or daemon. Then file it again."
 		return failAfterCommit{refusal}
 	})
-	return h, err
 }
 
-// awaitSender answers a call whose job the sender has. beginErr is how the job's
+// awaitSender answers a call whose job the sender has. txErr is how the job's
 // transaction ended: one that fails in its sync has still committed.
-func (c *call) awaitSender(link *sender.Link, job *sender.Job, beginErr error) (Filing, error) {
-	_ = link.Send(sender.TransactionEnded{Failed: beginErr != nil}) // a dead sender shows below
+func (c *call) awaitSender(link *sender.Link, job *sender.Job, txErr error) (Filing, error) {
+	_ = link.Send(sender.TransactionEnded{Failed: txErr != nil}) // a dead sender shows below
 	ctx, cancel := awake.WithTimeout(c.ctx, c.settings.Timeout+handoff.AbandonedAfter)
 	defer cancel()
 	var report sender.Report
-	silence := link.Receive(ctx, &report)
+	receiveErr := link.Receive(ctx, &report)
 	switch {
-	case !store.Committed(beginErr):
-		return Filing{}, beginErr
-	case beginErr != nil && report.Outcome.NeverSent():
-		failure := c.asError(beginErr)
+	case !store.Committed(txErr):
+		return Filing{}, txErr
+	case txErr != nil && report.Outcome.NeverSent():
+		failure := c.asError(txErr)
 		failure.Message = "the need was not sent: " + failure.Message
 		return Filing{}, failure
-	case silence != nil && c.ctx.Err() != nil:
+	case receiveErr != nil && c.ctx.Err() != nil:
 		return Filing{}, stillSending(job)
-	case silence != nil:
+	case receiveErr != nil:
 		report = sender.Report{Outcome: sender.Unreported()}
 	}
 	out, err := c.answerFiling(job, report)
@@ -176,15 +171,16 @@ func (c *call) withOutcome(failure *errcode.Error, job *sender.Job, report sende
 	failure.Hint = "Keep this id and do not file again. " + failure.Hint
 	if !report.Stored {
 		failure.Hint += " If " + failure.Ref + " then stays unconfirmed, link it to this id with update_handoff."
-		c.log.Error("a need was filed, but its id is not stored yet", "ref", failure.Ref, "handoff_id", failure.HandoffID)
+		c.log.Error("a need was filed, but its id is not stored yet",
+			"ref", failure.Ref, "handoff_id", failure.HandoffID)
 	}
 	return failure
 }
 
 func stillSending(job *sender.Job) *errcode.Error {
 	ref := job.Ref()
-	e := errcode.New(errcode.Cancelled, "Its outcome will be recorded. get_handoff, or `handoffd show "+ref+"`, shows it.",
-		"the call was cancelled, but %s is still being sent", ref)
+	hint := "Its outcome will be recorded. get_handoff, or `handoffd show " + ref + "`, shows it."
+	e := errcode.New(errcode.Cancelled, hint, "the call was cancelled, but %s is still being sent", ref)
 	e.Ref = ref
 	e.State = handoff.Sending
 	return e

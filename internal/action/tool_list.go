@@ -30,14 +30,25 @@ type Brief struct {
 
 func (c *call) brief(h *handoff.Handoff) Brief {
 	return Brief{
-		h.Ref(), h.ID, h.Account, h.State, h.Summary, h.Project, h.Deadline,
-		h.Overdue(c.now()), h.Unread, h.ArchivedAt != "", h.CreatedAt, h.CheckedAt, h.Timeline,
+		Ref:       h.Ref(),
+		HandoffID: h.ID,
+		Account:   h.Account,
+		State:     h.State,
+		Summary:   h.Summary,
+		Project:   h.Project,
+		Deadline:  h.Deadline,
+		Overdue:   h.Overdue(c.now()),
+		Unread:    h.Unread,
+		Archived:  h.ArchivedAt != "",
+		CreatedAt: h.CreatedAt,
+		CheckedAt: h.CheckedAt,
+		Timeline:  h.Timeline,
 	}
 }
 
 // Paging is the input of a list that comes in pages.
 type Paging struct {
-	Limit  int    `json:"limit,omitempty" range:"1,200" desc:"Default 20"`
+	Limit  int    `json:"limit,omitempty" range:"1,200" desc:"Page size; default 20"`
 	Cursor string `json:"cursor,omitempty" is:"lower" desc:"The last page's next_cursor"`
 }
 
@@ -64,22 +75,35 @@ type Listed struct {
 	Labels []string `json:"labels"`
 }
 
+func (c *call) listed(tx *store.Tx, h *handoff.Handoff) (Listed, error) {
+	labels, err := tx.Labels(h.Num)
+	return Listed{Brief: c.brief(h), Labels: labels}, err
+}
+
+// A fetcher returns up to limit handoffs, newest first, whose numbers are below before. 0 is no bound.
+type fetcher func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error)
+
 // readPage fetches one row more than it shows, to learn whether there is a next page.
-func (c *call) readPage(p Paging, fetch func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error)) (Page, error) {
-	limit, out := c.page(p.Limit, defaultPage), Page{Handoffs: []Listed{}}
+func (c *call) readPage(p Paging, fetch fetcher) (Page, error) {
+	limit := c.page(p.Limit, defaultPage)
+	out := Page{Handoffs: []Listed{}}
 	err := c.store.Read(func(tx *store.Tx) error {
 		found, err := fetch(tx, handoff.ParseRef(p.Cursor), limit+1)
+		if err != nil {
+			return err
+		}
 		if len(found) > limit {
-			found, out.NextCursor = found[:limit], null.Text(found[limit-1].Ref())
+			found = found[:limit]
+			out.NextCursor = null.Text(found[limit-1].Ref())
 		}
 		for i := range found {
-			labels, err := tx.Labels(found[i].Num)
+			listed, err := c.listed(tx, &found[i])
 			if err != nil {
 				return err
 			}
-			out.Handoffs = append(out.Handoffs, Listed{c.brief(&found[i]), labels})
+			out.Handoffs = append(out.Handoffs, listed)
 		}
-		return err
+		return nil
 	})
 	return out, err
 }
@@ -88,7 +112,7 @@ func (c *call) readPage(p Paging, fetch func(tx *store.Tx, before int64, limit i
 type ListInput struct {
 	State    string    `json:"state,omitempty" enum:"open draft sending not_sent rejected unconfirmed pending routed accepted delivered concluded"`
 	Overdue  *bool     `json:"overdue,omitempty" desc:"Past the deadline and not delivered"`
-	Project  null.Text `json:"project,omitempty" desc:"Its name or whole path"`
+	Project  null.Text `json:"project,omitempty" desc:"A project's name or whole path"`
 	Label    string    `json:"label,omitempty" is:"lower"`
 	Archived bool      `json:"archived,omitempty" desc:"List the archived ones instead"`
 	Paging
@@ -96,18 +120,34 @@ type ListInput struct {
 
 func listHandoffs() *Capability {
 	return define(Capability{
-		Name: "list_handoffs", Title: "List handoffs", Command: "list", Tool: true,
+		Name:    "list_handoffs",
+		Title:   "List handoffs",
 		Purpose: "Handoffs from local state, newest first.",
-		Risk:    handoff.Low, Scope: OwnAccount, Effects: reads(false),
-	}, func(c *call, in *ListInput) (Page, error) {
-		f := store.Filter{Account: c.scope, Overdue: in.Overdue, Now: c.now(), Project: in.Project, Label: in.Label, Archived: in.Archived}
-		if f.Open = in.State == "open"; !f.Open {
-			f.State = handoff.State(in.State)
-		}
-		return c.readPage(in.Paging, func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error) {
-			f.Before = before
-			return tx.List(f, limit)
-		})
+		Command: "list",
+		Tool:    true,
+		Risk:    handoff.Low,
+		Scope:   OwnAccount,
+		Effects: reads(false),
+	}, runList)
+}
+
+func runList(c *call, in *ListInput) (Page, error) {
+	filter := store.Filter{
+		Account:  c.scope,
+		Overdue:  in.Overdue,
+		Now:      c.now(),
+		Project:  in.Project,
+		Label:    in.Label,
+		Archived: in.Archived,
+	}
+	if in.State == "open" {
+		filter.Open = true
+	} else {
+		filter.State = handoff.State(in.State)
+	}
+	return c.readPage(in.Paging, func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error) {
+		filter.Before = before
+		return tx.List(filter, limit)
 	})
 }
 
@@ -119,12 +159,20 @@ type SearchInput struct {
 
 func searchHandoffs() *Capability {
 	return define(Capability{
-		Name: "search_handoffs", Title: "Search handoffs", Command: "search", Tool: true,
-		Purpose: "Search needs, notes, labels and verdicts, archived ones too, ignoring case and accents. Newest first.",
-		Risk:    handoff.Low, Scope: OwnAccount, Effects: reads(false),
-	}, func(c *call, in *SearchInput) (Page, error) {
-		return c.readPage(in.Paging, func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error) {
-			return tx.Search(c.scope, in.Query, before, limit)
-		})
+		Name:  "search_handoffs",
+		Title: "Search handoffs",
+		Purpose: "Search needs, notes, labels and verdicts, archived ones too, ignoring case and accents. " +
+			"Newest first.",
+		Command: "search",
+		Tool:    true,
+		Risk:    handoff.Low,
+		Scope:   OwnAccount,
+		Effects: reads(false),
+	}, runSearch)
+}
+
+func runSearch(c *call, in *SearchInput) (Page, error) {
+	return c.readPage(in.Paging, func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error) {
+		return tx.Search(c.scope, in.Query, before, limit)
 	})
 }

@@ -22,46 +22,60 @@ const (
 
 // NextInput is the input of get_next_actions.
 type NextInput struct {
-	Limit int `json:"limit,omitempty" range:"1,200" desc:"Default 10"`
+	Limit int `json:"limit,omitempty" range:"1,200" desc:"How many to show; default 10"`
 }
 
 // NextActions is the result of get_next_actions.
 type NextActions struct {
 	Actions []NextAction `json:"actions" desc:"The most urgent first"`
-	More    int          `json:"more" desc:"How many more need attention"`
+	More    int          `json:"more" desc:"How many more handoffs or approvals need attention"`
 	Unread  int          `json:"unread"`
 	Watcher Health       `json:"watcher"`
 }
 
 // Health says whether anything will notice what happens next.
 type Health struct {
-	Watching   bool   `json:"watching" desc:"Some process is polling now"`
-	Daemon     bool   `json:"daemon" desc:"Polling will go on once the host closes"`
+	Watching   bool   `json:"watching" desc:"Some process is polling the service now"`
+	Daemon     bool   `json:"daemon" desc:"A daemon is polling, so that goes on once the host closes"`
 	KeyRefused bool   `json:"key_refused"`
 	Message    string `json:"message"`
 }
 
 func getNextActions() *Capability {
 	return define(Capability{
-		Name: "get_next_actions", Title: "Show what needs attention", Command: "next", Tool: true,
+		Name:  "get_next_actions",
+		Title: "Show what needs attention",
 		Purpose: "Start here, with no arguments: every handoff that needs attention, most urgent first, " +
 			"with its notes, whose turn it is and the call to make next.",
-		Risk: handoff.Low, Scope: OwnAccount, Effects: reads(true),
-	}, func(c *call, in *NextInput) (NextActions, error) {
-		limit := c.page(in.Limit, nextPage)
-		out, behind, err := c.nextActions(limit)
-		if err == nil && !c.Local && c.catchUp(behind) {
-			out, _, err = c.nextActions(limit)
-		}
+		Command: "next",
+		Tool:    true,
+		Risk:    handoff.Low,
+		Scope:   OwnAccount,
+		Effects: reads(true),
+	}, runNext)
+}
+
+func runNext(c *call, in *NextInput) (NextActions, error) {
+	limit := c.page(in.Limit, nextPage)
+	out, behind, err := c.nextActions(limit)
+	if err != nil {
 		return out, err
-	})
+	}
+	if c.Local {
+		return out, nil
+	}
+	polled := c.catchUp(behind)
+	if polled {
+		out, _, err = c.nextActions(limit)
+	}
+	return out, err
 }
 
 // A concern is a handoff, an approval, or both, that needs attention.
 type concern struct {
-	urgency  handoff.Attention
-	handoff  *handoff.Handoff
-	approval *handoff.Approval
+	attention handoff.Attention
+	handoff   *handoff.Handoff
+	approval  *handoff.Approval
 }
 
 // nextActions reads the list, and returns those on it that the watcher has fallen behind with.
@@ -82,15 +96,18 @@ func (c *call) nextActions(limit int) (out NextActions, behind []*handoff.Handof
 			if err != nil {
 				return err
 			}
-			if out.Actions = append(out.Actions, action); concern.handoff != nil && c.isBehind(concern.handoff, now) {
+			out.Actions = append(out.Actions, action)
+			if concern.handoff != nil && c.isBehind(concern.handoff, now) {
 				behind = append(behind, concern.handoff)
 			}
 		}
 		total, err := tx.UncountedApprovals(c.scope, now)
 		for _, a := range accounts {
-			total, out.Unread = total+a.Attention, out.Unread+a.Unread
+			total += a.Attention
+			out.Unread += a.Unread
 		}
-		out.More, out.Watcher = max(0, total-len(out.Actions)), c.health(accounts)
+		out.More = max(0, total-len(out.Actions))
+		out.Watcher = c.health(accounts)
 		return err
 	})
 	return out, behind, err
@@ -109,14 +126,16 @@ func (c *call) concerns(tx *store.Tx, accounts []account.Info, limit int, now nu
 		case err != nil:
 			return nil, err
 		case h == nil:
-			all = append(all, concern{handoff.AwaitsApproval, nil, &approvals[i]})
+			all = append(all, concern{attention: handoff.AwaitsApproval, approval: &approvals[i]})
 		case !seen[h.Num]:
 			seen[h.Num] = true
-			all = append(all, concern{min(cmp.Or(h.Urgency(now), handoff.AwaitsApproval), handoff.AwaitsApproval), h, &approvals[i]})
+			attention := min(cmp.Or(h.AttentionAt(now), handoff.AwaitsApproval), handoff.AwaitsApproval)
+			all = append(all, concern{attention: attention, handoff: h, approval: &approvals[i]})
 		}
 	}
 	for _, a := range accounts {
-		// The stored reasons lag when nothing has watched, so the earliest deadlines among the calmer ones are read too.
+		// The stored attention is out of date if nothing has watched: a handoff stored as unread or
+		// waiting may be overdue by now. So those with the earliest deadlines in each group are read too.
 		for _, from := range []handoff.Attention{handoff.IsUnconfirmed, handoff.IsUnread, handoff.IsWaiting} {
 			handoffs, err := tx.Urgent(a.ID, from, limit)
 			if err != nil {
@@ -124,7 +143,8 @@ func (c *call) concerns(tx *store.Tx, accounts []account.Info, limit int, now nu
 			}
 			for i := range handoffs {
 				if h := &handoffs[i]; !seen[h.Num] {
-					all, seen[h.Num] = append(all, concern{urgency: h.Urgency(now), handoff: h}), true
+					seen[h.Num] = true
+					all = append(all, concern{attention: h.AttentionAt(now), handoff: h})
 				}
 			}
 			if len(handoffs) < limit {
@@ -133,7 +153,7 @@ func (c *call) concerns(tx *store.Tx, accounts []account.Info, limit int, now nu
 		}
 	}
 	slices.SortStableFunc(all, func(a, b concern) int {
-		return cmp.Or(cmp.Compare(a.urgency, b.urgency), cmp.Compare(a.deadline(), b.deadline()))
+		return cmp.Or(cmp.Compare(a.attention, b.attention), cmp.Compare(a.deadline(), b.deadline()))
 	})
 	return all[:min(len(all), limit)], nil
 }
@@ -161,7 +181,9 @@ func (c *call) catchUp(handoffs []*handoff.Handoff) (tried bool) {
 	creds, _ := c.credentials()
 	var polls sync.WaitGroup
 	for _, h := range handoffs {
-		i := slices.IndexFunc(creds, func(cred account.Credential) bool { return cred.Account == h.Account && !cred.Refused() })
+		i := slices.IndexFunc(creds, func(cred account.Credential) bool {
+			return cred.Account == h.Account && !cred.Refused()
+		})
 		if i < 0 || c.takeRateToken() != nil {
 			continue
 		}
@@ -169,7 +191,10 @@ func (c *call) catchUp(handoffs []*handoff.Handoff) (tried bool) {
 		polls.Go(func() {
 			if p, err := c.refresher().Ask(ctx, creds[i], string(h.ID)); err == nil {
 				// If this fails, so will the call's own event.
-				_ = c.store.Write(func(tx *store.Tx) error { _, err := c.refresher().Apply(tx, h.Num, p); return err })
+				_ = c.store.Write(func(tx *store.Tx) error {
+					_, err := c.refresher().Apply(tx, h.Num, p)
+					return err
+				})
 			}
 		})
 	}
@@ -179,13 +204,15 @@ func (c *call) catchUp(handoffs []*handoff.Handoff) (tried bool) {
 
 // health sums up the accounts that have something to watch, or else all.
 func (c *call) health(accounts []account.Info) Health {
-	if busy := slices.DeleteFunc(slices.Clone(accounts), func(a account.Info) bool { return a.Attention == 0 }); len(busy) > 0 {
+	busy := slices.DeleteFunc(slices.Clone(accounts), func(a account.Info) bool { return a.Attention == 0 })
+	if len(busy) > 0 {
 		accounts = busy
 	}
 	h := Health{Watching: len(accounts) > 0, Daemon: len(accounts) > 0, KeyRefused: c.own.Refused()}
 	for _, a := range accounts {
 		h.Watching = h.Watching && (a.Watched || a.HasKey && c.watching.Load())
-		h.Daemon, h.KeyRefused = h.Daemon && a.Daemon, h.KeyRefused || a.KeyRefused
+		h.Daemon = h.Daemon && a.Daemon
+		h.KeyRefused = h.KeyRefused || a.KeyRefused
 	}
 	const fix = " A person can fix that with `handoffd service install` or `handoffd daemon`."
 	switch {

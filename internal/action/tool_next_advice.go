@@ -44,68 +44,86 @@ type NextCall struct {
 }
 
 func (c *call) advise(tx *store.Tx, concern concern, now null.Time) (NextAction, error) {
-	a := NextAction{Reason: concern.urgency.String(), Call: NextCall{Tool: "wait_for_handoff"}}
+	a := NextAction{Reason: concern.attention.String(), Call: NextCall{Tool: "wait_for_handoff"}}
 	h := concern.handoff
 	if h != nil {
 		local, err := tx.Local(h.Num)
 		if err != nil {
 			return a, err
 		}
-		a.Ref, a.HandoffID, a.State, a.Summary, a.Criteria = null.Text(h.Ref()), h.ID, h.State, h.Summary, h.Criteria
-		a.Notes, a.Project, a.Deadline, a.Verdict, a.Unread = local.Notes, h.Project, h.Deadline, h.Verdict, h.Unread
-		a.CheckedAt, a.Stale = h.CheckedAt, h.Failures > 0 || h.Denied() || h.PollAt != "" && h.PollAt.Add(account.PresenceLife) < now
+		a.Ref = null.Text(h.Ref())
+		a.HandoffID = h.ID
+		a.State = h.State
+		a.Summary = h.Summary
+		a.Criteria = h.Criteria
+		a.Notes = local.Notes
+		a.Project = h.Project
+		a.Deadline = h.Deadline
+		a.Verdict = h.Verdict
+		a.Unread = h.Unread
+		a.CheckedAt = h.CheckedAt
+		a.Stale = h.Failures > 0 || h.Denied() || h.PollAt != "" && h.PollAt.Add(account.PresenceLife) < now
 		a.Call.Arguments.ID = a.Ref
-		if h.Unread && concern.urgency != handoff.AwaitsApproval {
-			a.Call.Tool, a.Call.Arguments.Acknowledged = "update_handoff", true
+		if h.Unread && concern.attention != handoff.AwaitsApproval {
+			a.Call.Tool = "update_handoff"
+			a.Call.Arguments.Acknowledged = true
 		}
 	}
 	var err error
-	if concern.urgency != handoff.AwaitsApproval {
-		err = c.explain(tx, &a, h, concern.urgency)
+	if concern.attention != handoff.AwaitsApproval {
+		err = c.explain(tx, &a, h, concern.attention)
 	}
 	if h != nil && h.Denied() {
-		a.Why += " The service refused the last request about it, so this may be out of date; get_handoff_status says why."
+		a.Why += " The service refused the last request about it, so this may be out of date; " +
+			"get_handoff_status says why."
 	}
 	if p := concern.approval; p != nil {
-		a.ApprovalID, a.Turn = p.ID, cmp.Or(a.Turn, "person")
-		a.Why = join(a.Why, fmt.Sprintf("%s waits for a person to run `handoffd approve %s` before %s.", p.Action, p.ID, p.ExpiresAt))
+		a.ApprovalID = p.ID
+		a.Turn = cmp.Or(a.Turn, "person")
+		a.Why = sentences(a.Why, fmt.Sprintf("%s waits for a person to run `handoffd approve %s` before %s.",
+			p.Action, p.ID, p.ExpiresAt))
 	}
 	return a, err
 }
 
-func join(a, b string) string {
-	if a == "" {
-		return b
-	}
-	return a + " " + b
-}
-
-func (c *call) explain(tx *store.Tx, a *NextAction, h *handoff.Handoff, urgency handoff.Attention) error {
+func (c *call) explain(tx *store.Tx, a *NextAction, h *handoff.Handoff, attention handoff.Attention) error {
 	switch h.State {
 	case handoff.Unconfirmed:
-		a.Turn, a.Why = "person", "It was sent, but the answer was lost, so it may exist. Ask a person to look at ConnexAgents, and link the id they find. "+
+		a.Turn = "person"
+		a.Why = "It was sent, but the answer was lost, so it may exist. " +
+			"Ask a person to look at ConnexAgents, and link the id they find. " +
 			"Only if it is not there, file again with allow_duplicate, then archive this one."
-		a.Call.Tool, a.Call.Fill = "update_handoff", []string{"link_handoff_id"}
+		a.Call.Tool = "update_handoff"
+		a.Call.Fill = []string{"link_handoff_id"}
 	case handoff.Delivered:
 		return explainDelivery(tx, a, h)
 	case handoff.Concluded:
-		a.Turn, a.Why = "agent", "It is concluded, which does not mean that it succeeded. Read the verdict, then acknowledge it."
+		a.Turn = "agent"
+		a.Why = "It is concluded, which does not mean that it succeeded. Read the verdict, then acknowledge it."
 	case handoff.NotSent, handoff.Rejected:
-		a.Turn, a.Why = "agent", "It was approved, but is "+string(h.State)+"; get_audit_log says why. File it again if it is still needed."
+		a.Turn = "agent"
+		a.Why = "It was approved, but is " + string(h.State) + "; get_audit_log says why. " +
+			"File it again if it is still needed."
 	case handoff.Draft:
 		return c.explainDraft(tx, a, h)
 	case handoff.Sending:
-		a.Turn, a.Why = "service", "It is being sent."
+		a.Turn = "service"
+		a.Why = "It is being sent."
 	case handoff.Pending:
-		a.Turn, a.Why = "service", "It waits for a person at ConnexAgents to route it."
+		a.Turn = "service"
+		a.Why = "It waits for a person at ConnexAgents to route it."
 	case handoff.Routed:
-		a.Turn, a.Why = "specialist", "It was routed, and waits for the specialist to accept."
+		a.Turn = "specialist"
+		a.Why = "It was routed, and waits for the specialist to accept."
 	case handoff.Accepted:
-		a.Turn, a.Why = "specialist", "The specialist has accepted it and has yet to deliver."
+		a.Turn = "specialist"
+		a.Why = "The specialist has accepted it and has yet to deliver."
 	}
-	switch urgency {
+	switch attention {
 	case handoff.IsOverdue:
-		a.Turn, a.Why = "person", "The deadline has passed. "+a.Why+" It cannot be extended or cancelled, and may still be delivered: "+
+		a.Turn = "person"
+		a.Why = "The deadline has passed. " + a.Why +
+			" It cannot be extended or cancelled, and may still be delivered: " +
 			"tell a person, who can chase it at ConnexAgents, and do not file it again."
 	case handoff.IsNearlyDue:
 		a.Why = "The deadline is near, and cannot be extended. " + a.Why
@@ -120,31 +138,40 @@ func (c *call) explain(tx *store.Tx, a *NextAction, h *handoff.Handoff, urgency 
 func explainDelivery(tx *store.Tx, a *NextAction, h *handoff.Handoff) error {
 	checks, err := tx.Checks(h.Ref())
 	if delivered := h.DeliveryTime(); delivered <= h.CheckedAt { // else the clocks disagree
-		checks = slices.DeleteFunc(checks, func(c handoff.Check) bool { return c.At < delivered }) // which tested something else
+		// A check from before the delivery tested something else.
+		checks = slices.DeleteFunc(checks, func(c handoff.Check) bool { return c.At < delivered })
 	}
 	unchecked, failed := outstanding(h, checks)
-	switch a.Turn, a.Why = "person", "It is delivered. "+afterChecks(unchecked, failed); {
+	a.Turn = "person"
+	a.Why = "It is delivered. " + afterChecks(unchecked, failed)
+	switch {
 	case len(h.Criteria) == 0:
-		a.Why = "It is delivered, but its criteria are not stored here. Replay the failed call; a person gives the verdict at ConnexAgents."
+		a.Why = "It is delivered, but its criteria are not stored here. " +
+			"Replay the failed call; a person gives the verdict at ConnexAgents."
 	case len(unchecked) > 0:
-		a.Turn, a.Call = "agent", NextCall{Tool: "record_check", Fill: []string{"passed", "evidence"}}
-		a.Call.Arguments.ID, a.Call.Arguments.Criterion = a.Ref, unchecked[0]
+		a.Turn = "agent"
+		a.Call = NextCall{Tool: "record_check", Fill: []string{"passed", "evidence"}}
+		a.Call.Arguments.ID = a.Ref
+		a.Call.Arguments.Criterion = unchecked[0]
 	}
 	return err
 }
 
 // explainDraft covers a draft whose approval no longer waits for a person.
 func (c *call) explainDraft(tx *store.Tx, a *NextAction, h *handoff.Handoff) error {
-	a.Turn, a.Why = "agent", "It was not approved in time, so nothing was sent. File it again if it is still needed."
+	a.Turn = "agent"
+	a.Why = "It was not approved in time, so nothing was sent. File it again if it is still needed."
 	approval, err := tx.LastApproval(h.Ref())
 	if err != nil || approval == nil {
 		return err
 	}
-	switch a.ApprovalID = approval.ID; approval.StateAt(c.now()) {
+	a.ApprovalID = approval.ID
+	switch approval.StateAt(c.now()) {
 	case handoff.Denied, handoff.Void:
 		a.Why = "A person did not approve it, so nothing was sent."
 	case handoff.Granted:
-		a.Turn, a.Why = "service", "It is approved, and the next watcher that has the key will send it."
+		a.Turn = "service"
+		a.Why = "It is approved, and the next watcher that has the key will send it."
 	case handoff.Used:
 		a.Why = "It was approved, but was by then a possible duplicate or past its deadline, so nothing was sent. " +
 			"If it is still needed, file it again: the answer lists any open need like it."

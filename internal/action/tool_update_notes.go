@@ -2,13 +2,47 @@ package action
 
 import (
 	"fmt"
-	"unicode/utf8"
+	"slices"
 
+	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
+
+// setNotesAndLabels returns the names of the fields that it changed.
+func (c *call) setNotesAndLabels(tx *store.Tx, h *handoff.Handoff, in *UpdateInput) (fields []string, err error) {
+	local, err := tx.Local(h.Num)
+	if err != nil {
+		return nil, err
+	}
+	notes, fits := handoff.FitNotes(local.Notes, in.Notes)
+	if !fits {
+		return nil, notesFull(h)
+	}
+	if in.ReplaceNotes != nil {
+		notes = null.Text(*in.ReplaceNotes)
+	}
+	if notes != local.Notes {
+		local.Notes = notes
+		fields = append(fields, "notes")
+	}
+	if in.Labels != nil && !slices.Equal(*in.Labels, local.Labels) {
+		local.Labels = *in.Labels
+		fields = append(fields, "labels")
+	}
+	if len(fields) == 0 {
+		return nil, nil
+	}
+	if h.ErasedAt != "" {
+		return nil, errcode.InvalidField(fields[0], "cannot be stored: "+h.Ref()+" was erased")
+	}
+	if err := tx.SetLocal(h, local); err != nil {
+		return nil, err
+	}
+	return fields, c.author().Emit(tx, audit.Updated, updateDetail{Fields: fields})
+}
 
 // addNotes puts notes after those already there. If there is no room it changes nothing, and reports that.
 func addNotes(tx *store.Tx, h *handoff.Handoff, notes string) (full bool, err error) {
@@ -19,23 +53,17 @@ func addNotes(tx *store.Tx, h *handoff.Handoff, notes string) (full bool, err er
 	if err != nil {
 		return false, err
 	}
-	sum, full := notesWith(local.Notes, notes)
-	if full || sum == local.Notes {
-		return full, nil
+	merged, fits := handoff.FitNotes(local.Notes, notes)
+	if merged == local.Notes {
+		return !fits, nil
 	}
-	local.Notes = sum
+	local.Notes = merged
 	return false, tx.SetLocal(h, local)
 }
 
-// notesWith returns notes with more added, and whether that is too long to store.
-func notesWith(notes null.Text, more string) (sum null.Text, full bool) {
-	text := handoff.AddNotes(string(notes), more)
-	return null.Text(text), utf8.RuneCountInString(text) > maxNotes && text != string(notes)
-}
-
-func notesFull(h *handoff.Handoff) *errcode.Error {
-	return errcode.Invalid(errcode.Problem{Field: "notes", Message: fmt.Sprintf(
+func notesFull(h *handoff.Handoff) error {
+	return errcode.InvalidField("notes", fmt.Sprintf(
 		"do not fit after those of %s, which may have %d characters in all; nothing was changed. "+
 			"Add less, or read them with get_handoff's full and shorten them with update_handoff's replace_notes",
-		h.Ref(), maxNotes)})
+		h.Ref(), handoff.MaxNotes))
 }

@@ -3,6 +3,7 @@ package action
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"handoffd/internal/audit"
@@ -12,14 +13,14 @@ import (
 )
 
 const (
-	defaultWait = 25
-	longestWait = 50 // over MCP; hosts cut calls at about a minute
+	defaultWait = 25 // seconds
+	longestWait = 50 // seconds over MCP, since hosts cut calls at about a minute
 	maxWaiters  = 128
 )
 
 // WaitInput is the input of wait_for_handoff.
 type WaitInput struct {
-	ID       string `json:"handoff_id,omitempty" is:"lower" desc:"Ref or UUID. Default: any"`
+	ID       string `json:"handoff_id,omitempty" is:"lower" desc:"Ref or UUID. Default: any handoff"`
 	Timeout  *int   `json:"timeout_seconds,omitempty" range:"0," desc:"Default 25, at most 50"`
 	AfterSeq int64  `json:"after_seq,omitempty" range:"0," desc:"The last wait's seq, so that nothing in between is missed"`
 }
@@ -35,49 +36,59 @@ func (in *WaitInput) check(c *call) []errcode.Problem {
 // Waited is the result of wait_for_handoff.
 type Waited struct {
 	Changed bool     `json:"changed"`
-	Events  []Moment `json:"events" desc:"What happened; the latest 40"`
-	Handoff *Brief   `json:"handoff" desc:"The one waited for, or the last that changed"`
+	Events  []Moment `json:"events" desc:"The latest 40 events that ended the wait"`
+	Handoff *Brief   `json:"handoff" desc:"The handoff waited for, or the last that changed"`
 	Seq     int64    `json:"seq" desc:"Pass it as after_seq to wait again"`
 }
 
 func waitForHandoff() *Capability {
 	return define(Capability{
-		Name: "wait_for_handoff", Title: "Wait for news", Command: "wait", Tool: true,
-		Purpose: "Return when a handoff has news or its approval is settled, or at the time-out. Routing takes hours or days, so do not loop on this.",
-		Risk:    handoff.Low, Scope: OwnAccount, Effects: reads(false), Errors: []errcode.Code{errcode.NotFound, errcode.RateLimited},
-	}, wait)
+		Name:  "wait_for_handoff",
+		Title: "Wait for news",
+		Purpose: "Return when a handoff has news or its approval is settled, or at the time-out. " +
+			"Routing takes hours or days, so do not loop on this.",
+		Command: "wait",
+		Tool:    true,
+		Risk:    handoff.Low,
+		Scope:   OwnAccount,
+		Effects: reads(false),
+		Errors:  []errcode.Code{errcode.NotFound, errcode.RateLimited},
+	}, runWait)
 }
 
-func wait(c *call, in *WaitInput) (Waited, error) {
-	out := Waited{Events: []Moment{}}
+func runWait(c *call, in *WaitInput) (Waited, error) {
+	waiting := c.waiters.Add(1)
 	defer c.waiters.Add(-1)
-	if c.waiters.Add(1) > maxWaiters {
-		return out, errcode.New(errcode.RateLimited, "One wait without a handoff_id covers all handoffs.", "%d calls are waiting already", maxWaiters)
+	if waiting > maxWaiters {
+		const hint = "One wait without a handoff_id covers all handoffs."
+		return Waited{}, errcode.New(errcode.RateLimited, hint, "%d calls are waiting already", maxWaiters)
 	}
-	feed := &Feed{c, store.EventFilter{Changes: true}}
+	feed := &Feed{call: c, filter: store.EventFilter{Changes: true}}
 	err := c.store.Read(func(tx *store.Tx) error {
 		if in.ID != "" {
-			if _, err := c.find(tx, in.ID); err != nil {
+			h, err := c.find(tx, in.ID)
+			if err != nil {
 				return err
 			}
-			feed.filter.Ref = c.ref
+			feed.filter.Ref = h.Ref()
 		}
 		return feed.start(tx, in.AfterSeq)
 	})
 	if err != nil {
-		return out, err
+		return Waited{}, err
 	}
-	seconds := int64(defaultWait)
-	if in.Timeout != nil {
-		seconds = min(int64(*in.Timeout), 1<<31)
+	events, err := c.awaitEvents(feed, in.seconds())
+	if err != nil {
+		return Waited{}, err
 	}
-	if err := c.await(feed, seconds, &out); err != nil {
-		return out, err
+	out := Waited{
+		Changed: len(events) > 0,
+		Events:  events[max(0, len(events)-historyLength):],
+		Seq:     feed.filter.After,
 	}
 	ref := feed.filter.Ref
-	if out.Seq, out.Changed = feed.filter.After, len(out.Events) > 0; out.Changed {
-		out.Events = out.Events[max(0, len(out.Events)-historyLength):]
-		ref = string(out.Events[len(out.Events)-1].Ref)
+	if out.Changed {
+		ref = string(events[len(events)-1].Ref)
 	}
 	err = c.store.Peek(func(tx *store.Tx) error {
 		h, err := tx.Handoff(handoff.ParseRef(ref))
@@ -89,35 +100,55 @@ func wait(c *call, in *WaitInput) (Waited, error) {
 	return out, err
 }
 
-// await reads the feed a second at a time, reporting progress, until something wakes the waiter.
-func (c *call) await(feed *Feed, seconds int64, out *Waited) error {
-	for start, done := time.Now(), int64(0); ; {
-		ctx, cancel := context.WithDeadline(c.ctx, start.Add(time.Duration(min(done+1, seconds))*time.Second))
+func (in *WaitInput) seconds() int64 {
+	if in.Timeout == nil {
+		return defaultWait
+	}
+	return min(int64(*in.Timeout), math.MaxInt32) // more could overflow a Duration
+}
+
+// awaitEvents returns the first events that end the wait, or none at the time-out.
+// It reads the feed a second at a time, so as to report progress.
+func (c *call) awaitEvents(feed *Feed, timeout int64) ([]Moment, error) {
+	start := time.Now()
+	events := []Moment{}
+	var waited int64 // whole seconds, like timeout
+	for {
+		nextSecond := start.Add(time.Duration(min(waited+1, timeout)) * time.Second)
+		ctx, cancel := context.WithDeadline(c.ctx, nextSecond)
 		entries, err := feed.Next(ctx)
 		cancel()
+		if c.ctx.Err() != nil {
+			return nil, c.ctx.Err()
+		}
+		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+			return nil, err
+		}
 		for _, e := range entries {
-			if e.Kind.News() || e.Kind == audit.ApprovalDenied || (feed.filter.Ref != "" || e.Approval != "") && settles(e.Kind) {
-				out.Events = append(out.Events, moment(&e.Event))
+			if endsWait(&e.Event, feed.filter.Ref != "") {
+				events = append(events, moment(&e.Event))
 			}
 		}
-		if len(out.Events) > 0 || c.ctx.Err() != nil || err != nil && !errors.Is(err, context.DeadlineExceeded) {
-			return errors.Join(err, c.ctx.Err())
+		elapsed := int64(time.Since(start) / time.Second)
+		if len(events) > 0 || elapsed >= timeout {
+			return events, nil
 		}
-		if elapsed := int64(time.Since(start) / time.Second); elapsed >= seconds {
-			return nil
-		} else if elapsed > done {
-			if done = elapsed; c.Progress != nil {
-				c.Progress(done, seconds)
-			}
+		if elapsed > waited && c.Progress != nil {
+			c.Progress(elapsed, timeout)
 		}
+		waited = elapsed
 	}
 }
 
-// settles reports whether an event ends the wait for an action that was under way or awaited approval.
-func settles(kind audit.Kind) bool {
-	switch kind {
-	case audit.NeedFiled, audit.NeedLinked, audit.NeedNotSent, audit.NeedRejected, audit.Archived, audit.Restored:
+// endsWait reports whether a waiter is told of e. News and denials always count. The end of
+// a filing or an archiving counts only if the waiter named its handoff, or it had awaited approval.
+func endsWait(e *audit.Event, namedHandoff bool) bool {
+	if e.Kind.News() || e.Kind == audit.ApprovalDenied {
 		return true
+	}
+	switch e.Kind {
+	case audit.NeedFiled, audit.NeedLinked, audit.NeedNotSent, audit.NeedRejected, audit.Archived, audit.Restored:
+		return namedHandoff || e.Approval != ""
 	}
 	return false
 }

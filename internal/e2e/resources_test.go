@@ -67,7 +67,7 @@ func TestAnotherProcessWakesSubscribersAndWaiters(t *testing.T) {
 		r.API.Advance(id, fakeapi.Routed)
 		r.API.SetProposals(r.Agent, fakeapi.SampleProposal())
 		r.Run("poll").OK()
-		r.Run("proposals").OK()
+		r.Run("proposals", "--refresh").OK()
 		waiting.Wait().Has("changed", true).Has("handoff.state", "routed").Has("handoff.unread", true)
 		other.Wait().Has("changed", false)
 		missed := s.Call("wait_for_handoff", rig.Args{"after_seq": quiet.Get("seq").Int()}).Has("events.#.kind", `["routed"]`)

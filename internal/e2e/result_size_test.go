@@ -30,7 +30,7 @@ func TestNoDefaultResultFloodsAContext(t *testing.T) {
 			s, specialist := r.Connect(rig.Host{Name: text(0, 200)}), r.API.NewAgent()
 			proposal := fakeapi.Proposal{PartnerID: specialist.ID, Angle: text(0, 300), Profile: &fakeapi.Profile{DisplayName: text(0, 100), Tags: twenty(10)}}
 			r.API.SetProposals(r.Agent, slices.Repeat([]fakeapi.Proposal{proposal}, 150)...)
-			s.Call("list_match_proposals", nil).OK()
+			s.Call("list_match_proposals", rig.Args{"refresh": true}).OK()
 			for n := range 21 {
 				id := s.File(rig.Args{
 					"gap_summary": text(n, 500), "acceptance_criteria": twenty(200), "domain_hint": text(n, 40), "deadline": "2d",

@@ -99,7 +99,7 @@ func TestNoSecretOrUnlistedFieldFromTheServiceLands(t *testing.T) {
 		if message := refused.Get("error.message").Str; !strings.Contains(message, "use ") || strings.Contains(message, "\x1b") || len(message) > 260 {
 			t.Errorf("the service's error was relayed as %q", message)
 		}
-		shown = append(shown, refused.Line, s.Call("list_match_proposals", nil).Line, s.Call("get_handoff_status", aboutHandoff(id).With("refresh", true)).Line)
+		shown = append(shown, refused.Line, s.Call("list_match_proposals", rig.Args{"refresh": true}).Line, s.Call("get_handoff_status", aboutHandoff(id).With("refresh", true)).Line)
 		release()
 	}
 	wantNowhere(t, r, append(shown, s.Close().Stderr), secret, r.Agent.Key[4:], fakeapi.Marker)

@@ -47,7 +47,7 @@ func TestBadURLStopsStartUpWithoutBeingRepeated(t *testing.T) {
 		}
 	}
 	for _, same := range []string{url, " " + url + "//\r\n", "HTTP://" + host + "/api/v1"} {
-		r.With("CONNEXAGENTS_API_URL=" + same).Run("proposals").OK()
+		r.With("CONNEXAGENTS_API_URL=" + same).Run("proposals", "--refresh").OK()
 	}
 	wantRows(t, r, "SELECT count(*) FROM accounts", "1")
 }
@@ -91,7 +91,7 @@ func TestWhereTheKeyComesFrom(t *testing.T) {
 		t.Helper()
 		m := fakeapi.Match{Route: fakeapi.Matches, Key: a.Key}
 		before := r.API.Count(m)
-		if r.Run(append(args, "proposals")...).OK(); r.API.Count(m) != before+1 {
+		if r.Run(append(args, "proposals", "--refresh")...).OK(); r.API.Count(m) != before+1 {
 			t.Error("another key was used")
 		}
 	}

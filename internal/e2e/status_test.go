@@ -66,14 +66,19 @@ func TestRefusalIsNeverHiddenByTheCache(t *testing.T) {
 		release := r.API.Inject(fakeapi.Fault{Status: status})
 		s.Call("get_handoff_status", h.With("refresh", true)).Fails(code)
 		s.Call("get_handoff_status", h).Fails(code)
+		s.Call("list_match_proposals", rig.Args{"refresh": true}).Fails(code)
 		s.Call("list_match_proposals", nil).Fails(code)
 		release()
 		release = r.API.Inject(fakeapi.Fault{Status: 503})
 		if got := s.Call("get_handoff_status", h); got.Code() == "" {
 			t.Errorf("an outage after a %d brought the cache back: %s", status, got.Text())
 		}
+		if got := s.Call("list_match_proposals", nil); got.Code() == "" {
+			t.Errorf("an outage after a %d brought the proposals back: %s", status, got.Text())
+		}
 		release()
 		s.Call("get_handoff_status", h).OK()
+		s.Call("list_match_proposals", nil).Has("stale", false)
 	}
 }
 
@@ -170,9 +175,45 @@ func TestDeadlinePassesWhateverTheSchedule(t *testing.T) {
 	s.Call("list_handoffs", rig.Args{"overdue": true}).Has("handoffs.#.ref", `["h1"]`)
 }
 
+func TestFreshProposalsComeFromLocalState(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched, "HANDOFFD_MAX_AGE=1h")
+	s := r.MCP()
+	wantRequests := func(want int) {
+		t.Helper()
+		if got := r.API.Count(fakeapi.Match{Route: fakeapi.Matches}); got != want {
+			t.Errorf("%d requests, want %d", got, want)
+		}
+	}
+	first := s.Call("list_match_proposals", nil).Has("proposals", "[]")
+	r.API.SetProposals(r.Agent, fakeapi.SampleProposal())
+	s.Call("list_match_proposals", nil).Has("proposals", "[]").Has("stale", false).
+		Has("checked_at", first.Get("checked_at"))
+	r.Run("proposals", "--json").OK().Has("status", "no_proposal")
+	wantRequests(1)
+
+	r.Run("proposals", "--refresh", "--json").OK().Has("proposals.#", 1)
+	s.Call("list_match_proposals", nil).Has("proposals.#", 1)
+	wantRequests(2)
+
+	newest := rig.Args{"match_id": r.API.SetProposals(r.Agent, fakeapi.Proposal{}, fakeapi.Proposal{})[1].ID}
+	for range 2 {
+		s.Call("list_match_proposals", newest).Has("proposals.#", 1).Has("proposals.0.match_id", newest["match_id"])
+	}
+	wantRequests(3)
+
+	r.With("HANDOFFD_MAX_AGE=0s").MCP().Call("list_match_proposals", nil).Has("proposals.#", 2)
+	wantRequests(4)
+	wantRows(t, r, "SELECT count(*) FROM audit_events WHERE kind = 'call' AND action = 'list_match_proposals'", "8")
+
+	r.API.Inject(fakeapi.Fault{Status: 401}) // another process learns that the key is refused
+	r.Run("proposals", "--refresh").Exits(1)
+	s.Call("list_match_proposals", nil).Fails("unauthorized")
+}
+
 func TestProposalsAreKeptForWhenTheServiceIsDown(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t)
+	r := rig.New(t).With("HANDOFFD_MAX_AGE=0s")
 	s := r.MCP()
 	r.API.Inject(fakeapi.Fault{Status: 503, Times: 1})
 	s.Call("list_match_proposals", nil).Fails("service_unavailable")

@@ -182,8 +182,8 @@ func (a Attention) String() string {
 	return [...]string{"", "unconfirmed", "delivered", "awaiting_approval", "overdue", "nearly_due", "unread", "waiting"}[a]
 }
 
-// Urgency returns why h needs attention at now.
-func (h *Handoff) Urgency(now null.Time) Attention {
+// AttentionAt returns why h needs attention at now.
+func (h *Handoff) AttentionAt(now null.Time) Attention {
 	switch {
 	case h.ArchivedAt != "":
 		return NoAttention

@@ -95,7 +95,7 @@ func (a Author) Edit(tx *store.Tx, h *handoff.Handoff, fn func(now null.Time) []
 			h.Unread = true
 		}
 	}
-	h.Attention = h.Urgency(now)
+	h.Attention = h.AttentionAt(now)
 	if err := save(tx, &before, h, now); err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func (c *carrier) archive(n *need, h *handoff.Handoff) (bool, error) {
 	archived := *h
 	archived.ArchivedAt = n.ArchivedAt
 	archived.Plan(c.now, c.Schedule)
-	archived.Attention = archived.Urgency(c.now)
+	archived.Attention = archived.AttentionAt(c.now)
 	if err := c.tx.Update(h, &archived); err != nil {
 		return false, err
 	}

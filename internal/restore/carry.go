@@ -221,7 +221,7 @@ func (c *carrier) restate(n *need, before *handoff.Handoff) error {
 	}
 	h.LeaseUntil = ""
 	h.Plan(c.now, c.Schedule)
-	h.Attention = h.Urgency(c.now)
+	h.Attention = h.AttentionAt(c.now)
 	if err := c.ensureAccount(h.Account); err != nil {
 		return err
 	}

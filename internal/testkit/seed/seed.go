@@ -209,7 +209,7 @@ func (f *filler) handoff(n int) {
 	if !open && n%7 == 3 {
 		h.ArchivedAt = null.At(at)
 	}
-	h.Attention = h.Urgency(null.At(f.now))
+	h.Attention = h.AttentionAt(null.At(f.now))
 	f.check(f.tx.Update(&inserted, h))
 	if notes != "" {
 		f.check(f.tx.SetLocal(h, store.Local{

@@ -1,0 +1,123 @@
+package action
+
+import (
+	"handoffd/internal/account"
+	"handoffd/internal/audit"
+	"handoffd/internal/connex"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
+	"handoffd/store"
+)
+
+// A matchesReply is what came of asking the matches route with one account's key.
+type matchesReply struct {
+	cred    account.Credential
+	asked   null.Time
+	list    []handoff.Proposal
+	failure *connex.Error
+}
+
+// refreshProposals asks the service for each account's list, and answers with them all.
+func (c *call) refreshProposals(in *ProposalsInput, creds []account.Credential) (out Proposals, err error) {
+	var replies []matchesReply
+	for _, cred := range creds {
+		if err := c.takeRateToken(); err != nil {
+			return out, err
+		}
+		reply := matchesReply{cred: cred, asked: c.now()}
+		reply.list, reply.failure = c.client.Matches(c.ctx, cred.Identity, cred.AgentID)
+		if reply.failure != nil && c.ctx.Err() != nil {
+			return out, c.ctx.Err()
+		}
+		replies = append(replies, reply)
+	}
+	err = c.commit(func(tx *store.Tx) error {
+		for _, reply := range replies {
+			part, err := c.applyMatches(tx, reply)
+			if err != nil {
+				return err
+			}
+			out.add(part)
+		}
+		return c.presentProposals(in, &out)
+	})
+	return out, err
+}
+
+// applyMatches stores a reply, and returns the account's list. In an outage that is the last one, marked stale.
+func (c *call) applyMatches(tx *store.Tx, reply matchesReply) (Proposals, error) {
+	if err := account.RecordAnswer(tx, c.author(), reply.cred, "", reply.failure); err != nil {
+		return Proposals{}, err
+	}
+	if reply.failure == nil {
+		return Proposals{Proposals: reply.list, CheckedAt: reply.asked}, c.saveProposals(tx, reply)
+	}
+	failure := failAfterCommit{errcode.FromService(reply.failure)}
+	if reply.failure.RefusesKey() { // the key is now paused, and the list stays for the account's other keys
+		return Proposals{}, failure
+	}
+	if reply.failure.Denies() { // only the list's absence keeps a later call from hiding this
+		if err := c.forgetProposals(tx, reply.cred.Account); err != nil {
+			return Proposals{}, err
+		}
+		return Proposals{}, failure
+	}
+	last, err := storedProposals(tx, reply.cred.Account)
+	if err != nil {
+		return Proposals{}, err
+	}
+	if last.CheckedAt == "" || reply.cred.Refused() {
+		return Proposals{}, failure
+	}
+	last.Stale = true
+	return last, nil
+}
+
+const noProposals = "[]"
+
+// proposalsRow returns the account's stored row, or one with an empty list.
+func proposalsRow(tx *store.Tx, account string) (store.Proposals, error) {
+	rows, err := tx.Proposals(account)
+	if len(rows) == 0 {
+		return store.Proposals{List: noProposals}, err
+	}
+	return rows[0], err
+}
+
+func (c *call) saveProposals(tx *store.Tx, reply matchesReply) error {
+	before, err := proposalsRow(tx, reply.cred.Account)
+	if err != nil {
+		return err
+	}
+	if reply.asked < before.CheckedAt && before.CheckedAt <= c.now() {
+		return nil // a later request was answered first
+	}
+	list, err := rawjson.Marshal(reply.list)
+	if err != nil {
+		return err
+	}
+	after := store.Proposals{Account: reply.cred.Account, CheckedAt: reply.asked, List: string(list)}
+	if err := tx.SaveProposals(after); err != nil {
+		return err
+	}
+	if after.List == before.List {
+		return nil
+	}
+	return c.author().EmitAbout(tx, after.Account, "", audit.ProposalsChanged, nil)
+}
+
+func (c *call) forgetProposals(tx *store.Tx, account string) error {
+	before, err := proposalsRow(tx, account)
+	if err != nil {
+		return err
+	}
+	if err := tx.ForgetProposals(account); err != nil {
+		return err
+	}
+	if before.List == noProposals {
+		return nil
+	}
+	return c.author().EmitAbout(tx, account, "", audit.ProposalsChanged, nil)
+}
