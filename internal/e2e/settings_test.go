@@ -47,7 +47,7 @@ func TestBadURLStopsStartUpWithoutBeingRepeated(t *testing.T) {
 		}
 	}
 	for _, same := range []string{url, " " + url + "//\r\n", "HTTP://" + host + "/api/v1"} {
-		r.With("CONNEXAGENTS_API_URL=" + same).Run("proposals", "--refresh").OK()
+		r.With("CONNEXAGENTS_API_URL="+same).Run("proposals", "--refresh").OK()
 	}
 	wantRows(t, r, "SELECT count(*) FROM accounts", "1")
 }
