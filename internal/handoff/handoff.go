@@ -137,10 +137,14 @@ func FormatRef(num int64) string { return "h" + strconv.FormatInt(num, 10) }
 // ParseRef returns the number in a ref, or 0 if s is not one.
 func ParseRef(s string) int64 {
 	digits, ok := strings.CutPrefix(strings.ToLower(s), "h")
-	if num, err := strconv.ParseUint(digits, 10, 63); ok && err == nil {
-		return int64(num)
+	if !ok {
+		return 0
 	}
-	return 0
+	num, err := strconv.ParseUint(digits, 10, 63)
+	if err != nil {
+		return 0
+	}
+	return int64(num)
 }
 
 // Overdue reports whether the deadline has passed with nothing delivered.
