@@ -45,7 +45,7 @@ func Registry() []*Capability {
 			backup(),
 			restoreDatabase(),
 			mirrorAudit(),
-			report(),
+			reportOnPeriod(),
 			login(),
 			checkInstallation(),
 		}

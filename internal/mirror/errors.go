@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -28,11 +27,16 @@ func (b Broken) Error() string { return fmt.Sprintf("the hash chain is broken at
 
 // A Failure is trouble with PostgreSQL, in words that are safe to show.
 type Failure struct {
-	Reason  string
-	Passing bool // trying again may help
+	Reason    string
+	Temporary bool // trying again may help
 }
 
 func (f *Failure) Error() string { return f.Reason }
+
+func isTemporary(err error) bool {
+	failure, ok := errors.AsType[*Failure](err)
+	return ok && failure.Temporary
+}
 
 // explain passes on the server's words only once connected. Before that, they
 // and pgx's quote hosts, users and databases, where a mistyped URL puts its password.
@@ -40,33 +44,57 @@ func explain(err error, connected bool) *Failure {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return explainRefusal(refusal, connected)
 	}
-	reason := "the connection failed"
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		reason = "its host name was not found"
-	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		reason = "its certificate is not trusted"
-	} else if strings.Contains(err.Error(), "server refused TLS") {
-		reason = "it does not offer the TLS that sslmode asks for"
-	} else if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		reason = errno.Error()
-	} else if pgconn.Timeout(err) || errors.Is(err, context.DeadlineExceeded) {
-		reason = "it did not answer in time"
-	}
-	return &Failure{"the mirror cannot be reached: " + reason, true}
+	return &Failure{Reason: "the mirror cannot be reached: " + whyUnreachable(err), Temporary: true}
 }
 
-func explainRefusal(e *pgconn.PgError, connected bool) *Failure {
-	class, reason := e.Code[:min(2, len(e.Code))], e.Message
-	if !connected {
-		reason = cmp.Or(map[string]string{
-			"28": "it does not accept this user and password from here",
-			"3D": "the database does not exist",
-			"42": "the user may not connect, or the URL has an unknown parameter",
-			"53": "it has too many connections, or lacks other resources",
-			"57": "it is starting or stopping",
-		}[class], "it will not connect")
+func whyUnreachable(err error) string {
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return "its host name was not found"
 	}
-	// Connections, read-only standbys, deadlocks, resources, locks, restarts and I/O.
-	passing := slices.Contains([]string{"08", "25", "40", "53", "55", "57", "58"}, class)
-	return &Failure{fmt.Sprintf("the mirror refused: %s (SQLSTATE %s)", reason, e.Code), passing}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "its certificate is not trusted"
+	}
+	if strings.Contains(err.Error(), "server refused TLS") {
+		return "it does not offer the TLS that sslmode asks for"
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Error()
+	}
+	if pgconn.Timeout(err) || errors.Is(err, context.DeadlineExceeded) {
+		return "it did not answer in time"
+	}
+	return "the connection failed"
+}
+
+// temporaryClasses are the SQLSTATE classes of connections, read-only
+// standbys, deadlocks, resources, locks, restarts and I/O.
+var temporaryClasses = []string{"08", "25", "40", "53", "55", "57", "58"}
+
+func explainRefusal(e *pgconn.PgError, connected bool) *Failure {
+	class := e.Code[:min(2, len(e.Code))]
+	reason := e.Message
+	if !connected {
+		reason = whyNotConnected(class)
+	}
+	return &Failure{
+		Reason:    fmt.Sprintf("the mirror refused: %s (SQLSTATE %s)", reason, e.Code),
+		Temporary: slices.Contains(temporaryClasses, class),
+	}
+}
+
+func whyNotConnected(class string) string {
+	switch class {
+	case "28":
+		return "it does not accept this user and password from here"
+	case "3D":
+		return "the database does not exist"
+	case "42":
+		return "the user may not connect, or the URL has an unknown parameter"
+	case "53":
+		return "it has too many connections, or lacks other resources"
+	case "57":
+		return "it is starting or stopping"
+	default:
+		return "it will not connect"
+	}
 }

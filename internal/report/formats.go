@@ -1,0 +1,159 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"handoffd/internal/rawjson"
+	"handoffd/internal/screen"
+	"handoffd/internal/sheet"
+)
+
+// A format writes a report as it is read. It ignores errors, since its writer keeps the first.
+type format interface {
+	row(*Row)
+	end(*Totals)
+}
+
+// newFormat writes what comes before the first row.
+func newFormat(w io.Writer, opts Options) format {
+	switch opts.Format {
+	case "json":
+		fmt.Fprintf(w, `{"since":%s,"until":%s,"handoffs":[`, marshal(opts.Since), marshal(opts.Until))
+		return &jsonFormat{w: w}
+	case "csv":
+		f := csvFormat{table: sheet.NewWriter(w)}
+		f.header()
+		return f
+	default:
+		f := textFormat{page: screen.New(w)}
+		f.line("REF", "SENT", "OUTCOME", "LATE", "PENDING", "ROUTED", "ACCEPTED", "DELIVERED", "PASSED", "SUMMARY")
+		return f
+	}
+}
+
+type jsonFormat struct {
+	w         io.Writer
+	separator string
+}
+
+func (f *jsonFormat) row(r *Row) {
+	fmt.Fprint(f.w, f.separator, "\n", screen.JSON(marshal(r)))
+	f.separator = ","
+}
+
+func (f *jsonFormat) end(t *Totals) { fmt.Fprintf(f.w, "\n],\"totals\":%s}\n", marshal(t)) }
+
+func marshal(v any) []byte {
+	text, _ := rawjson.Marshal(v) // strings and finite numbers always marshal
+	return text
+}
+
+// A csvFormat has the columns of the JSON format, and no totals.
+type csvFormat struct{ table *sheet.Writer }
+
+var csvColumns = []struct {
+	name string
+	cell func(*Row) string
+}{
+	{name: "ref", cell: func(r *Row) string { return r.Ref }},
+	{name: "handoff_id", cell: func(r *Row) string { return string(r.ID) }},
+	{name: "account", cell: func(r *Row) string { return r.Account }},
+	{name: "project", cell: func(r *Row) string { return string(r.Project) }},
+	{name: "gap_summary", cell: func(r *Row) string { return string(r.Summary) }},
+	{name: "state", cell: func(r *Row) string { return string(r.State) }},
+	{name: "outcome", cell: func(r *Row) string { return r.Outcome }},
+	{name: "late", cell: func(r *Row) string { return strconv.FormatBool(r.Late) }},
+	{name: "archived", cell: func(r *Row) string { return strconv.FormatBool(r.Archived) }},
+	{name: "erased", cell: func(r *Row) string { return strconv.FormatBool(r.Erased) }},
+	{name: "sent_at", cell: func(r *Row) string { return string(r.SentAt) }},
+	{name: "checked_at", cell: func(r *Row) string { return string(r.CheckedAt) }},
+	{name: "deadline", cell: func(r *Row) string { return string(r.Deadline) }},
+	{name: "detected_at", cell: func(r *Row) string { return string(r.DetectedAt) }},
+	{name: "routed_at", cell: func(r *Row) string { return string(r.RoutedAt) }},
+	{name: "accepted_at", cell: func(r *Row) string { return string(r.AcceptedAt) }},
+	{name: "delivered_at", cell: func(r *Row) string { return string(r.DeliveredAt) }},
+	{name: "verdict_at", cell: func(r *Row) string { return string(r.VerdictAt) }},
+	{name: "pending_seconds", cell: func(r *Row) string { return decimal(r.Pending) }},
+	{name: "routed_seconds", cell: func(r *Row) string { return decimal(r.Routed) }},
+	{name: "accepted_seconds", cell: func(r *Row) string { return decimal(r.Accepted) }},
+	{name: "delivered_seconds", cell: func(r *Row) string { return decimal(r.Delivered) }},
+	{name: "criteria", cell: func(r *Row) string { return strconv.Itoa(r.Criteria) }},
+	{name: "checks_passed", cell: func(r *Row) string { return strconv.Itoa(r.Passed) }},
+	{name: "checks_failed", cell: func(r *Row) string { return strconv.Itoa(r.Failed) }},
+	{name: "verdict", cell: func(r *Row) string { return string(r.Verdict) }},
+	{name: "record_url", cell: func(r *Row) string { return string(r.URL) }},
+}
+
+func (f csvFormat) header() {
+	var names []string
+	for _, column := range csvColumns {
+		names = append(names, column.name)
+	}
+	_ = f.table.Row(names...)
+}
+
+func (f csvFormat) row(r *Row) {
+	var cells []string
+	for _, column := range csvColumns {
+		cells = append(cells, column.cell(r))
+	}
+	_ = f.table.Row(cells...)
+}
+
+func (f csvFormat) end(*Totals) { _ = f.table.Flush() }
+
+func decimal(seconds *float64) string {
+	if seconds == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*seconds, 'f', -1, 64)
+}
+
+type textFormat struct{ page *screen.Page }
+
+// line has fixed widths, since aligning would mean holding every row.
+func (f textFormat) line(cells ...any) {
+	f.page.Line("%-7s %-10s  %-19s  %-4s  %-8s %-8s %-8s %-9s  %-6s  %s", cells...)
+	_ = f.page.Flush()
+}
+
+func (f textFormat) row(r *Row) {
+	sent := "-"
+	if r.SentAt != "" {
+		sent = r.SentAt.Time().Format(time.DateOnly)
+	}
+	late := "-"
+	if r.Late {
+		late = "late"
+	}
+	passed := "-"
+	if r.Criteria > 0 {
+		passed = fmt.Sprintf("%d/%d", r.Passed, r.Criteria)
+	}
+	summary := screen.Fit(string(r.Summary), 60)
+	if r.Erased {
+		summary = "(erased)"
+	} else if summary == "" {
+		summary = "(tracked by id)"
+	}
+	f.line(r.Ref, sent, r.Outcome, late,
+		span(r.Pending), span(r.Routed), span(r.Accepted), span(r.Delivered), passed, summary)
+}
+
+func (f textFormat) end(totals *Totals) {
+	f.page.Line("")
+	totals.Show(f.page)
+	_ = f.page.Flush()
+}
+
+// span gives seconds as a person would say them.
+func span(seconds *float64) string {
+	if seconds == nil {
+		return "-"
+	}
+	const longest = 1 << 32 // seconds; much more would overflow a Duration
+	return screen.Span(time.Duration(min(*seconds, longest) * float64(time.Second)))
+}

@@ -1,0 +1,83 @@
+package report
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"handoffd/internal/handoff"
+	"handoffd/internal/screen"
+	"handoffd/store"
+)
+
+// Totals sum up a report.
+type Totals struct {
+	Handoffs int            `json:"handoffs"`
+	Late     int            `json:"late" desc:"Not delivered by the deadline"`
+	Outcomes map[string]int `json:"outcomes" desc:"How many had each outcome"`
+	Stages   []StageTotals  `json:"stages"`
+}
+
+// StageTotals sums up the time spent in one stage, by the service's clock.
+type StageTotals struct {
+	Stage      handoff.State `json:"stage"`
+	Finished   int           `json:"finished"`
+	Unfinished int           `json:"unfinished"`
+	Untimed    int           `json:"untimed" desc:"Passed, but a time is missing or they are out of order"`
+	Mean       *float64      `json:"mean_seconds"`
+	Worst      *float64      `json:"worst_seconds"`
+
+	sum float64
+}
+
+func newTotals() Totals {
+	t := Totals{Outcomes: map[string]int{}}
+	for _, stage := range stageOrder {
+		t.Stages = append(t.Stages, StageTotals{Stage: stage})
+	}
+	return t
+}
+
+func (t *Totals) add(r *Row) {
+	t.Handoffs++
+	t.Outcomes[r.Outcome]++
+	if r.Late {
+		t.Late++
+	}
+	for _, s := range r.stages {
+		t.Stages[s.Step-1].add(s)
+	}
+}
+
+func (t *StageTotals) add(s store.Stage) {
+	switch {
+	case s.Unfinished:
+		t.Unfinished++
+	case s.Seconds == nil:
+		t.Untimed++
+	default:
+		t.Finished++
+		t.sum += *s.Seconds
+		mean := t.sum / float64(t.Finished)
+		t.Mean = new(math.Round(mean*1000) / 1000)
+		if t.Worst == nil || *t.Worst < *s.Seconds {
+			t.Worst = s.Seconds
+		}
+	}
+}
+
+// Show adds the totals to a page.
+func (t *Totals) Show(p *screen.Page) {
+	p.Line("Handoffs: %s, of which late: %s", t.Handoffs, t.Late)
+	if t.Handoffs == 0 {
+		return
+	}
+	for _, outcome := range slices.Sorted(maps.Keys(t.Outcomes)) {
+		p.Line("  %s\t%s", outcome, t.Outcomes[outcome])
+	}
+	p.Line("")
+	p.Row("STAGE", "FINISHED", "MEAN", "WORST", "UNFINISHED", "UNTIMED")
+	for _, s := range t.Stages {
+		p.Row(s.Stage, s.Finished, span(s.Mean), span(s.Worst), s.Unfinished, s.Untimed)
+	}
+}
