@@ -100,18 +100,23 @@ func Checkable(ref string, criteria []string, criterion int) error {
 	return nil
 }
 
+// outstanding returns the positions of the criteria that have no check, and of those whose check failed.
 func outstanding(h *handoff.Handoff, checks []handoff.Check) (unchecked, failed []int) {
-	unchecked, failed = []int{}, []int{}
+	unchecked = []int{}
+	failed = []int{}
 	for n := 1; n <= len(h.Criteria); n++ {
-		if i := slices.IndexFunc(checks, func(c handoff.Check) bool { return c.Criterion == n }); i < 0 {
+		i := slices.IndexFunc(checks, func(c handoff.Check) bool { return c.Criterion == n })
+		switch {
+		case i < 0:
 			unchecked = append(unchecked, n)
-		} else if !checks[i].Passed {
+		case !checks[i].Passed:
 			failed = append(failed, n)
 		}
 	}
 	return unchecked, failed
 }
 
+// afterChecks words the next step.
 func afterChecks(unchecked, failed []int) string {
 	const verdict = "a person gives the verdict at ConnexAgents, since no route takes it."
 	switch {
