@@ -182,9 +182,18 @@ const (
 	IsWaiting
 )
 
-func (a Attention) String() string {
-	return [...]string{"", "unconfirmed", "delivered", "awaiting_approval", "overdue", "nearly_due", "unread", "waiting"}[a]
+var attentionNames = [...]string{
+	NoAttention:    "",
+	IsUnconfirmed:  "unconfirmed",
+	IsDelivered:    "delivered",
+	AwaitsApproval: "awaiting_approval",
+	IsOverdue:      "overdue",
+	IsNearlyDue:    "nearly_due",
+	IsUnread:       "unread",
+	IsWaiting:      "waiting",
 }
+
+func (a Attention) String() string { return attentionNames[a] }
 
 // AttentionAt returns why h needs attention at now.
 func (h *Handoff) AttentionAt(now null.Time) Attention {
