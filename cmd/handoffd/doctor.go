@@ -8,6 +8,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/config"
+	"handoffd/internal/doctor"
 	"handoffd/internal/screen"
 )
 
@@ -29,19 +30,19 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 // checkup goes on with default settings if it must, as long as it is clear where the home and the service are.
-func (a *app) checkup(ctx context.Context) (action.Checkup, error) {
+func (a *app) checkup(ctx context.Context) (doctor.Checkup, error) {
 	settingsErr := a.open()
 	if settingsErr != nil {
 		defaults, err := config.Defaults(os.Getenv)
 		if err != nil {
-			return action.BadSettings(a.masker.Text(err.Error())), nil
+			return doctor.BadSettings(a.masker.Text(err.Error())), nil
 		}
 		a.wire(defaults)
 	}
 	return a.engine.Doctor(ctx, a.request("doctor"), settingsErr)
 }
 
-func showCheckup(p *screen.Page, checkup action.Checkup) {
+func showCheckup(p *screen.Page, checkup doctor.Checkup) {
 	if len(checkup.Settings) > 0 {
 		p.Row("SETTING", "VALUE", "FROM")
 		for _, s := range checkup.Settings {

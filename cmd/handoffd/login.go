@@ -12,38 +12,37 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"handoffd/internal/account"
 	"handoffd/internal/action"
 	"handoffd/internal/config"
 	"handoffd/internal/screen"
 )
 
 func (a *app) loginCommand() *cobra.Command {
-	return command(a, spec{
+	s := spec{
 		capability: "login",
 		flags:      map[string]string{"name": noFlag},
 		example:    "  handoffd login\n  pass show connexagents | handoffd login --agent reviewer",
-		prepare:    a.prepareLogin,
-	}, showLogin)
+	}
+	return a.customCommand(s, a.login)
 }
 
-// prepareLogin passes the key in the context, because arguments are logged.
-func (a *app) prepareLogin(cmd *cobra.Command, in input) error {
+func (a *app) login(ctx context.Context, req action.Request, in input) error {
 	if a.settings.Agent != "" {
 		in.setText("name", a.settings.Agent)
 	}
-	key, err := readKey(cmd.Context(), a.settings.Sources["api_url"].Value)
+	key, err := readKey(ctx, a.settings.Sources["api_url"].Value)
 	if errors.Is(err, errInterrupted) || errors.Is(err, io.EOF) { // at the prompt, Ctrl-C and Ctrl-D are EOF
 		return errors.New("interrupted; nothing was saved")
 	}
 	if err != nil {
 		return err
 	}
-	ctx := action.WithKey(cmd.Context(), key)
-	if atTerminal() {
-		ctx = action.WithLoginPrompts(ctx, action.LoginPrompts{AgentID: askAgentID, Join: offerJoin})
+	req.OfferedKey = key
+	if req.Person {
+		req.LoginPrompts = &account.Prompts{AgentID: askAgentID, Join: offerJoin}
 	}
-	cmd.SetContext(ctx)
-	return nil
+	return callAndShow(ctx, a, req, in, showLogin)
 }
 
 func readKey(ctx context.Context, service string) (string, error) {
@@ -88,13 +87,13 @@ func askAgentID(ctx context.Context) string {
 	}
 }
 
-func offerJoin(ctx context.Context, offer action.JoinOffer) bool {
-	account := offer.Account
+func offerJoin(ctx context.Context, offer account.JoinOffer) bool {
+	label := offer.Account
 	if offer.Name != "" {
-		account += " (" + string(offer.Name) + ")"
+		label += " (" + string(offer.Name) + ")"
 	}
 	p := screen.New(os.Stderr)
-	p.Line("The service cannot tell whether this key replaces that of account %s, which has open needs:", account)
+	p.Line("The service cannot tell whether this key replaces that of account %s, which has open needs:", label)
 	showOpenNeeds(p, offer.Open)
 	p.Line("If you join them, this key sees and watches all of that account's handoffs. It cannot be undone.")
 	if p.Flush() != nil {
@@ -103,14 +102,14 @@ func offerJoin(ctx context.Context, offer action.JoinOffer) bool {
 	return confirm(ctx, "Is it the same agent?")
 }
 
-func showOpenNeeds(p *screen.Page, needs []action.AccountNeed) {
+func showOpenNeeds(p *screen.Page, needs []account.OpenNeed) {
 	p.Row("REF", "STATE", "ACCOUNT", "SUMMARY")
 	for _, need := range needs {
 		p.Row(need.Ref, need.State, need.Account, screen.Fit(string(need.Summary), 60))
 	}
 }
 
-func showLogin(p *screen.Page, l action.Login) {
+func showLogin(p *screen.Page, l account.SavedKey) {
 	p.Line("The key works, and is saved in %s.", l.File)
 	if l.Known {
 		p.Line("It belongs to account %s, which keeps its history.", l.Account)

@@ -59,7 +59,6 @@ func login() *Capability {
 }
 
 func runLogin(c *call, in *LoginInput) (account.SavedKey, error) {
-	c.takeLoginFromContext()
 	offer := account.Offer{Key: c.OfferedKey, AgentID: in.AgentID, Name: in.Name, Replace: in.Replace}
 	if c.Person {
 		offer.Person = c.LoginPrompts

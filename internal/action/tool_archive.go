@@ -1,11 +1,8 @@
 package action
 
 import (
-	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
-	"handoffd/internal/ledger"
-	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -59,7 +56,7 @@ func runArchive(c *call, in *ArchiveInput) (Updated, error) {
 			if err := c.gate(tx); err != nil { // first, so that the event names its approval
 				return err
 			}
-			if err := c.setArchived(tx, h, wantArchived); err != nil {
+			if err := c.author().SetArchived(tx, h, wantArchived, c.settings.Schedule); err != nil {
 				return err
 			}
 			out.Changed = []string{"archived"}
@@ -68,46 +65,4 @@ func runArchive(c *call, in *ArchiveInput) (Updated, error) {
 		return err
 	})
 	return out, err
-}
-
-func (c *call) setArchived(tx *store.Tx, h *handoff.Handoff, archived bool) error {
-	return c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
-		kind := audit.Restored
-		h.ArchivedAt = ""
-		if archived {
-			kind = audit.Archived
-			h.ArchivedAt = now
-		}
-		h.Plan(now, c.settings.Schedule)
-		if h.PollAt != "" && !h.Held(now) {
-			h.PollAt = now // nothing watched it while it was archived
-		}
-		return ledger.Changed(kind, nil)
-	})
-}
-
-// archiveCopies hides the handoffs that were tracked by id and have turned out to be
-// known already. Their notes are also given to the one that the id now finds.
-func (c *call) archiveCopies(tx *store.Tx, account string) error {
-	copies, err := tx.Copies(account)
-	if err != nil {
-		return err
-	}
-	for _, h := range copies {
-		original, err := tx.Find(account, string(h.ID))
-		if err != nil {
-			return err
-		}
-		local, err := tx.Local(h.Num)
-		if err != nil {
-			return err
-		}
-		if err := c.setArchived(tx, &h, true); err != nil {
-			return err
-		}
-		if _, err := addNotes(tx, original, string(local.Notes)); err != nil { // if they do not fit, the copy has them
-			return err
-		}
-	}
-	return nil
 }

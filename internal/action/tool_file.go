@@ -199,7 +199,7 @@ func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handof
 		return err
 	}
 	c.about(h)
-	full, err := addNotes(tx, h, in.Notes)
+	full, err := ledger.AddNotes(tx, h, in.Notes)
 	if full {
 		return notesFull(h)
 	}
@@ -232,7 +232,7 @@ func (c *call) answerRepeat(earlier *handoff.Handoff, in *FileInput) (out Filing
 		if err != nil {
 			return err
 		}
-		full, err := addNotes(tx, h, in.Notes)
+		full, err := ledger.AddNotes(tx, h, in.Notes)
 		if err != nil {
 			return err
 		}

@@ -72,5 +72,5 @@ func (c *call) link(tx *store.Tx, h *handoff.Handoff, poll poller.Poll) error {
 	if err := c.adopt(tx, h, handoff.Linked, audit.NeedLinked, poll); err != nil {
 		return err
 	}
-	return c.archiveCopies(tx, h.Account)
+	return c.author().ArchiveCopies(tx, h.Account, c.settings.Schedule)
 }

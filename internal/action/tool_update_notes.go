@@ -44,23 +44,6 @@ func (c *call) setNotesAndLabels(tx *store.Tx, h *handoff.Handoff, in *UpdateInp
 	return fields, c.author().Emit(tx, audit.Updated, updateDetail{Fields: fields})
 }
 
-// addNotes puts notes after those already there. If there is no room it changes nothing, and reports that.
-func addNotes(tx *store.Tx, h *handoff.Handoff, notes string) (full bool, err error) {
-	if notes == "" || h.ErasedAt != "" {
-		return false, nil
-	}
-	local, err := tx.Local(h.Num)
-	if err != nil {
-		return false, err
-	}
-	merged, fits := handoff.FitNotes(local.Notes, notes)
-	if merged == local.Notes {
-		return !fits, nil
-	}
-	local.Notes = merged
-	return false, tx.SetLocal(h, local)
-}
-
 func notesFull(h *handoff.Handoff) error {
 	return errcode.InvalidField("notes", fmt.Sprintf(
 		"do not fit after those of %s, which may have %d characters in all; nothing was changed. "+
