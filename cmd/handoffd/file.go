@@ -17,7 +17,11 @@ import (
 func (a *app) fileCommand() *cobra.Command {
 	return command(a, spec{
 		capability: "find_specialist",
-		flags:      map[string]string{"gap_summary": "summary", "acceptance_criteria": "criterion", "domain_hint": "hint"},
+		flags: map[string]string{
+			"gap_summary":         "summary",
+			"acceptance_criteria": "criterion",
+			"domain_hint":         "hint",
+		},
 		example: `  handoffd file --summary 'GET /orders returns 401 after the token is refreshed' \
     --criterion 'GET /orders returns 200' --deadline 48h --notes 'replay: make smoke'`,
 		prepare: a.prepareFiling,

@@ -51,7 +51,8 @@ func showDetails(p *screen.Page, d action.Details) {
 		p.Field(fmt.Sprint("criterion ", i+1), criterion)
 		for _, check := range d.Checks {
 			if check.Criterion == i+1 {
-				p.Field("  "+passedOrFailed(check.Passed), screen.Ago(check.At)+": "+screen.Fit(string(check.Evidence), 100))
+				evidence := screen.Fit(string(check.Evidence), 100)
+				p.Field("  "+passedOrFailed(check.Passed), screen.Ago(check.At)+": "+evidence)
 			}
 		}
 	}
