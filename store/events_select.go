@@ -45,7 +45,7 @@ func (f *EventFilter) conditions() *conditions {
 	w := &conditions{}
 	w.add(f.Account != "", "+"+ofAccount, f.Account)
 	w.add(f.Ref != "", "ref = ?", f.Ref)
-	w.add(f.Kind != "", "+kind = ?", string(f.Kind))
+	w.add(f.Kind != "", "kind = ?", string(f.Kind))
 	w.add(f.Action != "", "action = ?", f.Action)
 	w.add(f.Actor != "", "actor = ? COLLATE NOCASE", f.Actor)
 	w.add(f.Outcome != "", "outcome = ?", f.Outcome)
@@ -91,8 +91,9 @@ func (tx *Tx) EventBatch(f EventFilter) (events []audit.Event, more bool, err er
 func (tx *Tx) Events(f EventFilter, limit int) ([]audit.Event, error) {
 	w := f.conditions()
 	from := "audit_events"
-	hasNarrowerIndex := f.Ref != "" || f.onlyChanges() || f.onlyFailures()
-	if f.Account != "" && !hasNarrowerIndex {
+	// With any further filter, looking up each event of a large account would be slower than a scan.
+	onlyAccount := EventFilter{Account: f.Account, After: f.After, Before: f.Before}
+	if f.Account != "" && f == onlyAccount {
 		from += " INDEXED BY audit_by_account"
 		w.add(true, ofAccount, f.Account)
 	}
