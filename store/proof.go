@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 
 	"handoffd/internal/audit"
@@ -117,23 +118,39 @@ func storedFields(s *StoredHandoff) []any {
 	}
 }
 
-// StoredHandoff returns the row that has both that ref and its number, or nil.
-// It fails with ErrMalformed if a value cannot be read as its type.
-func (tx *Tx) StoredHandoff(ref string) (*StoredHandoff, error) {
-	var s StoredHandoff
-	const query = "SELECT " + storedColumns + " FROM handoffs WHERE id = ? AND ref = ?"
-	if err := tx.scan(query, []any{handoff.ParseRef(ref), ref}, storedFields(&s)...); err != nil {
-		return nil, malformedUnlessSQLite(err)
+// StoredHandoffs returns, by ref, the rows that have one of those refs and its number.
+// It fails with ErrMalformed if a value of any of them cannot be read as its type.
+func (tx *Tx) StoredHandoffs(refs []string) (map[string]*StoredHandoff, error) {
+	list, err := json.Marshal(refs)
+	if err != nil {
+		return nil, err
 	}
-	if s.Num == 0 {
-		return nil, nil
-	}
-	checks, err := tx.Checks(ref)
+	const rowsQuery = "SELECT " + storedColumns + ` FROM handoffs
+		WHERE ref IN (SELECT value FROM json_each(?)) AND ref = 'h' || id`
+	rows, err := collect(tx, storedFields, rowsQuery, string(list))
 	if err != nil {
 		return nil, malformedUnlessSQLite(err)
 	}
-	s.Checks = checks
-	return &s, nil
+	byRef := make(map[string]*StoredHandoff, len(rows))
+	for i := range rows {
+		byRef[rows[i].Ref()] = &rows[i]
+	}
+
+	const checksQuery = `SELECT ref, criterion, passed, actor, at, evidence FROM checks
+		WHERE ref IN (SELECT value FROM json_each(?))`
+	var ref string
+	var c handoff.Check
+	dest := []any{&ref, &c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence}
+	err = tx.each(checksQuery, []any{string(list)}, dest, func() error {
+		if row := byRef[ref]; row != nil {
+			row.Checks = append(row.Checks, c)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, malformedUnlessSQLite(err)
+	}
+	return byRef, nil
 }
 
 // malformedUnlessSQLite names the only cause, other than SQLite's own errors, for which a read fails.

@@ -4,16 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"strconv"
-	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
+	"github.com/segmentio/encoding/ascii"
+	"github.com/segmentio/encoding/json"
 
 	"handoffd/internal/audit"
-	"handoffd/internal/null"
-	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 	"handoffd/internal/sheet"
 	"handoffd/store"
@@ -102,28 +99,30 @@ func readLinks(db *store.Store, filter store.EventFilter) (links []link, more bo
 // A jsonLine is an exported event. The detail comes last, so that its exact bytes are easy to cut out of the line.
 type jsonLine struct {
 	Seq          int64           `json:"seq"`
-	At           null.Time       `json:"at"`
-	Kind         null.Text       `json:"kind"`
-	Action       null.Text       `json:"action"`
-	Actor        null.Text       `json:"actor"`
-	Via          null.Text       `json:"via"`
-	Session      null.Text       `json:"session"`
-	Account      null.Text       `json:"account"`
-	Ref          null.Text       `json:"ref"`
-	Risk         null.Text       `json:"risk"`
-	Approval     null.Text       `json:"approval"`
-	Outcome      null.Text       `json:"outcome"`
+	At           *string         `json:"at"`
+	Kind         *string         `json:"kind"`
+	Action       *string         `json:"action"`
+	Actor        *string         `json:"actor"`
+	Via          *string         `json:"via"`
+	Session      *string         `json:"session"`
+	Account      *string         `json:"account"`
+	Ref          *string         `json:"ref"`
+	Risk         *string         `json:"risk"`
+	Approval     *string         `json:"approval"`
+	Outcome      *string         `json:"outcome"`
 	DurationMS   *int64          `json:"duration_ms"`
-	Hash         null.Text       `json:"hash"`
-	PrevHash     null.Text       `json:"prev_hash"`
+	Hash         *string         `json:"hash"`
+	PrevHash     *string         `json:"prev_hash"`
 	DetailSHA256 string          `json:"detail_sha256"`
 	DetailText   string          `json:"detail_text,omitempty"` // the stored bytes, if Detail does not have them
 	Detail       json.RawMessage `json:"detail"`
 }
 
 func writeJSONLines(w io.Writer, links []link) error {
+	var line []byte
 	for _, l := range links {
-		line, err := rawjson.Marshal(l.jsonLine())
+		var err error
+		line, err = json.Append(line[:0], l.jsonLine(), 0)
 		if err != nil {
 			return err
 		}
@@ -137,23 +136,24 @@ func writeJSONLines(w io.Writer, links []link) error {
 func (l link) jsonLine() *jsonLine {
 	line := &jsonLine{
 		Seq:          l.Seq,
-		At:           l.At,
-		Kind:         null.Text(l.Kind),
-		Action:       l.Action,
-		Actor:        l.Actor,
-		Via:          l.Via,
-		Session:      l.Session,
-		Account:      l.Account,
-		Ref:          l.Ref,
-		Risk:         l.Risk,
-		Approval:     l.Approval,
-		Outcome:      l.Outcome,
+		At:           orNull(l.At),
+		Kind:         orNull(l.Kind),
+		Action:       orNull(l.Action),
+		Actor:        orNull(l.Actor),
+		Via:          orNull(l.Via),
+		Session:      orNull(l.Session),
+		Account:      orNull(l.Account),
+		Ref:          orNull(l.Ref),
+		Risk:         orNull(l.Risk),
+		Approval:     orNull(l.Approval),
+		Outcome:      orNull(l.Outcome),
 		DurationMS:   l.DurationMS,
-		Hash:         null.Text(l.Hash),
-		PrevHash:     null.Text(l.prevHash),
+		Hash:         orNull(l.Hash),
+		PrevHash:     orNull(l.prevHash),
 		DetailSHA256: l.DetailDigest(),
 	}
-	if detail := printable(l.Detail); gjson.ValidBytes(detail) { // a row that was tampered with can hold anything
+	detail := printable(l.Detail)
+	if json.Valid(detail) { // a row that was tampered with can hold anything
 		line.Detail = detail
 	}
 	if !bytes.Equal(line.Detail, l.Detail) {
@@ -162,9 +162,16 @@ func (l link) jsonLine() *jsonLine {
 	return line
 }
 
+func orNull[T ~string](text T) *string {
+	if text == "" {
+		return nil
+	}
+	return new(string(text))
+}
+
 // printable returns JSON with nothing in it that could act on a terminal.
 func printable(text []byte) []byte {
-	if utf8.Valid(text) && !bytes.ContainsFunc(text, screen.Unsafe) {
+	if ascii.ValidPrint(text) {
 		return text
 	}
 	return []byte(screen.JSON(text))

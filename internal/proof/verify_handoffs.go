@@ -12,6 +12,9 @@ import (
 	"handoffd/store"
 )
 
+// batchSize is the number of handoffs whose rows are read in one query.
+const batchSize = 100
+
 // A handoffCheck compares each handoff's row with a replay of its events.
 type handoffCheck struct {
 	seen  map[int64]bool // the numbers of the handoffs that have a row or events
@@ -20,13 +23,18 @@ type handoffCheck struct {
 
 func (c *handoffCheck) run(ctx context.Context, tx *store.Tx) error {
 	c.seen = map[int64]bool{}
+	var batch []*replay
 	current := newReplay("")
 	err := tx.EachChangeByRef(func(e *audit.Event) error {
 		if string(e.Ref) != current.ref {
-			if err := c.compare(tx, current); err != nil {
-				return err
+			if len(batch) == batchSize {
+				if err := c.compareBatch(tx, batch); err != nil {
+					return err
+				}
+				batch = nil
 			}
 			current = newReplay(string(e.Ref))
+			batch = append(batch, current)
 		}
 		current.apply(e)
 		return ctx.Err()
@@ -34,7 +42,7 @@ func (c *handoffCheck) run(ctx context.Context, tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	if err := c.compare(tx, current); err != nil {
+	if err := c.compareBatch(tx, batch); err != nil {
 		return err
 	}
 	return c.findRowsWithoutEvents(tx)
@@ -58,20 +66,48 @@ func (c *handoffCheck) report(ref string, seq int64, problem string) {
 	c.fault.keepEarlier(Fault{BadSeq: seq, Ref: ref, Problem: ref + " " + problem})
 }
 
-// compare checks the row of the handoff that r has replayed in full.
-func (c *handoffCheck) compare(tx *store.Tx, r *replay) error {
-	if r.last == 0 {
+// compareBatch checks the rows of handoffs that have been replayed in full.
+func (c *handoffCheck) compareBatch(tx *store.Tx, batch []*replay) error {
+	refs := []string{}
+	var replayed []*replay
+	for _, r := range batch {
+		if r.last != 0 {
+			c.seen[handoff.ParseRef(r.ref)] = true
+			refs = append(refs, r.ref)
+			replayed = append(replayed, r)
+		}
+	}
+	rows, err := tx.StoredHandoffs(refs)
+	if errors.Is(err, store.ErrMalformed) {
+		return c.findMalformed(tx, replayed)
+	}
+	if err != nil {
+		return err
+	}
+	for _, r := range replayed {
+		if err := c.compare(tx, r, rows[r.ref]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findMalformed compares a batch row by row, to learn which cannot be read.
+func (c *handoffCheck) findMalformed(tx *store.Tx, batch []*replay) error {
+	if len(batch) == 1 {
+		c.report(batch[0].ref, batch[0].last, "was changed: a column holds a value of the wrong type")
 		return nil
 	}
-	c.seen[handoff.ParseRef(r.ref)] = true
-	row, err := tx.StoredHandoff(r.ref)
-	switch {
-	case errors.Is(err, store.ErrMalformed):
-		c.report(r.ref, r.last, "was changed: a column holds a value of the wrong type")
-		return nil
-	case err != nil:
-		return err
-	case row == nil:
+	for _, r := range batch {
+		if err := c.compareBatch(tx, []*replay{r}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *handoffCheck) compare(tx *store.Tx, r *replay, row *store.StoredHandoff) error {
+	if row == nil {
 		c.report(r.ref, r.last, "has events, but its row was removed from handoffs")
 		return nil
 	}
