@@ -1,12 +1,22 @@
 package action
 
 import (
+	"cmp"
 	"unicode/utf8"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
 )
+
+// resultBudget is the most characters in a result, unless the caller asks for more.
+const resultBudget = 20_000
+
+// page settles a list's length. A longer page gets room in proportion.
+func (c *call) page(limit, byDefault int) int {
+	c.budget = resultBudget * max(limit, byDefault) / byDefault
+	return cmp.Or(limit, byDefault)
+}
 
 // A shrinker is a result that can leave items to a later call.
 type shrinker interface {

@@ -37,8 +37,12 @@ type Effects struct {
 // reads returns the effects of a capability that only shows things.
 func reads(network bool) Effects {
 	e := Effects{
-		Network: network, Repeats: true, Outside: "None.", Affects: "Only the caller, who gets to read the result.",
-		Undo: "Nothing changes, but what is read stays read.", Next: "The caller's next identical call is answered, once.",
+		Network: network,
+		Repeats: true,
+		Outside: "None.",
+		Affects: "Only the caller, who gets to read the result.",
+		Undo:    "Nothing changes, but what is read stays read.",
+		Next:    "The caller's next identical call is answered, once.",
 	}
 	if network {
 		e.Outside = "It may read from ConnexAgents."
@@ -49,8 +53,12 @@ func reads(network bool) Effects {
 // changesLocally returns the effects of a capability that changes only the database.
 func changesLocally(undo string) Effects {
 	return Effects{
-		Changes: true, Repeats: true, Outside: "None: nothing changes at ConnexAgents.",
-		Affects: "Whoever uses this account on this machine.", Undo: undo, Next: "The change is made once, and logged.",
+		Changes: true,
+		Repeats: true,
+		Outside: "None: nothing changes at ConnexAgents.",
+		Affects: "Whoever uses this account on this machine.",
+		Undo:    undo,
+		Next:    "The change is made once, and logged.",
 	}
 }
 
@@ -69,19 +77,19 @@ type Capability struct {
 	Lenient bool           // unknown arguments are dropped, as connexagents-mcp does
 
 	replacesFile bool // it must find the database unopened, and works without one
-	rechecksKey  bool // it starts with recheckKey, so identify may go by memory
+	rechecksKey  bool // it starts with recheckKey, so identify may use the key last found
 
-	in, out reflect.Type
-	run     func(c *call, in any) (any, error)
-	input   func() *schema.Schema
+	out   reflect.Type
+	run   func(c *call, in any) (any, error)
+	input func() *schema.Schema
 }
 
 // define binds a capability to its typed function. In is a flat struct whose
-// tags give the input schema, and may implement checker and holder.
+// tags give the input schema, and may implement checker, holder and amender.
 func define[In, Out any](c Capability, run func(*call, *In) (Out, error)) *Capability {
-	c.in, c.out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	c.out = reflect.TypeFor[Out]()
 	c.run = func(call *call, in any) (any, error) { return run(call, in.(*In)) }
-	c.input = sync.OnceValue(func() *schema.Schema { return schema.Input(c.in, c.Lenient) })
+	c.input = sync.OnceValue(func() *schema.Schema { return schema.Input(reflect.TypeFor[In](), c.Lenient) })
 	return &c
 }
 
@@ -113,7 +121,10 @@ func (c *Capability) Output() *schema.Schema { return schema.Of(c.out) }
 
 // Codes returns every code with which the capability can fail.
 func (c *Capability) Codes() []errcode.Code {
-	codes := append([]errcode.Code{errcode.InvalidInput, errcode.PolicyViolation, errcode.StorageUnavailable, errcode.Cancelled, errcode.Internal}, c.Errors...)
+	codes := []errcode.Code{
+		errcode.InvalidInput, errcode.PolicyViolation, errcode.StorageUnavailable, errcode.Cancelled, errcode.Internal,
+	}
+	codes = append(codes, c.Errors...)
 	if c.Scope == OwnAccount { // a new key is first tried at the service
 		codes = append(codes, errcode.NotConfigured, errcode.Unauthorized, errcode.ServiceUnavailable)
 	}

@@ -3,6 +3,9 @@
 // A capability is declared as data and listed in the registry. Engine.Run takes
 // each call through decode, mask, policy, validate, confirmation, run and audit.
 // Adapters only translate and say who is calling.
+//
+// The files are in three groups: path_* is that path (start with path_run.go), tool_*
+// the MCP tools, and admin_* the commands that no agent may call over MCP.
 package action
 
 import (
@@ -54,16 +57,23 @@ type Engine struct {
 	startSender SenderStarter
 	hookStarter *hook.Starter
 
-	lastOwn  atomic.Pointer[account.Credential]
-	watching atomic.Bool
-	waiters  atomic.Int32
+	lastOwn  atomic.Pointer[account.Credential] // see ownCredential
+	watching atomic.Bool                        // this process has a watcher
+	waiters  atomic.Int32                       // how many calls of wait_for_handoff are running
 }
 
 // New returns an engine. It touches neither the disk nor the network.
 func New(o Options) *Engine {
 	e := &Engine{
-		settings: o.Settings, store: o.Store, client: o.Client, masker: o.Masker, log: o.Log,
-		readOnly: o.ReadOnly, clock: o.Now, session: randomID(12), limiter: rate.NewLimiter(rate.Inf, 0),
+		settings:    o.Settings,
+		store:       o.Store,
+		client:      o.Client,
+		masker:      o.Masker,
+		log:         o.Log,
+		readOnly:    o.ReadOnly,
+		clock:       o.Now,
+		session:     randomID(12),
+		limiter:     rate.NewLimiter(rate.Inf, 0),
 		startSender: o.StartSender,
 		keys:        account.NewKeys(o.Settings, o.Store, o.Client, o.Masker),
 		hookStarter: &hook.Starter{Store: o.Store, Configured: len(o.Settings.OnEvent) > 0},
@@ -77,7 +87,7 @@ func New(o Options) *Engine {
 	return e
 }
 
-// Hurry makes calls give up soon on a locked database, so that the process can end.
+// BeginShutdown makes calls give up soon on a locked database, so that the process can end.
 func (e *Engine) BeginShutdown() { e.store.BeginShutdown() }
 
 // Close releases the database and the connections. Calls and watchers must have ended.
@@ -89,7 +99,7 @@ func (e *Engine) Close() error {
 
 // Mask returns text without secrets, for an adapter's own messages.
 func (e *Engine) Mask(text string) string {
-	e.keys.Ring()
+	e.keys.Ring() // which teaches the masker our keys
 	return e.masker.Text(text)
 }
 

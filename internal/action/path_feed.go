@@ -2,7 +2,6 @@ package action
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"handoffd/internal/account"
@@ -17,8 +16,6 @@ import (
 // feedTick is how often a feed looks at the log's head. Other processes
 // have no way to wake this one.
 const feedTick = 100 * time.Millisecond
-
-var errEnough = errors.New("enough")
 
 // A Feed follows the log as any process adds to it.
 type Feed struct {
@@ -55,16 +52,19 @@ func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter 
 			return nil, errcode.Invalid(problems...)
 		}
 	}
-	f := &Feed{c, store.EventFilter{Changes: true}}
-	err := c.identify(account.AllRoutes)
-	if err == nil {
-		err = c.store.Read(func(tx *store.Tx) (err error) {
-			if filter != nil {
-				f.filter, err = filter.resolve(c, tx)
-			}
-			return errors.Join(err, f.start(tx, 0))
-		})
+	if err := c.identify(account.AllRoutes); err != nil {
+		return nil, e.asError(err)
 	}
+	f := &Feed{call: c, filter: store.EventFilter{Changes: true}}
+	err := c.store.Read(func(tx *store.Tx) (err error) {
+		if filter != nil {
+			f.filter, err = filter.resolve(c, tx)
+			if err != nil {
+				return err
+			}
+		}
+		return f.start(tx, 0)
+	})
 	if err != nil {
 		return nil, e.asError(err)
 	}
@@ -74,7 +74,8 @@ func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter 
 // start puts the feed after a seq, or at the head if that is 0.
 func (f *Feed) start(tx *store.Tx, after int64) error {
 	head, err := tx.Head()
-	if f.filter.After = head.Seq; after > 0 {
+	f.filter.After = head.Seq
+	if after > 0 {
 		f.filter.After = min(after, head.Seq)
 	}
 	return err
@@ -83,7 +84,11 @@ func (f *Feed) start(tx *store.Tx, after int64) error {
 // Next waits for more entries.
 func (f *Feed) Next(ctx context.Context) (entries []Entry, err error) {
 	for {
-		if err := f.call.store.Read(func(tx *store.Tx) error { entries, err = f.read(tx); return err }); err != nil || entries != nil {
+		err = f.call.store.Read(func(tx *store.Tx) (err error) {
+			entries, err = f.read(tx)
+			return err
+		})
+		if err != nil || entries != nil {
 			return entries, err
 		}
 		if err := awake.Sleep(ctx, feedTick); err != nil {
@@ -99,9 +104,10 @@ func (f *Feed) read(tx *store.Tx) (entries []Entry, err error) {
 	}
 	if f.call.scope != "" { // the account may have been merged since
 		key, err := tx.Key(f.call.own.Fingerprint())
-		if f.filter.Account = key.Account; err != nil || key.Account == "" {
+		if err != nil || key.Account == "" {
 			return nil, err
 		}
+		f.filter.Account = key.Account
 	}
 	events, more, err := tx.EventBatch(f.filter)
 	if err != nil {

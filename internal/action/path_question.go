@@ -43,24 +43,27 @@ type Datum struct {
 func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 	capability := Lookup(a.Action)
 	q := &Question{
-		ID: a.ID, State: a.StateAt(c.now()), Action: a.Action, Title: capability.Title, Risk: a.Risk, Reason: a.Reason,
-		Account: a.Account, Ref: a.Ref, RequestedBy: a.RequestedBy, RequestedAt: a.RequestedAt, ExpiresAt: a.ExpiresAt,
-		Data: []Datum{}, Effects: capability.Effects,
-	}
-	for name, value := range gjson.Parse(a.Args).ForEach {
-		if items := value.Array(); value.IsArray() && len(items) > 0 {
-			for i, item := range items {
-				q.Data = append(q.Data, Datum{fmt.Sprintf("%s %d", name.Str, i+1), item.String()})
-			}
-		} else {
-			q.Data = append(q.Data, Datum{name.Str, value.String()})
-		}
+		ID:          a.ID,
+		State:       a.StateAt(c.now()),
+		Action:      a.Action,
+		Title:       capability.Title,
+		Risk:        a.Risk,
+		Reason:      a.Reason,
+		Account:     a.Account,
+		Ref:         a.Ref,
+		RequestedBy: a.RequestedBy,
+		RequestedAt: a.RequestedAt,
+		ExpiresAt:   a.ExpiresAt,
+		Data:        dataOf(a.Args),
+		Effects:     capability.Effects,
 	}
 	accounts, err := tx.Accounts(a.Account)
 	if err != nil {
 		return nil, err
-	} else if len(accounts) == 1 {
-		q.AccountName, q.Service = accounts[0].Name, null.Text(accounts[0].URL)
+	}
+	if len(accounts) == 1 {
+		q.AccountName = accounts[0].Name
+		q.Service = null.Text(accounts[0].URL)
 	}
 	h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
 	if err != nil {
@@ -73,6 +76,22 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 	return q, err
 }
 
+// dataOf lists a caller's arguments in their own order, with each item of a list numbered.
+func dataOf(args string) []Datum {
+	data := []Datum{}
+	for name, value := range gjson.Parse(args).ForEach {
+		items := value.Array()
+		if !value.IsArray() || len(items) == 0 {
+			data = append(data, Datum{Name: name.Str, Value: value.String()})
+			continue
+		}
+		for i, item := range items {
+			data = append(data, Datum{Name: fmt.Sprintf("%s %d", name.Str, i+1), Value: item.String()})
+		}
+	}
+	return data
+}
+
 // String lays the question out. Each text from an agent is quoted on one line,
 // with anything invisible escaped, so that it cannot pass for our own words.
 func (q *Question) String() string {
@@ -83,13 +102,15 @@ func (q *Question) String() string {
 	line("Why you", q.Reason)
 	line("Asked by", strconv.Quote(string(q.RequestedBy))+" (its own name for itself), at "+string(q.RequestedAt))
 	if q.Service != "" {
-		line("Account", q.Account+" "+strconv.Quote(string(cmp.Or(q.AccountName, "key from the environment")))+" at "+string(q.Service))
+		name := cmp.Or(q.AccountName, "key from the environment")
+		line("Account", fmt.Sprintf("%s %q at %s", q.Account, name, q.Service))
 	}
 	if q.Ref != "" {
 		line("Handoff", string(q.Ref)+" "+strconv.Quote(string(q.Summary)))
 	}
 	for _, other := range q.Lookalikes {
-		line("May repeat", fmt.Sprintf("%s (%s, in account %s) %q", other.Ref, other.State, other.Account, other.Summary))
+		line("May repeat", fmt.Sprintf("%s (%s, in account %s) %q",
+			other.Ref, other.State, other.Account, other.Summary))
 		line("If one agent", "deny this, and run `"+other.Merge+"`")
 	}
 	b.WriteString("\nThe exact data. What is in quotes was written by the caller, not by handoffd:\n")

@@ -1,7 +1,6 @@
 package action
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"time"
@@ -24,10 +23,10 @@ type callDetail struct {
 
 func nothing(*store.Tx) error { return nil }
 
-// kept is a failure whose changes stand.
+// failAfterCommit is a failure whose changes stand.
 type failAfterCommit struct{ failure *errcode.Error }
 
-func (k failAfterCommit) Error() string { return k.failure.Error() }
+func (f failAfterCommit) Error() string { return f.failure.Error() }
 
 // write runs fn in a transaction, which commits only if the call passes the gate.
 func (c *call) write(fn func(*store.Tx) error) error {
@@ -45,7 +44,7 @@ func (c *call) write(fn func(*store.Tx) error) error {
 }
 
 // commit is write for a call's last step: the call event commits with the change.
-// To commit the change and still fail, fn returns kept.
+// To commit the change and still fail, fn returns failAfterCommit.
 func (c *call) commit(fn func(*store.Tx) error) error {
 	var outcome failAfterCommit
 	err := c.write(func(tx *store.Tx) error {
@@ -69,38 +68,43 @@ func (c *call) finish(failure *errcode.Error) *errcode.Error {
 	if c.logged {
 		return failure
 	}
-	log := c.store.Log
-	storageFailed := failure != nil && failure.Code == errcode.StorageUnavailable
-	if storageFailed {
-		if !c.store.SyncFailed() {
-			return failure
+	log := func(tx *store.Tx) error { return c.logAlone(tx, failure) }
+	if failure != nil && failure.Code == errcode.StorageUnavailable {
+		if c.store.SyncFailed() { // the call may have committed a change, so it belongs in the log
+			_ = c.store.WritePatiently(log)
 		}
-		log = c.store.WritePatiently // the call may have committed a change, so it belongs in the log
-	}
-	err := log(func(tx *store.Tx) error {
-		// An approved call that can never work must not be tried for ever.
-		if c.approval != nil && !c.cleared && (failure == nil || !failure.Transient()) {
-			if _, err := c.useApproval(tx); err != nil {
-				return err
-			}
-		}
-		if failure != nil && c.ref == "" && c.account != "" {
-			if h, err := tx.Find(c.account, gjson.GetBytes(c.args.JSON, "handoff_id").Str); err != nil {
-				return err
-			} else if h != nil {
-				c.about(h)
-			}
-		}
-		return c.logCall(tx, failure)
-	})
-	if storageFailed {
 		return failure
 	}
-	return cmp.Or(c.asError(err), failure)
+	if err := c.store.Log(log); err != nil {
+		return c.asError(err)
+	}
+	return failure
+}
+
+// logAlone logs a call that has no change to commit with.
+func (c *call) logAlone(tx *store.Tx, failure *errcode.Error) error {
+	// An approved call that can never work must not be tried for ever.
+	worthRetrying := failure != nil && failure.Transient()
+	if c.approval != nil && !c.cleared && !worthRetrying {
+		if _, err := c.useApproval(tx); err != nil {
+			return err
+		}
+	}
+	// A call that was refused early is still logged under the handoff that it named.
+	if failure != nil && c.ref == "" && c.account != "" {
+		h, err := tx.Find(c.account, gjson.GetBytes(c.args.JSON, "handoff_id").Str)
+		if err != nil {
+			return err
+		}
+		if h != nil {
+			c.about(h)
+		}
+	}
+	return c.logCall(tx, failure)
 }
 
 func (c *call) logCall(tx *store.Tx, failure *errcode.Error) error {
-	detail := callDetail{c.args.JSON, c.args.Masked}
+	detail := callDetail{Args: c.args.JSON, Masked: c.args.Masked}
 	// The handoff may have been erased since the call read it. A successful read has no text to keep out.
 	if c.ref != "" && (failure != nil || c.capability.Effects.Changes) {
 		h, err := tx.Handoff(handoff.ParseRef(c.ref))
@@ -116,7 +120,9 @@ func (c *call) logCall(tx *store.Tx, failure *errcode.Error) error {
 	if err != nil {
 		return err
 	}
-	if e.Outcome, e.DurationMS = "ok", new(time.Since(c.start).Milliseconds()); failure != nil {
+	e.DurationMS = new(time.Since(c.start).Milliseconds())
+	e.Outcome = "ok"
+	if failure != nil {
 		e.Outcome = null.Text(failure.Code)
 	}
 	return tx.Append(e)
@@ -148,7 +154,9 @@ func (c *call) author() ledger.Author {
 
 // about makes h the subject of the call's events.
 func (c *call) about(h *handoff.Handoff) {
-	c.account, c.ref, c.erased = h.Account, h.Ref(), h.ErasedAt != ""
+	c.account = h.Account
+	c.ref = h.Ref()
+	c.erased = h.ErasedAt != ""
 }
 
 // find returns the handoff that the caller means by id, and makes it the call's subject.
@@ -156,7 +164,8 @@ func (c *call) find(tx *store.Tx, id string) (*handoff.Handoff, error) {
 	h, err := tx.Find(c.scope, id)
 	if err != nil {
 		return nil, err
-	} else if h == nil {
+	}
+	if h == nil {
 		return nil, errcode.NoHandoff()
 	}
 	c.about(h)

@@ -64,7 +64,8 @@ func Lookup(name string) *Capability {
 
 // CheckRisk says whether [risk] may give the named capability that risk.
 func CheckRisk(name string, risk handoff.Risk) error {
-	switch c := Lookup(name); {
+	c := Lookup(name)
+	switch {
 	case c == nil:
 		var tools []string
 		for _, c := range Registry() {

@@ -1,71 +1,18 @@
 package action
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime/debug"
 	"time"
 
 	"handoffd/internal/account"
-	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/schema"
 )
-
-const (
-	// resultBudget is the most characters in a result, unless the caller asks for more.
-	resultBudget = 20_000
-)
-
-// A Caller is who an adapter says is calling.
-type Caller struct {
-	Actor   string // self-declared
-	Via     audit.Via
-	Person  bool   // at a terminal, or signed in to the web page
-	Project string // where the caller works, if that means something
-}
-
-// A Request is one call of a capability.
-type Request struct {
-	Caller
-	Name string // of a capability in the registry; for Refuse, whatever was asked for
-	Args []byte // JSON, as it came
-	// Local answers from stored state only, as resources do.
-	Local bool
-
-	// An adapter that can put a Question to a person sets Ask if it can wait for
-	// the answer, or else CanRelay, and then brings the Answer in its next call.
-	Ask      func(context.Context, *Question) bool
-	CanRelay bool
-	Answer   *Answer
-
-	// Progress, if set, is told now and then how far a long call has got.
-	Progress func(done, total int64)
-	// Stream receives the output of the capabilities whose output has no bound.
-	Stream io.Writer
-
-	// OfferedKey is the key for login to save. It is no argument, because arguments are logged.
-	OfferedKey string
-	// LoginPrompts, if set, let login put its questions to a person.
-	LoginPrompts *account.Prompts
-}
-
-// A Result is what a call returned.
-type Result struct {
-	Value any // the capability's output type, whole
-	// Relay comes with confirmation_required, when the adapter should ask a person and call again.
-	Relay *Relay
-
-	budget int
-}
-
-// JSON encodes the result. Its longest texts are cut if it would flood a model's context.
-func (r Result) JSON() ([]byte, error) { return fitBudget(r.Value, r.budget) }
 
 // A call is the state of one Request on its way through Run.
 type call struct {
@@ -109,7 +56,8 @@ func (e *Engine) Run(ctx context.Context, req Request) (Result, *errcode.Error) 
 
 // Do is Run for callers in Go: in is marshalled, and the result comes typed.
 func Do[Out any](ctx context.Context, e *Engine, req Request, in any) (out Out, err error) {
-	if req.Args, err = rawjson.Marshal(in); err != nil {
+	req.Args, err = rawjson.Marshal(in)
+	if err != nil {
 		return out, err
 	}
 	result, failure := e.Run(ctx, req)
@@ -157,14 +105,17 @@ func (c *call) execute() (out any, err error) {
 	if err := c.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if out, err = c.attempt(); !errors.Is(err, errGated) {
+	out, err = c.attempt()
+	if !errors.Is(err, errGated) {
 		return out, err
 	}
 	if err := c.confirm(); err != nil {
 		return nil, err
 	}
-	if out, err = c.attempt(); errors.Is(err, errGated) {
-		return nil, errcode.New(errcode.PermissionDenied, "get_next_actions shows where things stand.", "the approval has been used elsewhere, or the risk has risen since it was given")
+	out, err = c.attempt()
+	if errors.Is(err, errGated) {
+		return nil, errcode.New(errcode.PermissionDenied, "get_next_actions shows where things stand.",
+			"the approval has been used elsewhere, or the risk has risen since it was given")
 	}
 	return out, err
 }
@@ -200,19 +151,14 @@ func (c *call) attempt() (any, error) {
 	return c.capability.run(c, c.args.Value)
 }
 
-// page settles a list's length. A longer page gets room in proportion.
-func (c *call) page(limit, byDefault int) int {
-	c.budget = resultBudget * max(limit, byDefault) / byDefault
-	return cmp.Or(limit, byDefault)
-}
-
-// spend takes one request to the service from the rate limit.
+// takeRateToken takes one request to the service from the rate limit.
 func (c *call) takeRateToken() error {
 	if c.limiter.AllowN(c.clock(), 1) {
 		return nil
 	}
-	e := errcode.New(errcode.RateLimited, "Wait, then call again. To follow a handoff, use wait_for_handoff rather than a loop.",
+	const hint = "Wait, then call again. To follow a handoff, use wait_for_handoff rather than a loop."
+	e := errcode.New(errcode.RateLimited, hint,
 		"this process has used up its rate_limit of %d requests a minute; nothing was sent", c.settings.RateLimit)
-	e.RetryAfter = 1 + 59/c.settings.RateLimit
+	e.RetryAfter = 1 + 59/c.settings.RateLimit // the seconds until the next token, rounded up
 	return e
 }
