@@ -72,8 +72,8 @@ func (c *call) openMirror() (*mirror.Mirror, error) {
 	return m, nil
 }
 
-// mirrorAnchor returns the last event that the mirror holds of this log.
-func (c *call) mirrorAnchor() (head audit.Checkpoint, err error) {
+// mirrorCheckpoint returns the last event that the mirror holds of this log.
+func (c *call) mirrorCheckpoint() (head audit.Checkpoint, err error) {
 	m, err := c.openMirror()
 	if err != nil {
 		return head, err

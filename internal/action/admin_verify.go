@@ -48,7 +48,7 @@ func verifyAudit() *Capability {
 func runVerify(c *call, in *VerifyInput) (proof.Verification, error) {
 	options := proof.VerifyOptions{Now: c.now(), Checkpoints: in.parsed, Progress: c.Progress}
 	if in.Mirror {
-		checkpoint, err := c.mirrorAnchor()
+		checkpoint, err := c.mirrorCheckpoint()
 		if err != nil {
 			return proof.Verification{}, err
 		}
