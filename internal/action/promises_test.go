@@ -57,7 +57,7 @@ func TestPromisesHoldInAnyOrderOfEvents(t *testing.T) {
 		m := &model{sim: newSim(t), secret: "cxa_" + rand.Text(), refs: map[string]string{}}
 		m.holder = m.Agent
 		m.hasID = rapid.Bool().Draw(rt, "has an agent id")
-		m.sim.stop()
+		m.stop()
 		m.startProcesses()
 		defer func() { m.stop(); m.gated.stop(); m.API.Close() }()
 		for n := range 3 {

@@ -41,7 +41,7 @@ func TestAddingNotesLosesNoLineAndIsIdempotent(t *testing.T) {
 		if !strings.HasPrefix(strings.TrimSpace(sum), strings.TrimSpace(notes)) {
 			t.Fatalf("%q does not start with the old notes", sum)
 		}
-		for _, line := range strings.Fields(more) {
+		for line := range strings.FieldsSeq(more) {
 			if !strings.Contains(" "+strings.Join(strings.Fields(sum), " ")+" ", " "+line+" ") {
 				t.Fatalf("%q lacks %q", sum, line)
 			}

@@ -74,11 +74,11 @@ func TestOnlyAnApprovalThatCouldBeUsedIsVoided(t *testing.T) {
 	} {
 		approval := &handoff.Approval{ID: "ap_1", Account: "theirs", State: state, RequestedAt: "1", ExpiresAt: "2"}
 		events := write(t, func(tx *store.Tx, by ledger.Author) error { return by.Void(tx, approval) })
-		got := string(approval.State)
+		parts := []string{string(approval.State)}
 		for _, e := range events {
-			got += fmt.Sprintf(" [%s %s %s]", e.Kind, e.Account, e.Ref)
+			parts = append(parts, fmt.Sprintf("[%s %s %s]", e.Kind, e.Account, e.Ref))
 		}
-		if got != want {
+		if got := strings.Join(parts, " "); got != want {
 			t.Errorf("%s: got %q, want %q", state, got, want)
 		}
 	}
