@@ -74,6 +74,9 @@ func (tx *Tx) Head() (audit.Checkpoint, error) {
 // records a change of state, and makes the commit a synced one.
 func (tx *Tx) Append(e *audit.Event) error {
 	const query = "INSERT INTO audit_events (" + eventColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	if tx.store.rewound && bringsNeed(e.Kind) {
+		return tx.Rewound()
+	}
 	e.Seq = tx.head.Seq + 1
 	e.Hash = e.Sum(tx.head.Hash, audit.Digest(e.Detail))
 	err := tx.exec(query,

@@ -84,6 +84,9 @@ func (s *Store) connect() error {
 	if err := s.conn.exec("PRAGMA busy_timeout = 1"); err != nil {
 		return err
 	}
+	if err := s.detectRewind(); err != nil {
+		return err
+	}
 	if err := s.writeMarker(); err != nil {
 		return err
 	}

@@ -20,11 +20,14 @@ type Remains struct {
 	Refs     map[int64]string   // the account of each handoff that any event names, by number
 	Seqs     []int64            // of all the events that could be read
 	LastSeq  int64              // the highest seq that an event or a saved checkpoint shows
+	Diverged bool               // an event differs from its saved checkpoint, so the file is not the one that they describe
 	LastNum  int64              // the highest number that it had given out or retired
 
 	Accounts []Account
 	Merges   map[string]string // for each account that was merged away, the one that took it
 	Keys     map[string]string // accounts, by fingerprint
+
+	savedHashes map[int64]string // the checkpoints, by seq
 }
 
 // A Salvaged is a handoff with what was added to it here.
@@ -37,10 +40,12 @@ type Salvaged struct {
 // salvage reads what it can from a copy, made in dir, of the database at target.
 func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 	r := &Remains{Refs: map[int64]string{}, Merges: map[string]string{}, Keys: map[string]string{}}
+	r.savedHashes = map[int64]string{}
 	saved, _ := os.ReadFile(s.CheckpointsPath()) // there may be none
 	for line := range strings.Lines(string(saved)) {
 		if checkpoint, err := audit.ParseCheckpoint(line); err == nil {
 			r.LastSeq = max(r.LastSeq, checkpoint.Seq)
+			r.savedHashes[checkpoint.Seq] = checkpoint.Hash
 		}
 	}
 	// A WAL whose database has gone may belong to the file being restored.
@@ -111,6 +116,9 @@ func (r *Remains) readEvents(tx *Tx) {
 		r.LastSeq = max(r.LastSeq, e.Seq)
 		if e.Erased() {
 			r.Erased = append(r.Erased, audit.Checkpoint{Seq: e.Seq, Hash: e.Hash})
+		}
+		if hash, saved := r.savedHashes[e.Seq]; saved && hash != e.Hash {
+			r.Diverged = true
 		}
 		num := handoff.ParseRef(string(e.Ref))
 		if num == 0 {

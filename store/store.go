@@ -42,6 +42,7 @@ type Store struct {
 	opening sync.Mutex
 	opened  atomic.Bool
 	closed  bool
+	rewound bool // see errRewound
 	db      *sql.DB
 	file    fs.FileInfo  // as it was opened
 	inUse   *flock.Flock // held, shared, for as long as the file is open

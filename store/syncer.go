@@ -124,6 +124,9 @@ func (s *Store) flush(closing bool) error {
 }
 
 func (s *Store) saveCheckpoint(head audit.Checkpoint) error {
+	if s.rewound {
+		return nil
+	}
 	f, err := os.OpenFile(s.CheckpointsPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,14 @@ func confirmRestore(cmd *cobra.Command, in input) error {
 	if in.has("file") == in.isTrue("fresh") {
 		return usageWithHelp(cmd, "give either FILE or --fresh")
 	}
-	const question = "This replaces the database and its log, and keeps the old files. Go on?"
+	replacement := "a new one"
+	if in.has("file") {
+		if _, err := os.Stat(in.text("file")); err != nil {
+			return nil // the call goes ahead, to be refused and logged
+		}
+		replacement = screen.Clean(in.text("file"))
+	}
+	question := "This replaces the database and its log with " + replacement + ", and keeps the old files. Go on?"
 	if atTerminal() && !confirm(cmd.Context(), question) {
 		return errors.New("not restored")
 	}

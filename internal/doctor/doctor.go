@@ -93,6 +93,9 @@ func (c *checker) checkDatabase(tx *store.Tx) error {
 		c.report("database", Fault, store.DamageHint, "%s is damaged: %s", c.Store.Path(), damage)
 		return nil
 	}
+	if err := tx.Rewound(); err != nil {
+		return err
+	}
 	accounts, err := c.Keys.Describe(tx, "", null.At(c.Now()))
 	if err != nil {
 		return err

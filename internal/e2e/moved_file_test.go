@@ -116,3 +116,30 @@ func TestSymlinkedFileWorks(t *testing.T) {
 	move(t, target, target+".aside")
 	wantWords(t, r.Run("list").Exits(1).Stderr, "missing")
 }
+
+func TestABackupCopiedOverTheFileTakesNoNeedUntilItIsRestored(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	file := func(n int) rig.Result {
+		s := r.MCP()
+		defer s.Close()
+		return s.Call("find_specialist", rig.Need(n))
+	}
+	backup := filepath.Join(t.TempDir(), "backup.db")
+	file(1).OK()
+	r.Run("backup", backup).OK()
+	file(2).OK()
+	restoreBackup(t, backup, r)
+
+	for range 12 { // until the log is longer than it ever was
+		r.Run("list").OK()
+	}
+	storageRefuses(t, file(2), "handoffd restore")
+	wantWords(t, r.Run("doctor").Exits(1).Stdout, "filed twice", "handoffd restore")
+	postsAre(t, r, 2)
+
+	r.Terminal("restore", backup).Answer("backup.db", "y").Wait().OK()
+	if ref := file(3).OK().Get("tracking.ref").Str; ref == "h2" {
+		t.Error("h2 was given out twice")
+	}
+}

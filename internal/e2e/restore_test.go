@@ -200,7 +200,7 @@ func TestRestoreWithoutTheOldFileSkipsItsRefs(t *testing.T) {
 			t.Parallel()
 			r, file := backedUp(t)
 			lose(t, r)
-			wantWords(t, runRestore(r, file+".typo").Exits(1).Stdout, "cannot be read")
+			wantWords(t, r.Terminal("restore", file+".typo").Wait().Exits(1).Stdout, "cannot be read")
 			wantWords(t, runRestore(r, file).OK().Stdout, "nothing was carried over")
 			fileNeeds(r, 4)
 			if got := r.Int("SELECT max(id) FROM handoffs"); got <= 3 {

@@ -98,6 +98,9 @@ func (c *carrier) reserveRefs(old *store.Remains, needs []*need) error {
 	}
 	shared, _ := slices.BinarySearch(old.Seqs, c.backupHead+1)
 	readSince := int64(len(old.Seqs) - shared)
+	if old.Diverged { // what was read since took the place of events that are lost
+		readSince = 0
+	}
 	c.report.Unread = max(0, old.LastSeq-c.backupHead-readSince)
 	return c.tx.RetireNums(last + (c.report.Unread+1)/2)
 }
