@@ -32,7 +32,7 @@ func AddNotes(notes, more string) string {
 }
 
 // withoutRepeat returns nothing if old has all the lines. Otherwise it leaves off the longest
-// start that also starts a paragraph of old, or else an end that is how old begins.
+// start that also starts or ends a paragraph of old, or else an end that is how old begins.
 func withoutRepeat(old, lines []string) []string {
 	longest := 0
 	for i := range old {
@@ -41,7 +41,8 @@ func withoutRepeat(old, lines []string) []string {
 			return nil
 		}
 		startsParagraph := i == 0 || isBlank(old[i-1])
-		if startsParagraph && n > longest && canPart(lines, n) {
+		endsParagraph := i+n == len(old) || isBlank(old[i+n])
+		if (startsParagraph || endsParagraph) && n > longest && canPart(lines, n) {
 			longest = n
 		}
 	}

@@ -20,6 +20,8 @@ func TestAddNotes(t *testing.T) {
 		{"a\nok\nb", " ok ", "a\nok\nb"},
 		{"mine\ntheirs", "mine\nnew", "mine\ntheirs\n\nnew"},
 		{"mine\n\ntheirs", "mine\n\nnew", "mine\n\ntheirs\n\nnew"},
+		{"- a\n- b", "- b\n- c", "- a\n- b\n\n- c"},
+		{"- a\n- b\n\n- c", "- a\n- b\n- c\n- d", "- a\n- b\n\n- c\n\n- d"},
 		{"old", "new\nold", "old\n\nnew"},
 		{"passed", "second try:\npassed", "passed\n\nsecond try:\npassed"},
 		{"Steps:\n1. a", "Steps:\n1. b", "Steps:\n1. a\n\nSteps:\n1. b"},

@@ -60,6 +60,7 @@ var leaks = []string{
 	"⟦github_pat_{a22}_{a59}⟧ ⟦glpat-{a20}⟧ ⟦ASIA{A16}⟧ ⟦xoxb-123-456-{a24}⟧ ⟦sk_live_{a24}⟧ ⟦whsec_{a32}⟧",
 	"⟦sk-{a48}⟧, ⟦sk-ant-api03-{a90}⟧, ⟦AIza{a35}⟧, ⟦npm_{a36}⟧, ⟦pypi-{a80}⟧, ⟦SG.{a22}.{a43}⟧, ⟦hf_{a34}⟧.",
 	"https://hooks.slack.com/services/⟦T{A8}/B{A8}/{a24}⟧ answers 404",
+	"https://hooks.example.test/services/T0123/B0123/⟦{a32}⟧ answers 404",
 	"\x1b[31m⟦ghp_{a36}⟧\x1b[0m 密钥⟦ghp_{a36}⟧无效",
 	"The password is ⟦{w6}2x9⟧, and it fails",
 	"the password for the staging user is ⟦{w6}42⟧.",

@@ -42,6 +42,8 @@ func keyFollows(start, segment string) bool {
 		return !isPageName || isRPCHost(host)
 	case isAPIVersion(parent), listed(keyParents, parent), classify(parent) >= doubtful:
 		return true
+	case strings.HasPrefix(host, "hook"), strings.HasPrefix(host, "webhook"): // its address is the credential
+		return true
 	}
 	// A node's URL names a network, and then the key.
 	return isRPCHost(host) && !strings.Contains(path, "/") && !strings.HasPrefix(segment, "0x")
