@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"path/filepath"
 
 	"golang.org/x/term"
 
@@ -41,27 +40,4 @@ func username() string {
 		return ""
 	}
 	return u.Username
-}
-
-// project returns the working directory's repository, or else the directory
-// itself, unless that is only where a host happened to start us.
-func project() string {
-	cwd, err := os.Getwd()
-	if err != nil || isDefaultDirectory(cwd) {
-		return ""
-	}
-	for dir := cwd; !isDefaultDirectory(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return cwd
-}
-
-// isDefaultDirectory reports whether programs start in dir when they have no project.
-func isDefaultDirectory(dir string) bool {
-	home, _ := os.UserHomeDir()
-	root := filepath.Dir(dir) == dir
-	system32 := filepath.Join(os.Getenv("SystemRoot"), "System32")
-	return root || dir == filepath.Clean(home) || dir == filepath.Clean(os.TempDir()) || dir == system32
 }

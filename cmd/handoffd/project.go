@@ -1,0 +1,77 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// project returns the working directory's repository, or else the directory
+// itself, unless that is only where a host happened to start us.
+func project() string {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return ""
+	}
+	return projectOf(cwd)
+}
+
+func projectOf(start string) string {
+	start = realPath(start)
+	if isDefaultDirectory(start) {
+		return ""
+	}
+	for dir := start; !isDefaultDirectory(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return repositoryOf(dir)
+		}
+	}
+	return start
+}
+
+// repositoryOf returns the repository that a checkout is a worktree of, or else the checkout itself.
+// Only a worktree has both a .git file and a commondir, so a submodule is a project of its own.
+func repositoryOf(checkout string) string {
+	private, err := followLink(filepath.Join(checkout, ".git"))
+	if err != nil {
+		return checkout
+	}
+	shared, err := followLink(filepath.Join(private, "commondir"))
+	if err != nil {
+		return checkout
+	}
+	if strings.HasPrefix(filepath.Base(shared), ".") { // shop/.git, or a bare shop/.bare
+		return filepath.Dir(shared)
+	}
+	return strings.TrimSuffix(shared, ".git") // a bare shop.git is called shop, as its clones are
+}
+
+// followLink returns the folder that one of git's one-line files points to.
+func followLink(file string) (string, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return "", err
+	}
+	target := strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(file), target)
+	}
+	return filepath.EvalSymlinks(target)
+}
+
+// isDefaultDirectory reports whether programs start in dir when they have no project.
+func isDefaultDirectory(dir string) bool {
+	home, _ := os.UserHomeDir()
+	root := filepath.Dir(dir) == dir
+	system32 := filepath.Join(os.Getenv("SystemRoot"), "System32")
+	return root || dir == realPath(home) || dir == realPath(os.TempDir()) || dir == system32
+}
+
+// realPath resolves the symbolic links in a path, if it can.
+func realPath(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return filepath.Clean(path)
+	}
+	return resolved
+}
