@@ -35,4 +35,14 @@ DROP TABLE audit_terms;
 DROP TABLE audit_hours;
 CREATE INDEX audit_by_account ON audit_events (account) WHERE account IS NOT NULL;
 
+-- What the person who denied it wrote. Erasing clears it.
+ALTER TABLE approvals ADD COLUMN denial_reason TEXT;
+-- done, duplicate (of outcome_ref) or failed (see failure, which erasing clears).
+ALTER TABLE approvals ADD COLUMN outcome TEXT;
+ALTER TABLE approvals ADD COLUMN outcome_ref TEXT;
+ALTER TABLE approvals ADD COLUMN failure TEXT;
+-- Internal. How many attempts to carry it out reached nothing, and when a watcher may try again.
+ALTER TABLE approvals ADD COLUMN attempts INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE approvals ADD COLUMN retry_at TEXT;
+
 -- +goose StatementEnd

@@ -6,13 +6,15 @@ import (
 )
 
 const approvalColumns = "id, account, action, ref, risk, reason, state, requested_by, requested_at, expires_at, " +
-	"decided_by, decided_via, decided_at, args_digest, challenge, args"
+	"decided_by, decided_via, decided_at, args_digest, challenge, args, " +
+	"denial_reason, outcome, outcome_ref, failure, attempts, retry_at"
 
 func approvalFields(a *handoff.Approval) []any {
 	return []any{
 		&a.ID, &a.Account, &a.Action, &a.Ref, &a.Risk, &a.Reason, &a.State,
 		&a.RequestedBy, &a.RequestedAt, &a.ExpiresAt,
 		&a.DecidedBy, &a.DecidedVia, &a.DecidedAt, &a.ArgsDigest, &a.Challenge, &a.Args,
+		&a.DenialReason, (*null.Text)(&a.Outcome), &a.OutcomeRef, &a.Failure, &a.Attempts, &a.RetryAt,
 	}
 }
 
@@ -64,6 +66,8 @@ func (tx *Tx) SaveApproval(a *handoff.Approval) error {
 	values := approvalFields(a)
 	query := "INSERT INTO approvals (" + approvalColumns + ") VALUES (" + placeholders(len(values)) + `)
 		ON CONFLICT DO UPDATE SET state = excluded.state, challenge = excluded.challenge,
-		decided_by = excluded.decided_by, decided_via = excluded.decided_via, decided_at = excluded.decided_at`
+		decided_by = excluded.decided_by, decided_via = excluded.decided_via, decided_at = excluded.decided_at,
+		denial_reason = excluded.denial_reason, outcome = excluded.outcome, outcome_ref = excluded.outcome_ref,
+		failure = excluded.failure, attempts = excluded.attempts, retry_at = excluded.retry_at`
 	return tx.exec(query, values...)
 }

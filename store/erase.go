@@ -33,9 +33,9 @@ func (tx *Tx) ApprovalsAbout(ref string) ([]handoff.Approval, error) {
 	return tx.approvals("WHERE ref IS nullif(?, '')", ref)
 }
 
-// EraseArgs removes an approval's arguments.
+// EraseArgs removes an approval's texts: its arguments, and why it was denied or failed.
 func (tx *Tx) EraseArgs(id string) error {
-	return tx.exec("UPDATE approvals SET args = '{}' WHERE id = ?", id)
+	return tx.exec("UPDATE approvals SET args = '{}', denial_reason = NULL, failure = NULL WHERE id = ?", id)
 }
 
 // SameText returns the handoffs that still have text, and h's digest or summary.

@@ -25,6 +25,9 @@ type Settings struct {
 	Agent     string // the identity file to use
 	URL       string // set only if the environment names one
 
+	Price        handoff.Price // of a proven result, for estimates
+	MonthlyLimit *int          // an account's filings in a month that need no approval; nil for no limit
+
 	// Sources has each setting's value and where it came from.
 	Sources map[string]Source
 
@@ -44,6 +47,9 @@ var scalarDefaults = map[string]string{
 	"timeout":    "10s",
 	"rate_limit": "1200",
 	"notify":     "true",
+
+	"price":         "€99",
+	"monthly_limit": "none",
 }
 
 func isScalar(name string) bool { return scalarDefaults[name] != "" }
@@ -150,6 +156,10 @@ func (s *Settings) set(name, value, from string) error {
 		s.Timeout, err = parseSpan(value, time.Millisecond)
 	case "rate_limit":
 		s.RateLimit, err = parseCount(value)
+	case "price":
+		s.Price, err = handoff.ParsePrice(value)
+	case "monthly_limit":
+		s.MonthlyLimit, err = parseLimit(value)
 	case "notify":
 		s.Notify, err = parseBool(value)
 	}
@@ -183,6 +193,17 @@ func parseCount(value string) (int, error) {
 		return 0, errors.New("must be a whole number, 0 or more")
 	}
 	return n, nil
+}
+
+func parseLimit(value string) (*int, error) {
+	if strings.EqualFold(value, "none") {
+		return nil, nil
+	}
+	n, err := parseCount(value)
+	if err != nil {
+		return nil, errors.New(`must be a whole number of filings, 0 or more, or "none"`)
+	}
+	return &n, nil
 }
 
 func parseBool(value string) (bool, error) {

@@ -52,12 +52,13 @@ func (s *Settings) readFile(checkRisk RiskCheck) error {
 	return nil
 }
 
-// withKey adds the key where the parser leaves it out, as it does for timeout = 10s.
+// withKey names the key and the cure where a value lacks its quotes, as in timeout = 10s.
 func withKey(err error, text string) error {
 	syntax, ok := errors.AsType[toml.ParseError](err)
 	lines := strings.Split(text, "\n")
 	n := syntax.Position.Line
-	if !ok || syntax.LastKey != "" || n < 1 || n > len(lines) {
+	unquoted := syntax.LastKey == "" || strings.HasPrefix(syntax.Message, "expected value")
+	if !ok || !unquoted || n < 1 || n > len(lines) {
 		return err
 	}
 	key, _, _ := strings.Cut(lines[n-1], "=")
@@ -83,7 +84,8 @@ func (s *Settings) setFromFile(name string, value any) error {
 	case "on_event":
 		return s.setOnEvent(value)
 	}
-	return errors.New("unknown setting; there are schedule, max_age, timeout, rate_limit, notify, on_event and [risk]")
+	names := strings.Join(slices.Sorted(maps.Keys(scalarDefaults)), ", ")
+	return fmt.Errorf("unknown setting; there are %s, on_event and [risk]", names)
 }
 
 func (s *Settings) setOnEvent(value any) error {

@@ -50,6 +50,16 @@ const (
 	Expired   ApprovalState = "expired"
 )
 
+// An Outcome is what came of an approval. It is empty until that is known.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeDone      Outcome = "done"      // the action ran; a filing's handoff says how the POST ended
+	OutcomeDuplicate Outcome = "duplicate" // the same need was filed meanwhile, so nothing was sent
+	OutcomeFailed    Outcome = "failed"    // see Failure
+)
+
 // An Approval lets one account run one capability once, with exactly Args.
 type Approval struct {
 	ID          string
@@ -68,6 +78,15 @@ type Approval struct {
 	DecidedBy   null.Text
 	DecidedVia  null.Text
 	DecidedAt   null.Time
+
+	DenialReason null.Text // what the person who denied it wrote for the agent; masked, and cleared by erasing
+
+	// What came of the last attempt to carry it out, or why it became void:
+	Outcome    Outcome
+	OutcomeRef null.Text // the handoff that it turned out to repeat
+	Failure    null.Text // the error's message; cleared by erasing
+	Attempts   int       // how many attempts reached nothing, and left it granted
+	RetryAt    null.Time // no watcher tries again before this
 }
 
 // StateAt returns the state, with expiry taken into account.
