@@ -97,6 +97,10 @@ func (w *Watcher) recordPresence(due *dueWork) error {
 			presence = append(presence, store.Watcher{Account: a.id, Daemon: w.options.Daemon})
 		}
 	}
+	polled := len(presence)
+	if w.options.Daemon { // under no account, so that a daemon that lacks a key can be told from no daemon
+		presence = append(presence, store.Watcher{Daemon: true})
+	}
 	changed := !slices.Equal(presence, w.presence)
 	needsRenewal := presence != nil && !w.presenceAt.Within(presenceEvery, due.now)
 	if !changed && !needsRenewal {
@@ -109,7 +113,7 @@ func (w *Watcher) recordPresence(due *dueWork) error {
 		return err
 	}
 	if changed && w.options.Daemon {
-		w.parts.Log.Info("watching", "accounts", len(presence))
+		w.parts.Log.Info("watching", "accounts", polled)
 	}
 	w.presence = presence
 	w.presenceAt = due.now

@@ -53,4 +53,9 @@ func showAccounts(p *screen.Page, list action.Accounts) {
 		}
 		p.Row(account.ID, account.Name, account.AgentID, key, watched, account.Attention, account.URL)
 	}
+	for _, account := range list.Accounts {
+		if account.Health.Fix != "" {
+			p.Line("%s %s", account.Health.Message, account.Health.Fix)
+		}
+	}
 }

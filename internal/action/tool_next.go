@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"handoffd/internal/account"
-	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -27,18 +26,10 @@ type NextInput struct {
 
 // NextActions is the result of get_next_actions.
 type NextActions struct {
-	Actions []NextAction `json:"actions" desc:"The most urgent first"`
-	More    int          `json:"more" desc:"How many more handoffs or approvals need attention"`
-	Unread  int          `json:"unread"`
-	Watcher Health       `json:"watcher"`
-}
-
-// Health says whether anything will notice what happens next.
-type Health struct {
-	Watching   bool   `json:"watching" desc:"Some process is polling the service now"`
-	Daemon     bool   `json:"daemon" desc:"A daemon is polling, so that goes on once the host closes"`
-	KeyRefused bool   `json:"key_refused"`
-	Message    string `json:"message"`
+	Actions []NextAction   `json:"actions" desc:"The most urgent first"`
+	More    int            `json:"more" desc:"How many more handoffs or approvals need attention"`
+	Unread  int            `json:"unread"`
+	Watcher account.Health `json:"watcher"`
 }
 
 func getNextActions() *Capability {
@@ -200,30 +191,4 @@ func (c *call) catchUp(handoffs []*handoff.Handoff) (tried bool) {
 	}
 	polls.Wait()
 	return tried
-}
-
-// health sums up the accounts that have something to watch, or else all.
-func (c *call) health(accounts []account.Info) Health {
-	busy := slices.DeleteFunc(slices.Clone(accounts), func(a account.Info) bool { return a.Attention == 0 })
-	if len(busy) > 0 {
-		accounts = busy
-	}
-	h := Health{Watching: len(accounts) > 0, Daemon: len(accounts) > 0, KeyRefused: c.own.Refused()}
-	for _, a := range accounts {
-		h.Watching = h.Watching && (a.Watched || a.HasKey && c.watching.Load())
-		h.Daemon = h.Daemon && a.Daemon
-		h.KeyRefused = h.KeyRefused || a.KeyRefused
-	}
-	const fix = " A person can fix that with `handoffd service install` or `handoffd daemon`."
-	switch {
-	case h.KeyRefused:
-		h.Message = "The service refuses the key, so this process can poll nothing. " + errcode.NewKeyHint
-	case h.Daemon:
-		h.Message = "A daemon is watching."
-	case h.Watching:
-		h.Message = "No daemon is watching: once the host closes, deliveries and deadlines pass unseen." + fix
-	default:
-		h.Message = "No daemon is watching, so deliveries and deadlines pass unseen." + fix
-	}
-	return h
 }

@@ -1,35 +1,20 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 
 	"handoffd/internal/account"
-	"handoffd/internal/errcode"
 	"handoffd/store"
 )
 
-// checkWatched warns of an account that no daemon polls.
+// checkWatched reports an account's health.
 func (c *checker) checkWatched(a account.Info) {
-	const install = "Run `handoffd service install`, or `handoffd daemon`. " +
-		"The service finds only keys that are in identity files; `handoffd login` saves one."
-	name := a.ID
-	if a.Name != "" {
-		name += " (" + string(a.Name) + ")"
+	if a.Health.Cause == account.Healthy {
+		c.report("account", OK, "", "%s is watched by a daemon", cmp.Or(string(a.Name), a.ID))
+		return
 	}
-	switch {
-	case a.KeyRefused:
-		c.report("account", Warning, errcode.NewKeyHint, "%s is not polled, because its key is refused", name)
-	case a.Daemon:
-		c.report("account", OK, "", "%s is watched by a daemon", name)
-	case !a.HasKey:
-		fix := "Run `handoffd login` with its key. If a new key was not recognised: " +
-			account.MergeCommand(a.ID, "INTO")
-		c.report("account", Warning, fix, "no key for %s can be found, and no daemon watches it", name)
-	case a.Watched:
-		c.report("account", Warning, install, "%s is watched only while a host is open", name)
-	default:
-		c.report("account", Warning, install, "nothing watches %s", name)
-	}
+	c.report("account", Warning, a.Health.Fix, "%s", a.Health.Message)
 }
 
 // checkSameAgent warns of open needs that have no working key, while another account's key may be their agent's.
