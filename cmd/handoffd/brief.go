@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/rawjson"
+)
+
+func (a *app) briefCommand() *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:   "brief",
+		Short: "Tell a new conversation what needs attention in this project",
+		Long: "Print what needs attention in this project, for a host's start-of-conversation hook.\n" +
+			"With nothing open, or if anything is amiss, it prints nothing and succeeds; `handoffd doctor` says why.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			encode, known := briefFormats[strings.ToLower(strings.TrimSpace(format))]
+			if !known {
+				return usageWithHelp(cmd, "--format must be text, gemini or copilot")
+			}
+			_ = a.printBrief(cmd.Context(), encode) // a hook that fails would trouble every conversation
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "text", "the `FORM` that the host reads: text, gemini or copilot")
+	return cmd
+}
+
+// A briefFormat wraps the text as one host wants it.
+type briefFormat func(text string) ([]byte, error)
+
+var briefFormats = map[string]briefFormat{
+	"text": func(text string) ([]byte, error) { return []byte(text), nil },
+	"copilot": func(text string) ([]byte, error) {
+		return rawjson.Marshal(map[string]string{"additionalContext": text})
+	},
+	"gemini": func(text string) ([]byte, error) {
+		output := map[string]string{"hookEventName": "SessionStart", "additionalContext": text}
+		return rawjson.Marshal(map[string]map[string]string{"hookSpecificOutput": output})
+	},
+}
+
+// agentHere is the agent that works in the current directory. It is never a person, who would see every account.
+func agentHere() action.Caller {
+	return action.Caller{Actor: username(), Via: audit.ViaCLI, Project: project()}
+}
+
+func (a *app) printBrief(ctx context.Context, encode briefFormat) error {
+	if err := a.open(); err != nil {
+		return err
+	}
+	brief, err := a.engine.Brief(ctx, agentHere())
+	if err != nil || brief.Text == "" {
+		return err
+	}
+	output, err := encode(brief.Text)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(os.Stdout, "%s\n", output)
+	return err
+}
