@@ -4,13 +4,11 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
 
 	"handoffd/internal/handoff"
-	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
 )
 
@@ -120,7 +118,7 @@ func (tx *Tx) Insert(h *handoff.Handoff) error {
 		}
 		h.Num = num
 	}
-	values := append(handoffFields(h), h.Ref(), projectName(h.Project))
+	values := append(handoffFields(h), h.Ref(), handoff.ProjectName(h.Project))
 	query := "INSERT INTO handoffs (" + handoffColumns + ", ref, project_name) " +
 		"VALUES (" + placeholders(len(values)) + ")"
 	if err := tx.exec(query, values...); err != nil {
@@ -144,7 +142,7 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 	}
 	if h.Project != before.Project {
 		assignments = append(assignments, "project_name = ?")
-		values = append(values, projectName(h.Project))
+		values = append(values, handoff.ProjectName(h.Project))
 	}
 	if len(assignments) == 0 {
 		return nil
@@ -157,12 +155,4 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 		return tx.index(h)
 	}
 	return nil
-}
-
-// projectName is what a project is called: the last part of its path.
-func projectName(project null.Text) null.Text {
-	if project == "" {
-		return ""
-	}
-	return null.Text(strings.ToLower(path.Base(strings.ReplaceAll(string(project), `\`, "/"))))
 }

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"strings"
-
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
@@ -34,8 +32,9 @@ func (tx *Tx) List(f Filter, limit int) ([]handoff.Handoff, error) {
 	w.add(f.State != "", "state = ?", string(f.State))
 	w.add(f.Open || onlyOverdue, isOpen)
 	w.add(f.Overdue != nil, overdue+" = ?", f.Now, onlyOverdue)
-	w.add(f.Project != "", "project_name = ?", projectName(f.Project))
-	w.add(strings.ContainsAny(string(f.Project), `/\`), "project = ? COLLATE NOCASE", f.Project)
+	byName := f.Project != "" && !handoff.IsProjectPath(string(f.Project))
+	w.add(byName, "project_name = ?", handoff.ProjectName(f.Project))
+	w.add(f.Project != "" && !byName, "in_project(project, ?)", f.Project)
 	w.add(f.Label != "", "label = ?", f.Label)
 	w.add(f.Archived, "archived_at IS NOT NULL")
 	w.add(!f.Archived, "archived_at IS NULL")
@@ -50,7 +49,7 @@ func (tx *Tx) List(f Filter, limit int) ([]handoff.Handoff, error) {
 		from += " INDEXED BY handoffs_archived"
 	case f.Open || onlyOverdue:
 		from += " INDEXED BY handoffs_open"
-	case f.Project != "":
+	case byName:
 		from += " INDEXED BY handoffs_by_project"
 	case f.State != "":
 		from += " INDEXED BY handoffs_by_state"

@@ -74,11 +74,29 @@ func explainRefusal(e *pgconn.PgError, connected bool) *Failure {
 	class := e.Code[:min(2, len(e.Code))]
 	reason := e.Message
 	if !connected {
+		class = poolerClass(e.Message, class)
 		reason = whyNotConnected(class)
 	}
 	return &Failure{
 		Reason:    fmt.Sprintf("the mirror refused: %s (SQLSTATE %s)", reason, e.Code),
 		Temporary: slices.Contains(temporaryClasses, class),
+	}
+}
+
+// poolerClass returns the class that PostgreSQL would give one of PgBouncer's refusals, which all come as 08P01.
+func poolerClass(message, class string) string {
+	contains := func(part string) bool { return strings.Contains(message, part) }
+	switch {
+	case class != "08":
+		return class
+	case contains("authentication failed"), contains("no such user"), contains("login rejected"):
+		return "28"
+	case contains("no such database"):
+		return "3D"
+	case contains("unsupported startup parameter"):
+		return "42"
+	default:
+		return class
 	}
 }
 

@@ -6,6 +6,8 @@
 //     under a lock on the log's row. The last event held is the only cursor, so
 //     any number of copiers, stopped at any point, leave no gap and no duplicate.
 //   - Only events that extend the chain held are stored.
+//   - No lock, setting or prepared statement outlives a transaction, so a pooler
+//     may give each one another server connection.
 //   - No error quotes any part of the URL.
 package mirror
 
@@ -42,6 +44,7 @@ func New(url string, timeout time.Duration) (*Mirror, error) {
 		config.ConnectTimeout = timeout
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec // which prepares no named statement
 	return &Mirror{config: config}, nil
 }
 

@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
+)
+
+// A pooler is PgBouncer in transaction mode, in front of a mirrorDB.
+type pooler struct {
+	address  string
+	user     string
+	password string
+}
+
+func (p pooler) url(database, password string) string {
+	return fmt.Sprintf("postgres://%s:%s@%s/%s", p.user, password, p.address, database)
+}
+
+// startPooler serves db as "audit". Its two server connections take turns, and are never reset.
+func startPooler(t *testing.T, db *mirrorDB) pooler {
+	program := testenv.Program(t, "pgbouncer")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := db.conn.Config()
+	p := pooler{address: listener.Addr().String(), user: "machine", password: rand.Text()}
+	_, port, _ := net.SplitHostPort(p.address)
+	_ = listener.Close()
+
+	dir := t.TempDir()
+	target := fmt.Sprintf("host=%s port=%d dbname=%s user=%s", server.Host, server.Port, db.name, server.User)
+	if server.Password != "" {
+		target += " password=" + server.Password
+	}
+	settings := []string{
+		"[databases]", "audit = " + target,
+		"[pgbouncer]", "listen_addr = 127.0.0.1", "listen_port = " + port, "unix_socket_dir =",
+		"auth_type = scram-sha-256", "auth_file = " + filepath.Join(dir, "users"),
+		"pool_mode = transaction", "default_pool_size = 2", "server_round_robin = 1",
+	}
+	if os.Geteuid() == 0 {
+		settings = append(settings, "user = nobody") // it will not run as root
+	}
+	files := map[string]string{"ini": strings.Join(settings, "\n"), "users": fmt.Sprintf("%q %q", p.user, p.password)}
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cmd := exec.CommandContext(t.Context(), program, filepath.Join(dir, "ini"))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() })
+	rig.Eventually(t, "PgBouncer to listen", func() bool {
+		conn, err := net.Dial("tcp", p.address)
+		return err == nil && conn.Close() == nil
+	})
+	return p
+}
+
+func TestMirrorWorksBehindPgBouncerInTransactionMode(t *testing.T) {
+	db := newMirrorDB(t)
+	p := startPooler(t, db)
+	r := rig.New(t).With("HANDOFFD_MIRROR_URL=" + p.url("audit", p.password))
+	seedForMirror(t, r)
+	var copiers []*rig.Process
+	for range 3 {
+		copiers = append(copiers, r.Start("audit", "mirror", "--json"))
+	}
+	var copied int64
+	for _, copier := range copiers {
+		copied += copier.Wait().OK().Get("copied").Int()
+	}
+	db.equals(r, copied)
+	eraseForMirror(r, "h1")
+	appendOddEvent(t, r)
+	db.catchUp(r)
+	r.Run("audit", "verify", "--mirror").OK()
+	db.has(`SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database
+		WHERE locktype = 'advisory' AND datname = current_database()`, 0)
+}
+
+func TestMirrorSaysWhyPgBouncerRefusesAndDoesNotKeepTrying(t *testing.T) {
+	p := startPooler(t, newMirrorDB(t))
+	for url, want := range map[string]string{
+		p.url("audit", "wrong"):                         "user and password",
+		p.url("elsewhere", p.password):                  "does not exist",
+		p.url("audit", p.password) + "?search_path=log": "unknown parameter",
+	} {
+		r := rig.New(t).With("HANDOFFD_MIRROR_URL=" + url)
+		out := r.Run("audit", "mirror", "--follow", "--json").Exits(1).Has("error.code", "service_rejected")
+		if !strings.Contains(out.Stdout, want) || strings.Contains(out.Stdout, "elsewhere") {
+			t.Errorf("want %q, and no part of the URL: %s", want, out.Stdout)
+		}
+	}
+}
