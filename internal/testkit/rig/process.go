@@ -170,8 +170,14 @@ type Terminal struct {
 // Terminal starts handoffd under a pseudo-terminal. It skips the test on Windows.
 func (r *Rig) Terminal(args ...string) *Terminal {
 	r.tb.Helper()
+	return r.LaunchTerminal(r.Command(args...))
+}
+
+// LaunchTerminal is Terminal for any command.
+func (r *Rig) LaunchTerminal(cmd *exec.Cmd) *Terminal {
+	r.tb.Helper()
 	skipWindows(r.tb, "a pseudo-terminal")
-	p := &Process{tb: r.tb, cmd: r.Command(args...), stdout: buffer{screen: true}}
+	p := &Process{tb: r.tb, cmd: cmd, stdout: buffer{screen: true}}
 	tty, err := pty.StartWithSize(p.cmd, &pty.Winsize{Rows: 50, Cols: 200})
 	check(r.tb, err)
 	copied := make(chan struct{})
@@ -200,9 +206,15 @@ func (t *Terminal) Answer(prompt, line string) *Terminal {
 		}
 		return found
 	})
-	_, err := io.WriteString(t.keyboard, line+"\n")
-	check(t.tb, err)
+	t.Press(line + "\n")
 	return t
+}
+
+// Press types exactly these bytes. Programs that read single keys know Enter as "\r".
+func (t *Terminal) Press(keys string) {
+	t.tb.Helper()
+	_, err := io.WriteString(t.keyboard, keys)
+	check(t.tb, err)
 }
 
 func skipWindows(tb testing.TB, what string) {
