@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,12 +16,7 @@ import (
 // startNode runs a script under testdata/node in the rig's environment.
 func startNode(t *testing.T, r *rig.Rig, script string, args ...string) *rig.Process {
 	t.Helper()
-	node := testenv.Program(t, "node")
-	version, _ := exec.CommandContext(t.Context(), node, "--version").Output()
-	var major, minor int
-	if _, _ = fmt.Sscanf(string(version), "v%d.%d", &major, &minor); major*1000+minor < 22_023 {
-		testenv.Missing(t, "Node 22.23 or later")
-	}
+	node := testenv.Node(t)
 	dir, _ := filepath.Abs("testdata/node")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
 		testenv.Missing(t, "the npm packages (npm install --prefix internal/e2e/testdata/node)")
