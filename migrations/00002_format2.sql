@@ -45,4 +45,19 @@ ALTER TABLE approvals ADD COLUMN failure TEXT;
 ALTER TABLE approvals ADD COLUMN attempts INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE approvals ADD COLUMN retry_at TEXT;
 
+-- Public. When the need was marked as no longer needed.
+ALTER TABLE handoffs ADD COLUMN no_longer_needed_at TEXT;
+-- Internal. That the need could not be filed has been acknowledged.
+ALTER TABLE handoffs ADD COLUMN dismissed INTEGER NOT NULL DEFAULT 0;
+-- Internal. When we saw the delivery, by our clock.
+ALTER TABLE handoffs ADD COLUMN delivery_seen_at TEXT;
+UPDATE handoffs SET delivery_seen_at = (
+  SELECT at FROM audit_events e WHERE e.ref = handoffs.ref AND kind <> 'call' AND kind = 'delivered'
+) WHERE delivered_at IS NOT NULL;
+
+-- There are two more reasons for attention: 4 is no longer needed, and 6 is not filed.
+UPDATE handoffs SET attention = CASE attention WHEN 4 THEN 5 ELSE attention + 2 END WHERE attention >= 4;
+UPDATE handoffs SET attention = 6 WHERE state IN ('not_sent', 'rejected')
+  AND archived_at IS NULL AND erased_at IS NULL AND deadline > strftime('%Y-%m-%dT%H:%M:%fZ');
+
 -- +goose StatementEnd

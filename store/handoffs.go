@@ -20,6 +20,7 @@ const handoffColumns = "id, handoff_id, account, state, status, origin, project,
 	"need_digest, masked_digest, unread, attention, " +
 	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, " +
 	"failures, denied_at, announced, concluded_at, " +
+	"no_longer_needed_at, dismissed, delivery_seen_at, " +
 	"warnings, next_step, domain_hint, gap_summary, acceptance_criteria, verdict"
 
 func handoffFields(h *handoff.Handoff) []any {
@@ -32,6 +33,7 @@ func handoffFields(h *handoff.Handoff) []any {
 		&h.NeedDigest, &h.MaskedDigest, &h.Unread, (*int)(&h.Attention),
 		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed,
 		&h.Failures, &h.DeniedAt, &h.Announced, &h.ConcludedAt,
+		&h.UnneededAt, &h.Dismissed, &h.DeliverySeenAt,
 		(*list)(&h.Warnings), &h.NextStep, &h.Hint, &h.Summary, (*list)(&h.Criteria), &h.Verdict,
 	}
 }

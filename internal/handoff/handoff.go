@@ -40,6 +40,12 @@ func (s State) Awaited() bool {
 // Open reports whether filing the need again would risk a duplicate.
 func (s State) Open() bool { return s.Awaited() || s == Sending || s == Delivered }
 
+// Unfiled reports whether sending the need failed in a way that left nothing at the service.
+func (s State) Unfiled() bool { return s == NotSent || s == Rejected }
+
+// Filed reports whether the service is known to have the need.
+func (s State) Filed() bool { return s == Concluded || s.Open() && s != Sending && s != Unconfirmed }
+
 // An Origin says how a handoff's id became known.
 type Origin string
 
@@ -118,12 +124,14 @@ type Handoff struct {
 	NextStep     null.Text // the service's advice on filing, repeated for a duplicate
 	Warnings     []string  // the fields in which the service masked something
 	Unread       bool
+	Dismissed    bool // that it could not be filed has been acknowledged
 	Attention    Attention
 
 	CreatedAt  null.Time
 	SentAt     null.Time
 	CheckedAt  null.Time // when the request behind Record was made
 	ExpiredAt  null.Time
+	UnneededAt null.Time // when it was marked as no longer needed
 	ArchivedAt null.Time
 	ErasedAt   null.Time
 }
@@ -149,7 +157,7 @@ func ParseRef(s string) int64 {
 
 // Overdue reports whether the deadline has passed with nothing delivered.
 func (h *Handoff) Overdue(now null.Time) bool {
-	return h.State.Awaited() && h.Deadline != "" && h.Deadline < now
+	return h.StateAt(now).Awaited() && h.pastDeadline(now)
 }
 
 // A Change is something that happened to a handoff, to be logged as an event.
@@ -165,53 +173,4 @@ type Check struct {
 	Evidence  null.Text `json:"evidence"`
 	Actor     null.Text `json:"actor"`
 	At        null.Time `json:"at"`
-}
-
-// Attention is why a handoff is listed among the next actions, most urgent first.
-type Attention int
-
-// The reasons for attention.
-const (
-	NoAttention Attention = iota
-	IsUnconfirmed
-	IsDelivered
-	AwaitsApproval // depends on an approval, so it is never stored
-	IsOverdue
-	IsNearlyDue
-	IsUnread
-	IsWaiting
-)
-
-var attentionNames = [...]string{
-	NoAttention:    "",
-	IsUnconfirmed:  "unconfirmed",
-	IsDelivered:    "delivered",
-	AwaitsApproval: "awaiting_approval",
-	IsOverdue:      "overdue",
-	IsNearlyDue:    "nearly_due",
-	IsUnread:       "unread",
-	IsWaiting:      "waiting",
-}
-
-func (a Attention) String() string { return attentionNames[a] }
-
-// AttentionAt returns why h needs attention at now.
-func (h *Handoff) AttentionAt(now null.Time) Attention {
-	switch {
-	case h.ArchivedAt != "":
-		return NoAttention
-	case h.State == Unconfirmed:
-		return IsUnconfirmed
-	case h.State == Delivered:
-		return IsDelivered
-	case h.Overdue(now):
-		return IsOverdue
-	case h.State.Awaited() && h.Deadline != "" && h.nearAt() <= now:
-		return IsNearlyDue
-	case h.Unread:
-		return IsUnread
-	case h.State.Open():
-		return IsWaiting
-	}
-	return NoAttention
 }

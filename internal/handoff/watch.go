@@ -40,6 +40,8 @@ type Watch struct {
 	DeniedAt    null.Time // the last answer was 401, 403 or 404, so the Record may not be served
 	Announced   int       // a bit for each event that comes only once
 	ConcludedAt null.Time // when we saw the conclusion
+
+	DeliverySeenAt null.Time // when we saw the delivery
 }
 
 // A bit's position is stored in the database: only ever append.
@@ -183,6 +185,7 @@ func (h *Handoff) Unsent(state State, f Failure) []Change {
 		return nil
 	}
 	h.State = state
+	h.Dismissed = false
 	h.setAlarm()
 	return []Change{{Kind: audit.Kind("need_" + state), Detail: f}}
 }
@@ -239,6 +242,12 @@ func (h *Handoff) Plan(now null.Time, s Schedule) {
 	h.setAlarm()
 	if h.State == Concluded {
 		h.ConcludedAt = cmp.Or(h.ConcludedAt, now)
+	}
+	if h.State == Delivered {
+		h.DeliverySeenAt = cmp.Or(h.DeliverySeenAt, now)
+	}
+	if h.State.Awaited() { // the service has taken any delivery back
+		h.DeliverySeenAt = ""
 	}
 	h.PollAt = ""
 	h.OnSchedule = false

@@ -1,0 +1,252 @@
+package handoff
+
+import (
+	"slices"
+	"time"
+
+	"handoffd/internal/null"
+)
+
+// A Situation is what has happened to a handoff, as far as that decides what comes next.
+type Situation string
+
+// The situations. Each handoff is in exactly one.
+const (
+	DraftWaiting Situation = "awaiting_approval"
+	DraftGranted Situation = "approved" // and not yet sent
+	DraftDenied  Situation = "denied"
+	DraftExpired Situation = "approval_expired" // or the need's deadline passed first
+	DraftHeld    Situation = "held"             // approved, but by then it could not be sent
+	BeingSent    Situation = "sending"
+	NotFiled     Situation = "not_filed" // not_sent or rejected
+	Dropped      Situation = "dropped"   // never filed, and no longer needed
+	AnswerLost   Situation = "unconfirmed"
+	ToRoute      Situation = "awaiting_routing"
+	ToAccept     Situation = "awaiting_acceptance"
+	ToDeliver    Situation = "awaiting_delivery"
+	PastDeadline Situation = "overdue"
+	ToWithdraw   Situation = "no_longer_needed"
+	ToCheck      Situation = "awaiting_checks"
+	VerdictDue   Situation = "verdict_due" // every check is in, one has failed, or no criteria are stored
+	Finished     Situation = "concluded"
+)
+
+// Situations lists them all.
+var Situations = []Situation{
+	DraftWaiting, DraftGranted, DraftDenied, DraftExpired, DraftHeld, BeingSent, NotFiled, Dropped, AnswerLost,
+	ToRoute, ToAccept, ToDeliver, PastDeadline, ToWithdraw, ToCheck, VerdictDue, Finished,
+}
+
+// A Turn says who must act next.
+type Turn string
+
+// The turns.
+const (
+	AgentsTurn      Turn = "agent"
+	PersonsTurn     Turn = "person"
+	ServicesTurn    Turn = "service"
+	SpecialistsTurn Turn = "specialist"
+	NobodysTurn     Turn = "nobody"
+)
+
+// A Timing is how a handoff does, or did, against its deadline.
+type Timing string
+
+// The timings.
+const (
+	NoTiming       Timing = "" // it is not known to be filed, or its deadline is not known
+	Due            Timing = "due"
+	NearlyDue      Timing = "nearly_due"
+	Missed         Timing = "overdue" // and nothing is delivered yet
+	InTime         Timing = "in_time"
+	Late           Timing = "late"
+	NoDeliveryTime Timing = "no_delivery_time" // it was concluded without one
+)
+
+// pollLateAfter is how long a poll may be due before the state counts as stale.
+const pollLateAfter = 40 * time.Second
+
+// Facts are what a standing depends on, apart from the handoff and the time.
+type Facts struct {
+	Checks   []Check   // the latest of each criterion
+	Approval *Approval // the last that asked to file it; only a draft needs this
+	Failure  *Failure  // why it was not sent, or was rejected
+}
+
+// A Standing is where a handoff stands at one moment. Every interface shows it, and decides nothing itself.
+type Standing struct {
+	Situation Situation
+	State     State // as of now, which the stored state may not be yet
+	Turn      Turn
+	Attention Attention
+	Timing    Timing
+	Checks    Tally
+
+	Conflict      bool   // it was concluded although a check that counts has failed
+	UnknownStatus string // the service's status, cut short, if it names no stage that we know
+
+	CheckedAt   null.Time // when the service last confirmed the state
+	Stale       bool
+	StaleReason string
+
+	Approval *Approval // a draft's, if it has one
+	Failure  *Failure  // why a need was not filed, if that is known
+
+	Headline   string // what has happened, in a few words and with no full stop
+	ForAgent   string // the next step
+	ForPerson  string // the same step
+	HasMessage bool   // the step is a person's at ConnexAgents, and `handoffd message` prints what to send
+}
+
+// StandingAt returns where h stands at now.
+func (h *Handoff) StandingAt(facts Facts, now null.Time) Standing {
+	s := Standing{
+		State:         h.StateAt(now),
+		Attention:     h.AttentionAt(now),
+		Timing:        h.timing(now),
+		Checks:        h.tally(facts.Checks),
+		UnknownStatus: h.unknownStatus(),
+		CheckedAt:     h.CheckedAt,
+		StaleReason:   h.staleReason(now),
+	}
+	s.Stale = s.StaleReason != ""
+	s.Conflict = s.State == Concluded && len(s.Checks.Failed) > 0
+	if s.State == Draft {
+		s.Approval = facts.Approval
+	}
+	if s.State.Unfiled() {
+		s.Failure = facts.Failure
+	}
+	s.Situation = h.situation(&s, now)
+	if s.Situation == DraftWaiting && h.ArchivedAt == "" {
+		s.Attention = AwaitsApproval
+	}
+	s.Turn = h.turn(&s)
+	h.word(&s, now)
+	return s
+}
+
+// StateAt returns the state at now. A need whose sender has died is unconfirmed before any watcher stores that.
+func (h *Handoff) StateAt(now null.Time) State {
+	if h.State == Sending && h.AlarmAt != "" && h.AlarmAt <= now {
+		return Unconfirmed
+	}
+	return h.State
+}
+
+func (h *Handoff) pastDeadline(now null.Time) bool { return h.Deadline != "" && h.Deadline < now }
+
+func (h *Handoff) situation(s *Standing, now null.Time) Situation {
+	unneeded := h.UnneededAt != ""
+	switch {
+	case s.State == Concluded:
+		return Finished
+	case s.State == Sending:
+		return BeingSent
+	case s.State == Unconfirmed:
+		return AnswerLost
+	case unneeded && s.State.Open():
+		return ToWithdraw
+	case unneeded:
+		return Dropped
+	case s.State == Draft:
+		return h.draftSituation(s.Approval, now)
+	case s.State.Unfiled():
+		return NotFiled
+	case s.State == Delivered && len(s.Checks.Unchecked) > 0 && len(s.Checks.Failed) == 0:
+		return ToCheck
+	case s.State == Delivered:
+		return VerdictDue
+	case s.Timing == Missed:
+		return PastDeadline
+	case s.State == Routed:
+		return ToAccept
+	case s.State == Accepted:
+		return ToDeliver
+	}
+	return ToRoute
+}
+
+func (h *Handoff) draftSituation(a *Approval, now null.Time) Situation {
+	if a == nil {
+		return DraftExpired
+	}
+	state := a.StateAt(now)
+	switch {
+	case state == Denied, state == Void && a.DecidedAt != "":
+		return DraftDenied
+	case state == Used:
+		return DraftHeld
+	case state == Expired, h.pastDeadline(now):
+		return DraftExpired
+	case state == Void:
+		return DraftHeld
+	case state == Granted:
+		return DraftGranted
+	}
+	return DraftWaiting
+}
+
+func (h *Handoff) turn(s *Standing) Turn {
+	if h.ArchivedAt != "" {
+		return NobodysTurn
+	}
+	switch s.Situation {
+	case DraftWaiting, AnswerLost, PastDeadline, ToWithdraw, VerdictDue:
+		return PersonsTurn
+	case DraftGranted, BeingSent, ToRoute:
+		return ServicesTurn
+	case ToAccept, ToDeliver:
+		return SpecialistsTurn
+	case ToCheck:
+		return AgentsTurn
+	}
+	// The rest have come to an end, which is the agent's to take in once.
+	if s.Attention == NoAttention {
+		return NobodysTurn
+	}
+	return AgentsTurn
+}
+
+func (h *Handoff) timing(now null.Time) Timing {
+	delivered := h.Timeline.DeliveredAt
+	switch {
+	case h.Overdue(now):
+		return Missed
+	case h.Deadline == "" || !h.State.Filed():
+		return NoTiming
+	case delivered != "" && delivered <= h.Deadline:
+		return InTime
+	case delivered != "":
+		return Late
+	case h.State == Concluded:
+		return NoDeliveryTime
+	case h.nearAt() <= now:
+		return NearlyDue
+	}
+	return Due
+}
+
+func (h *Handoff) unknownStatus() string {
+	const longest = 40 // characters; the text is the service's
+	known := []State{"", Pending, Routed, Accepted, Delivered, Concluded, completed}
+	if slices.Contains(known, State(h.Status)) {
+		return ""
+	}
+	status := []rune(string(h.Status))
+	return string(status[:min(len(status), longest)])
+}
+
+func (h *Handoff) staleReason(now null.Time) string {
+	switch {
+	case h.Denied():
+		return "the service refused the last request about it"
+	case h.Failures > 0:
+		return "the last poll failed"
+	case h.ArchivedAt != "" && h.ID != "" && h.State.Open():
+		return "it is archived, so it is not polled"
+	case h.PollAt != "" && h.PollAt.Add(pollLateAfter) < now:
+		return "nothing has polled it on time"
+	}
+	return ""
+}

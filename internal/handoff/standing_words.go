@@ -1,0 +1,207 @@
+package handoff
+
+import (
+	"strconv"
+	"strings"
+
+	"handoffd/internal/null"
+)
+
+const nothingToDo = "Nothing to do."
+
+// word gives s its headline and its next step.
+func (h *Handoff) word(s *Standing, now null.Time) {
+	switch s.Situation {
+	case DraftWaiting, DraftGranted, DraftDenied, DraftExpired, DraftHeld:
+		h.wordDraft(s, now)
+	case NotFiled:
+		h.wordNotFiled(s, now)
+	case Dropped:
+		s.say("Never filed, and no longer needed", nothingToDo, nothingToDo)
+	case BeingSent:
+		s.say("Being sent", "Do not file it again.", "The answer should come within seconds.")
+	case AnswerLost:
+		h.wordAnswerLost(s)
+	case ToRoute, ToAccept, ToDeliver:
+		s.say(stageHeadline(s.State), "Turn to other work.", nothingToDo)
+		if s.Timing == NearlyDue {
+			s.Headline += "; the deadline is near"
+		}
+	case PastDeadline:
+		s.say("Overdue: "+strings.ToLower(stageHeadline(s.State)),
+			"It may still be delivered, so do not file it again.", "It may still be delivered.")
+		h.askAtService(s, "chase it")
+	case ToWithdraw:
+		s.say("No longer needed, but still open at ConnexAgents", "", "It may be charged for until it is withdrawn.")
+		if s.State == Delivered {
+			s.Headline = "No longer needed, but delivered"
+		}
+		h.askAtService(s, "withdraw it")
+	case ToCheck:
+		s.say(deliveryHeadline(s)+"; "+criteria(s.Checks.Unchecked)+" to check",
+			"Replay the failed call with your own keys, and record_check "+criteria(s.Checks.Unchecked)+
+				". A person then gives the verdict.",
+			"Have the agent replay the failed call, or do so yourself and run `handoffd check "+h.Ref()+"`.")
+	case VerdictDue:
+		h.wordVerdictDue(s)
+	case Finished:
+		h.wordFinished(s)
+	}
+	if s.UnknownStatus != "" {
+		s.Headline += "; the service's status is " + strconv.Quote(s.UnknownStatus)
+	}
+	if h.ArchivedAt != "" {
+		wordArchived(s)
+	}
+}
+
+func (s *Standing) say(headline, forAgent, forPerson string) {
+	s.Headline = headline
+	s.ForAgent = forAgent
+	s.ForPerson = forPerson
+}
+
+// askAtService puts first the step that only a person can take, at ConnexAgents.
+func (h *Handoff) askAtService(s *Standing, step string) {
+	step += " at ConnexAgents: `handoffd message " + h.Ref() + "` prints what to send. "
+	s.HasMessage = true
+	s.ForAgent = strings.TrimSpace("Ask a person to " + step + s.ForAgent)
+	s.ForPerson = strings.TrimSpace(strings.ToUpper(step[:1]) + step[1:] + s.ForPerson)
+}
+
+func (h *Handoff) wordDraft(s *Standing, now null.Time) {
+	const again = "File it again if it is still needed."
+	const askAgain = "If it is still needed, the agent must ask again."
+	switch s.Situation {
+	case DraftWaiting:
+		approve := "`handoffd approve " + s.Approval.ID + "`"
+		s.say("Waiting for approval; nothing is sent yet",
+			"Ask a person to run "+approve+". It is then sent by itself.",
+			"Read it, then run "+approve+" or `handoffd deny "+s.Approval.ID+"`.")
+	case DraftGranted:
+		s.say("Approved, but not sent yet",
+			"The next watcher that has the key sends it. Do not file it again.",
+			"Start the agent's host, or `handoffd daemon` with its key, and it is sent.")
+	case DraftDenied:
+		s.say("Denied, so nothing was sent", "Do not ask again.", nothingToDo)
+		if reason := s.Approval.DenialReason; reason != "" {
+			s.ForAgent = "The person said: " + strconv.Quote(string(reason)) + ". " + s.ForAgent
+			s.ForPerson = "The reason given: " + strconv.Quote(string(reason)) + "."
+		}
+	case DraftHeld:
+		s.say("Not sent: by the time of its approval it was a possible duplicate or out of date",
+			again+" The answer lists any open need like it.", askAgain)
+	default:
+		s.say("Not sent: its approval expired", again, askAgain)
+		if h.pastDeadline(now) {
+			s.Headline = "Not sent: its deadline passed first"
+		}
+	}
+}
+
+func (h *Handoff) wordNotFiled(s *Standing, now null.Time) {
+	s.say("Not filed: nothing reached the service",
+		"If it is still needed, file it again once the cause is gone. If not, acknowledge it.",
+		"If it is still needed, the agent must file it again once the cause is gone.")
+	if s.State == Rejected {
+		s.Headline = "Not filed: the service refused it"
+	}
+	switch {
+	case h.pastDeadline(now):
+		s.ForAgent = "Its deadline has passed. If it is still needed, file it with a new one."
+		s.ForPerson = "Its deadline has passed. If it is still needed, the agent must file it with a new one."
+	case s.Failure != nil && s.Failure.Message != "":
+		cause := "The cause: " + strings.TrimRight(s.Failure.Message, ".") + ". "
+		s.ForAgent = cause + s.ForAgent
+		s.ForPerson = cause + s.ForPerson
+	}
+}
+
+func (h *Handoff) wordAnswerLost(s *Standing) {
+	s.say("Sent, but the answer was lost, so it may exist",
+		"Link the id they find with update_handoff's link_handoff_id. "+
+			"Only if it is not there, file again with allow_duplicate, then archive this one.",
+		"If it is there, link its id. If not, archive this one; filing it again takes your approval.")
+	if h.UnneededAt != "" {
+		s.Headline += "; no longer needed"
+		s.ForAgent = "If it is there, they must withdraw it."
+		s.ForPerson = "If it is there, withdraw it. If not, archive this one."
+	}
+	h.askAtService(s, "look for it")
+}
+
+func (h *Handoff) wordVerdictDue(s *Standing) {
+	checks := s.Checks
+	switch {
+	case len(checks.Failed) > 0:
+		s.Headline = deliveryHeadline(s) + "; " + criteria(checks.Failed) + " failed"
+	case checks.AllPassed():
+		s.Headline = deliveryHeadline(s) + "; every criterion passed"
+	default:
+		s.Headline = deliveryHeadline(s) + "; its criteria are not stored here"
+		s.ForAgent = "Replay the failed call, and tell them what came back."
+		s.ForPerson = "Have the failed call replayed first."
+	}
+	if len(checks.Unchecked) > 0 {
+		s.ForAgent = "You can still record_check " + criteria(checks.Unchecked) + "."
+	}
+	h.askAtService(s, "give the verdict")
+}
+
+func (h *Handoff) wordFinished(s *Standing) {
+	s.say("Concluded", nothingToDo, nothingToDo)
+	if s.Turn == AgentsTurn {
+		s.ForAgent = "That does not mean that it succeeded. Read the verdict, then acknowledge it."
+		s.ForPerson = "Read the verdict."
+	}
+	switch {
+	case s.Conflict:
+		s.Headline += ", although " + criteria(s.Checks.Failed) + " failed here"
+		s.ForAgent = strings.TrimSuffix(s.ForAgent, nothingToDo)
+		s.ForPerson = "A result that counts as proven is charged for."
+		h.askAtService(s, "dispute a verdict that ignores the failed checks,")
+	case s.Checks.AllPassed():
+		s.Headline += "; every criterion passed"
+	case s.Timing == NoDeliveryTime:
+		s.Headline += ", with no delivery on record"
+	}
+}
+
+func wordArchived(s *Standing) {
+	s.HasMessage = s.HasMessage && s.State.Open()
+	s.say(s.Headline+"; archived", nothingToDo, nothingToDo)
+	if s.State.Open() {
+		const step = "It is not watched, but may still be open at ConnexAgents. Restore it to watch it again."
+		s.ForAgent = step
+		s.ForPerson = step
+	}
+}
+
+func stageHeadline(state State) string {
+	switch state {
+	case Routed:
+		return "Routed, and waiting for the specialist to accept"
+	case Accepted:
+		return "Accepted, and waiting for the delivery"
+	}
+	return "Waiting to be routed"
+}
+
+func deliveryHeadline(s *Standing) string {
+	if s.Timing == Late {
+		return "Delivered late"
+	}
+	return "Delivered"
+}
+
+// criteria names criteria by their numbers, as in "criteria 1, 3".
+func criteria(numbers []int) string {
+	names := make([]string, len(numbers))
+	for i, n := range numbers {
+		names[i] = strconv.Itoa(n)
+	}
+	if len(names) == 1 {
+		return "criterion " + names[0]
+	}
+	return "criteria " + strings.Join(names, ", ")
+}

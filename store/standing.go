@@ -1,0 +1,53 @@
+package store
+
+import (
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+)
+
+// Standing returns where h stands at now. It runs no query for a need that awaits delivery,
+// so the checks of such a need, none of which count yet, are left out. FullStanding has them.
+func (tx *Tx) Standing(h *handoff.Handoff, now null.Time) (handoff.Standing, error) {
+	return tx.standing(h, now, h.State == handoff.Delivered || h.State == handoff.Concluded)
+}
+
+// FullStanding is Standing with every check, for where checks are shown.
+func (tx *Tx) FullStanding(h *handoff.Handoff, now null.Time) (handoff.Standing, error) {
+	return tx.standing(h, now, true)
+}
+
+func (tx *Tx) standing(h *handoff.Handoff, now null.Time, withChecks bool) (s handoff.Standing, err error) {
+	var facts handoff.Facts
+	switch {
+	case h.State == handoff.Draft:
+		const where = "WHERE ref = ? AND action = 'find_specialist' ORDER BY rowid DESC LIMIT 1"
+		facts.Approval, err = one(tx.approvals(where, h.Ref()))
+	case h.State.Unfiled():
+		facts.Failure, err = tx.lastSendFailure(h.Ref())
+	}
+	if err != nil {
+		return s, err
+	}
+	if withChecks {
+		facts.Checks, err = tx.rememberedChecks(h)
+	}
+	return h.StandingAt(facts, now), err
+}
+
+// rememberedChecks returns the memo's own slice, which the caller must not change.
+func (tx *Tx) rememberedChecks(h *handoff.Handoff) ([]handoff.Check, error) {
+	return remember(tx, lookup{what: "checks", num: h.Num}, func(checks *[]handoff.Check) (err error) {
+		*checks, err = tx.Checks(h.Ref())
+		return err
+	})
+}
+
+// lastSendFailure returns why the need's last attempt brought no id, or nil.
+func (tx *Tx) lastSendFailure(ref string) (*handoff.Failure, error) {
+	const query = `SELECT coalesce(detail ->> 'code', ''), coalesce(detail ->> 'message', ''),
+		coalesce(detail ->> 'http_status', 0) FROM audit_events INDEXED BY audit_changes_by_ref
+		WHERE ref = ? AND kind <> 'call' AND kind IN ('need_not_sent', 'need_rejected') AND json_valid(detail)
+		ORDER BY seq DESC LIMIT 1`
+	fields := func(f *handoff.Failure) []any { return []any{&f.Code, &f.Message, &f.HTTPStatus} }
+	return one(collect(tx, fields, query, ref))
+}
