@@ -2,11 +2,16 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"handoffd/fakeapi"
+	"handoffd/internal/config"
 )
 
 func fakeAPICommand() *cobra.Command {
@@ -23,9 +28,9 @@ func fakeAPICommand() *cobra.Command {
 			defer server.Close()
 			agent := server.NewAgent()
 			server.SetProposals(agent, fakeapi.SampleProposal())
-			fmt.Printf("export CONNEXAGENTS_API_URL=%s\n", server.URL())
-			fmt.Printf("export CONNEXAGENTS_TOKEN=%s\n", agent.Key)
-			fmt.Printf("export CONNEXAGENTS_AGENT_ID=%s\n", agent.ID)
+			if err := printRehearsal(server.URL(), agent); err != nil {
+				return err
+			}
 			<-cmd.Context().Done()
 			return nil
 		},
@@ -34,4 +39,41 @@ func fakeAPICommand() *cobra.Command {
 	cmd.Flags().DurationVar(&o.Step, "step", 10*time.Second, "how often a need moves on a stage; 0 is only on command")
 	cmd.Flags().DurationVar(&o.Latency, "latency", 0, "added to every reply")
 	return cmd
+}
+
+// printRehearsal prints the lines that point a shell at the fake, and away from the user's own keys and database.
+func printRehearsal(url string, agent fakeapi.Agent) error {
+	home := strings.TrimSpace(os.Getenv("HANDOFFD_HOME"))
+	needsHome := home == "" || config.IsRehearsal(home)
+	if needsHome {
+		var err error
+		home, err = config.NewRehearsal(config.Identity{URL: url, Key: agent.Key, AgentID: agent.ID})
+		if err != nil {
+			return fmt.Errorf("making a scratch home: %w", err)
+		}
+	}
+	lines := exportLine("CONNEXAGENTS_API_URL", url) +
+		exportLine("CONNEXAGENTS_TOKEN", agent.Key) +
+		exportLine("CONNEXAGENTS_AGENT_ID", agent.ID) +
+		exportLine("CONNEXAGENTS_HOME", filepath.Join(home, "no-registrations"))
+	if needsHome {
+		lines += exportLine("HANDOFFD_HOME", home)
+	} else {
+		fmt.Fprintln(os.Stderr, "HANDOFFD_HOME is set, so a rehearsal writes there. Unset it to get a scratch home.")
+	}
+	for _, name := range config.OverridingVariables {
+		if os.Getenv(name) != "" {
+			lines += exportLine(name, "")
+		}
+	}
+	_, err := os.Stdout.WriteString(lines)
+	return err
+}
+
+// exportLine sets a variable in a POSIX shell. It quotes only where it must, since scripts cut these lines up.
+func exportLine(name, value string) string {
+	if !regexp.MustCompile(`^[\w./:-]*$`).MatchString(value) {
+		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	}
+	return "export " + name + "=" + value + "\n"
 }

@@ -120,9 +120,35 @@ func showLogin(p *screen.Page, l account.SavedKey) {
 		showOpenNeeds(p, l.Unwatched)
 		p.Line("If such an account is this same agent: handoffd accounts merge %s ACCOUNT", l.Account)
 	}
-	if l.Others > 0 {
-		p.Line("There are several identities, so each host must name its own: handoffd setup HOST --write --agent NAME")
-	} else {
-		p.Line("Next: handoffd setup HOST --write, and handoffd service install")
+	if strings.EqualFold(string(l.Default), l.Name) {
+		p.Line("Next: handoffd setup")
+		return
 	}
+	if l.Default != "" {
+		p.Line("Hosts and commands that name no agent stay with %s.", l.Default)
+	}
+	p.Line("To use this one: handoffd setup HOST --write --agent %q", l.Name)
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	s := spec{capability: "logout", flags: map[string]string{"name": noFlag}}
+	return a.customCommand(s, func(ctx context.Context, req action.Request, in input) error {
+		if a.settings.Agent != "" {
+			in.setText("name", a.settings.Agent)
+		}
+		return callAndShow(ctx, a, req, in, showLogout)
+	})
+}
+
+func showLogout(p *screen.Page, l account.RemovedKey) {
+	p.Line("Removed %s. The key still works at the service, and its handoffs stay in the database.", l.File)
+	for _, source := range l.StillIn {
+		p.Line("A key for this agent or name is still in %s.", source)
+	}
+	if len(l.Open) == 0 {
+		p.Line("Nothing is open.")
+		return
+	}
+	p.Line("These needs are still open, and may be charged for. Without a key, nothing watches them:")
+	showOpenNeeds(p, l.Open)
 }

@@ -31,7 +31,10 @@ func run() int {
 	a := &app{masker: mask.New()}
 	root := a.rootCommand()
 	parsed := false // cobra's own errors are all about usage
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		parsed = true
+		return a.resolveAgent(cmd)
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	a.close()
 	stop() // a signal must end a process whose last message nobody reads

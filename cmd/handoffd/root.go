@@ -36,7 +36,8 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Serving and watching:", serve, a.daemonCommand(), a.pollCommand(), a.webCommand())
 	addGroup(root, "Telling the agent:", a.briefCommand())
 	addGroup(root, "Setting up and trying out:",
-		a.loginCommand(), a.setupCommand(), a.serviceCommand(), a.doctorCommand(), demoCommand(), fakeAPICommand())
+		a.loginCommand(), a.logoutCommand(),
+		a.setupCommand(), a.serviceCommand(), a.doctorCommand(), demoCommand(), fakeAPICommand())
 
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

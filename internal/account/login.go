@@ -42,7 +42,8 @@ type SavedKey struct {
 	Account string    `json:"account"`
 	AgentID null.Text `json:"agent_id"`
 	Known   bool      `json:"known" desc:"The account was here before, and keeps its history"`
-	Others  int       `json:"other_identities" desc:"Other identity files; with any, a host needs --agent"`
+	Others  int       `json:"other_identities" desc:"Other identity files"`
+	Default null.Text `json:"default" desc:"The identity of a host or command that names none"`
 
 	Unwatched []OpenNeed `json:"unwatched" desc:"The open needs of the accounts that have no working key here"`
 }
@@ -204,7 +205,8 @@ func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
 	if err := RecordAnswer(tx, by, Credential{Identity: id, Key: key}, "", nil); err != nil {
 		return SavedKey{}, err
 	}
-	if err := id.Save(); err != nil {
+	defaultAgent, err := l.keys.settings.SaveKey(id)
+	if err != nil {
 		const hint = "Check that the folder is writable."
 		return SavedKey{}, errcode.New(errcode.NotConfigured, hint, "cannot save the key: %s", err)
 	}
@@ -216,6 +218,7 @@ func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
 		AgentID:   null.Text(id.AgentID),
 		Known:     account != "",
 		Others:    place.others,
+		Default:   null.Text(defaultAgent),
 		Unwatched: OpenNeeds(unwatched, l.offer.Person != nil),
 	}, nil
 }

@@ -57,6 +57,7 @@ func (k *Keys) place(tx *store.Tx, id config.Identity, account, name string) (pl
 		id.Name = old.Name
 		id.Source = old.Source
 	}
+	id.Registered = old.Registered
 	return placement{identity: id, others: len(files) - 1, replaced: old.Source, taken: !old.sameAgent}, nil
 }
 

@@ -38,7 +38,7 @@ func unfitForName(r rune) bool {
 }
 
 func login() *Capability {
-	effects := changesLocally("Delete the identity file.")
+	effects := changesLocally("`handoffd logout` removes the key.")
 	effects.Network = true
 	effects.Replaces = true
 	effects.Outside = "It reads from ConnexAgents, to check the key."

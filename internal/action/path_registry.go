@@ -47,6 +47,7 @@ func Registry() []*Capability {
 			mirrorAudit(),
 			reportOnPeriod(),
 			login(),
+			logout(),
 			checkInstallation(),
 		}
 	})

@@ -30,6 +30,8 @@ type Identity struct {
 	Key     string
 	AgentID string // empty unless it is usable
 	Err     error  // why the key cannot be used
+
+	Registered string // the file's agent_name, if any
 }
 
 // Fingerprint identifies the key at its URL without revealing it.
@@ -46,18 +48,9 @@ type IdentityFile struct {
 	URL     string `json:"api_url"`
 }
 
-// A Keyring is every identity that can be found, usable or not.
-type Keyring struct {
-	Own Identity   // the one that this process acts as
-	All []Identity // the environment's, then the files'
-}
-
-// AgentsDir is where login saves identity files.
-func (s *Settings) AgentsDir() string { return filepath.Join(s.Home, "agents") }
-
 // Save writes id to its Source, atomically and for its owner only.
 func (id Identity) Save() error {
-	file := IdentityFile{Name: id.Name, AgentID: id.AgentID, Key: id.Key, URL: id.URL}
+	file := IdentityFile{Name: cmp.Or(id.Registered, id.Name), AgentID: id.AgentID, Key: id.Key, URL: id.URL}
 	text, _ := json.MarshalIndent(file, "", "  ") // strings always marshal
 	if err := os.MkdirAll(filepath.Dir(id.Source), 0o700); err != nil {
 		return err
@@ -67,56 +60,6 @@ func (id Identity) Save() error {
 		return err
 	}
 	return atomic.WriteFile(id.Source, bytes.NewReader(append(text, '\n')))
-}
-
-// Keyring reads the identities as they are now. A key in the environment,
-// usable or not, is the process's own; else the file that Agent names, or the only one.
-func (s *Settings) Keyring() Keyring {
-	files, err := s.identityFiles()
-	if variable, key := s.lookup("CLAUDE_PLUGIN_OPTION_TOKEN", "CONNEXAGENTS_TOKEN"); key != "" {
-		_, agent := s.lookup("CLAUDE_PLUGIN_OPTION_AGENT_ID", "CONNEXAGENTS_AGENT_ID")
-		own := s.Identity("", variable, IdentityFile{Key: key, AgentID: agent})
-		return Keyring{Own: own, All: append([]Identity{own}, files...)}
-	}
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = file.Name
-		if strings.EqualFold(file.Name, strings.TrimSpace(s.Agent)) {
-			return Keyring{Own: file, All: files}
-		}
-	}
-	switch {
-	case err != nil:
-	case s.Agent != "":
-		err = fmt.Errorf("there is no identity file for the agent %q, which --agent or HANDOFFD_AGENT names", s.Agent)
-	case len(files) == 1:
-		return Keyring{Own: files[0], All: files}
-	case len(files) == 0:
-		err = errors.New("there is no key: CONNEXAGENTS_TOKEN is not set and there is no identity file")
-	default:
-		err = fmt.Errorf("there are several identity files (%s): pick one with --agent or HANDOFFD_AGENT",
-			strings.Join(names, ", "))
-	}
-	return Keyring{Own: Identity{Err: err}, All: files}
-}
-
-// identityFiles reads login's folder, then the registration tool's. The first
-// file of a name hides the second, so that login can replace a key.
-func (s *Settings) identityFiles() ([]Identity, error) {
-	registered, err := s.folder("CONNEXAGENTS_HOME", ".connexagents")
-	var found []Identity
-	for _, dir := range []string{s.AgentsDir(), registered} {
-		entries, _ := os.ReadDir(dir) // a missing folder has no identities
-		for _, entry := range entries {
-			extension := filepath.Ext(entry.Name())
-			name := strings.TrimSuffix(entry.Name(), extension)
-			hidden := slices.ContainsFunc(found, func(id Identity) bool { return strings.EqualFold(id.Name, name) })
-			if strings.EqualFold(extension, ".json") && !strings.HasPrefix(name, ".") && !entry.IsDir() && !hidden {
-				found = append(found, s.readIdentity(name, filepath.Join(dir, entry.Name())))
-			}
-		}
-	}
-	return found, err
 }
 
 func (s *Settings) readIdentity(name, path string) Identity {
@@ -138,7 +81,7 @@ func (s *Settings) readIdentity(name, path string) Identity {
 
 // Identity checks a key from source, and settles its URL.
 func (s *Settings) Identity(name, source string, file IdentityFile) Identity {
-	id := Identity{Name: name, Source: source, Key: strings.TrimSpace(file.Key)}
+	id := Identity{Name: name, Registered: file.Name, Source: source, Key: strings.TrimSpace(file.Key)}
 	if agent, err := uuid.Parse(strings.TrimSpace(file.AgentID)); err == nil {
 		id.AgentID = agent.String()
 	}
@@ -149,6 +92,8 @@ func (s *Settings) Identity(name, source string, file IdentityFile) Identity {
 		err = fmt.Errorf("its api_url %w", err)
 	case s.URL != "" && id.URL != s.URL:
 		err = fmt.Errorf("its api_url differs from %s, and a key goes only to its own URL", s.Sources["api_url"].From)
+	case IsRehearsal(s.Home) && !onLoopback(id.URL):
+		err = errors.New("is not for a fake service, and HANDOFFD_HOME is a rehearsal's; unset that for real work")
 	case id.Key == "":
 		err = errors.New("has no api_key")
 	case strings.HasPrefix(id.Key, "cxo_"):
@@ -190,9 +135,8 @@ func parseURL(value string) (string, error) {
 		return "", errors.New("is not a URL")
 	}
 	u.Host = strings.ToLower(u.Host)
-	loopback := slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname())
 	switch {
-	case u.Scheme != "https" && (u.Scheme != "http" || !loopback):
+	case u.Scheme != "https" && (u.Scheme != "http" || !onLoopback(u.String())):
 		return "", errors.New("must use https, or http for localhost, 127.0.0.1 and [::1] only")
 	case u.User != nil || strings.ContainsAny(value, "?#"):
 		return "", errors.New("must have no user info, query or fragment")
@@ -202,4 +146,9 @@ func parseURL(value string) (string, error) {
 		u.Host = strings.TrimSuffix(u.Host, ":443")
 	}
 	return u.String(), nil
+}
+
+func onLoopback(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname())
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"crypto/rand"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -77,4 +78,16 @@ func TestWhichKeyIsTheProcessesOwn(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", variables, own.Key, want)
 		}
 	}
+}
+
+func TestRehearsalHomeTakesNoKeyForARemoteService(t *testing.T) {
+	s, _ := load(t, nil, "HANDOFFD_HOME="+filepath.Join(t.TempDir(), rehearsalPrefix+"1"), "CONNEXAGENTS_TOKEN=env")
+	says(t, "the default URL", s.Keyring().Own.Err, "rehearsal")
+}
+
+func TestNameThatTwoAgentsWereRegisteredUnderIsRefused(t *testing.T) {
+	const file = `{"api_key": "key", "agent_name": "My Agent"}`
+	s, _ := load(t, map[string]string{"registered/a.json": file, "registered/b.json": file})
+	_, err := s.FindAgent("My Agent")
+	says(t, "My Agent", err, "several identity files (a, b)")
 }

@@ -93,6 +93,7 @@ func TestWhichKeyAProcessActsAs(t *testing.T) {
 	filesAs(files.With("HANDOFFD_AGENT=beta"), b)
 	filesAs(files.With("HANDOFFD_AGENT=beta"), a, "--agent", "ALPHA")
 	filesAs(r, r.Agent, "--agent", "beta")
+	filesAs(r, nobody, "--agent", "gamma")
 	filesAs(r.With("CONNEXAGENTS_TOKEN=${UNSET}"), nobody, "--agent", "beta")
 
 	elsewhere := rig.New(t)

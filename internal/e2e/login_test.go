@@ -146,6 +146,7 @@ func TestSetupWritesAServerThatStartsAndNoKey(t *testing.T) {
 		r.Run(strings.Fields(args)...).Exits(2)
 	}
 
+	r.Identity("scout", r.Agent)
 	path := filepath.Join(r.UserHome, "my project", "mcp.json")
 	write := func(exit int) string {
 		r.Run("setup", "cursor", "--write", "--file", path, "--agent", "scout").Exits(exit)
@@ -165,7 +166,6 @@ func TestSetupWritesAServerThatStartsAndNoKey(t *testing.T) {
 	for _, arg := range server.Get("args").Array() {
 		host.Args = append(host.Args, arg.Str)
 	}
-	r.Identity("scout", r.Agent)
 	r.Identity("other", r.API.NewAgent())
 	r.Keyless().Connect(host).File(rig.Need(1))
 }

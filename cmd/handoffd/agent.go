@@ -1,0 +1,43 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"handoffd/internal/config"
+	"handoffd/internal/errcode"
+)
+
+// startsWithoutAgent lists the commands that go on when --agent names no identity: login makes it, doctor
+// reports it, fakeapi uses none, and what a host or a shell starts must not fail for want of a key.
+var startsWithoutAgent = []string{
+	"handoffd", "mcp", "brief", "wake", "login", "doctor", "fakeapi", "help", cobra.ShellCompRequestCmd,
+}
+
+// resolveAgent runs before every command. It turns the agent's name, as it was typed, into its file's.
+func (a *app) resolveAgent(cmd *cobra.Command) error {
+	if a.agent == "" && os.Getenv("HANDOFFD_AGENT") == "" {
+		return nil
+	}
+	settings, badSettings := config.Defaults(os.Getenv)
+	if badSettings != nil {
+		return nil // each command reports them in its own way
+	}
+	name := cmp.Or(a.agent, settings.Agent)
+	if name == "" {
+		return nil
+	}
+	id, err := settings.FindAgent(name)
+	if err == nil {
+		a.agent = id.Name
+		return nil
+	}
+	if slices.Contains(startsWithoutAgent, cmd.Name()) {
+		return nil
+	}
+	const hint = "Name one of those, or save this agent's key with `handoffd login --agent NAME`."
+	return errcode.New(errcode.NotConfigured, hint, "%s", a.masker.Text(err.Error()))
+}
