@@ -16,7 +16,7 @@ func (a *app) serviceCommand() *cobra.Command {
 	var onlyPrint bool
 	install := serviceSubcommand("install", "Install the daemon as this user's service, and start it",
 		func(ctx context.Context, s *autostart.Service) error { return a.installService(ctx, s, onlyPrint) })
-	install.Flags().BoolVar(&onlyPrint, "print", false, "print the unit, and install nothing")
+	install.Flags().BoolVar(&onlyPrint, "print", false, "only print the unit, with *** for a proxy's password")
 	return parent("service", "Keep the daemon running as this user's service",
 		install,
 		serviceSubcommand("uninstall", "Stop the service and remove it; the data stays", a.uninstallService),

@@ -19,6 +19,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/natefinch/atomic"
+
+	"handoffd/internal/config"
 )
 
 // Service is the daemon's entry with this system's service manager.
@@ -46,8 +48,6 @@ type daemon struct {
 	env              []variable
 }
 
-type variable struct{ name, value string }
-
 // New returns the service of the daemon whose home is the absolute path home.
 func New(home string) (*Service, error) { return newFor(runtime.GOOS, home) }
 
@@ -72,30 +72,35 @@ func newFor(goos, home string) (*Service, error) {
 	return s, nil
 }
 
-// Unit returns the file that Install would write. Of the present environment
-// it keeps only where identity files are, and PATH, for the on_event command.
+// Unit returns the file that Install would write, but with *** for a proxy's user and password.
 func (s *Service) Unit(executable string) (string, error) {
+	return s.unit(executable, withoutPasswords(inherited()))
+}
+
+func (s *Service) unit(executable string, env []variable) (string, error) {
 	if !filepath.IsAbs(executable) || !filepath.IsAbs(s.home) {
 		return "", fmt.Errorf("a service needs absolute paths, not %q and %q", executable, s.home)
 	}
-	d := daemon{executable: executable, home: s.home, env: []variable{{name: "HANDOFFD_HOME", value: s.home}}}
-	for _, name := range []string{"CONNEXAGENTS_HOME", "PATH"} {
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" {
-			d.env = append(d.env, variable{name: name, value: value})
-		}
-	}
-	for _, v := range append([]variable{{name: "the program's path", value: executable}}, d.env...) {
+	env = append([]variable{{name: "HANDOFFD_HOME", value: s.home}}, env...)
+	for _, v := range append([]variable{{name: "the program's path", value: executable}}, env...) {
 		if strings.ContainsFunc(v.value, unicode.IsControl) || !utf8.ValidString(v.value) {
-			return "", fmt.Errorf("%s has a control character or is not UTF-8: %q", v.name, v.value)
+			return "", fmt.Errorf("%s has a control character or is not UTF-8", v.name)
 		}
 	}
-	return s.manager.unit(d), nil
+	return s.manager.unit(daemon{executable: executable, home: s.home, env: env}), nil
 }
+
+// ErrRehearsal refuses a change to the service: a user has only one, and it watches their real home.
+var ErrRehearsal = errors.New(`HANDOFFD_HOME is a rehearsal's, so the service is left as it is; ` +
+	`"handoffd daemon" watches a rehearsal`)
 
 // Install writes the unit, enables it and, except on Windows, starts or
 // restarts the daemon. If the service manager is out of reach it writes nothing.
 func (s *Service) Install(ctx context.Context, executable string) error {
-	unit, err := s.Unit(executable)
+	if config.IsRehearsal(s.home) {
+		return ErrRehearsal
+	}
+	unit, err := s.unit(executable, inherited())
 	if err != nil {
 		return err
 	}
@@ -106,6 +111,10 @@ func (s *Service) Install(ctx context.Context, executable string) error {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(s.File), 0o700); err != nil {
+		return err
+	}
+	// The unit may hold a proxy's password. WriteFile keeps the mode of a file that it replaces.
+	if err := os.Chmod(s.File, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := atomic.WriteFile(s.File, strings.NewReader(unit)); err != nil {
@@ -126,6 +135,9 @@ func (s *Service) Uninstall(ctx context.Context) error {
 	}
 	if !installed {
 		return nil
+	}
+	if config.IsRehearsal(s.home) {
+		return ErrRehearsal
 	}
 	if err := s.manager.stop(ctx); err != nil {
 		return fmt.Errorf("could not stop the service, so %s stays: %w", s.File, err)

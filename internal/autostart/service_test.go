@@ -40,6 +40,9 @@ func scratch(t *testing.T, goos string) (*Service, string) {
 	t.Setenv("HOME", dir)
 	t.Setenv("PATH", dir)
 	t.Setenv("XDG_CONFIG_HOME", "")
+	for _, name := range proxyVariables {
+		t.Setenv(name, "")
+	}
 	s, err := newFor(goos, filepath.Join(dir, odd))
 	must(t, err)
 	return s, dir
@@ -189,4 +192,50 @@ func TestStartupScriptKeepsPercentSigns(t *testing.T) {
 	if want := `set "HANDOFFD_HOME=C:\5%%"` + "\r\n" + `start "handoffd" /min "C:\A & B\%%x%%\handoffd.exe" daemon`; !strings.Contains(got, want) {
 		t.Errorf("got %s", got)
 	}
+}
+
+func TestProxyAndCertificatesArePassedOnPrivately(t *testing.T) {
+	password := rand.Text()
+	for goos, manager := range map[string]string{"linux": "systemctl", "darwin": "launchctl", "windows": "unused"} {
+		s, dir := scratch(t, goos)
+		script(t, filepath.Join(dir, manager), "")
+		t.Chdir(dir)
+		t.Setenv("HTTPS_PROXY", "http://me:"+password+"@localhost:3128")
+		t.Setenv("http_proxy", "me:p@"+password+"@localhost:3129")
+		t.Setenv("NO_PROXY", ".inside.test")
+		t.Setenv("SSL_CERT_FILE", "roots.pem")
+		t.Setenv("NODE_EXTRA_CA_CERTS", "extra.pem")
+		script(t, s.File, "an earlier unit")
+		must(t, os.Chmod(s.File, 0o644))
+
+		must(t, s.Install(t.Context(), "/bin/handoffd"))
+		unit, err := os.ReadFile(s.File)
+		must(t, err)
+		for _, want := range []string{os.Getenv("HTTPS_PROXY"), ".inside.test", dir + "/roots.pem", dir + "/extra.pem"} {
+			if !strings.Contains(string(unit), want) {
+				t.Errorf("%s: no %s in\n%s", goos, want, unit)
+			}
+		}
+		info, err := os.Stat(s.File)
+		must(t, err)
+		if info.Mode().Perm() != 0o600 {
+			t.Errorf("%s: the unit's mode is %s", goos, info.Mode())
+		}
+		printed, err := s.Unit("/bin/handoffd")
+		must(t, err)
+		if strings.Contains(printed, password) || !strings.Contains(printed, "http://***@localhost:3128") {
+			t.Errorf("%s: printed\n%s", goos, printed)
+		}
+	}
+}
+
+func TestRehearsalLeavesTheServiceAlone(t *testing.T) {
+	s, dir := scratch(t, "linux")
+	script(t, filepath.Join(dir, "systemctl"), "echo active")
+	must(t, s.Install(t.Context(), "/bin/handoffd"))
+	rehearsal, err := newFor("linux", filepath.Join(dir, "handoffd-rehearsal-1"))
+	must(t, err)
+	wantError(t, rehearsal.Install(t.Context(), "/bin/handoffd"), "rehearsal")
+	wantError(t, rehearsal.Uninstall(t.Context()), "rehearsal")
+	wantState(t, s, "running")
 }

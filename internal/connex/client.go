@@ -6,6 +6,8 @@ package connex
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -67,8 +69,9 @@ type Client struct {
 	userAgent string
 	masker    *mask.Masker
 	reads     sync.Map // of *http.Transport, by key, so that one account's slow requests leave others their connections
-	posts     *http.Transport
-	large     chan struct{} // bounds the memory that endless replies can take
+	posts     func() *http.Transport
+	roots     func() (*x509.CertPool, error) // read at the first request
+	large     chan struct{}                  // bounds the memory that endless replies can take
 }
 
 // New returns a client whose requests each take at most timeout.
@@ -77,17 +80,23 @@ func New(timeout time.Duration, version string, masker *mask.Masker) *Client {
 		timeout:   timeout,
 		userAgent: "handoffd/" + version,
 		masker:    masker,
-		posts:     newTransport(),
+		roots:     sync.OnceValues(trustedRoots),
 		large:     make(chan struct{}, largeAtOnce),
 	}
 	// A POST gets a connection of its own: on a kept one that the service has
 	// just closed, a need that never arrived would be left unconfirmed.
-	c.posts.DisableKeepAlives = true
+	c.posts = sync.OnceValue(func() *http.Transport {
+		t := c.newTransport()
+		t.DisableKeepAlives = true
+		return t
+	})
 	return c
 }
 
-func newTransport() *http.Transport {
+func (c *Client) newTransport() *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
+	roots, _ := c.roots() // a certificate error says why there are no extra ones
+	t.TLSClientConfig = &tls.Config{RootCAs: roots}
 	t.MaxConnsPerHost = maxConns
 	t.MaxIdleConnsPerHost = maxConns
 	t.MaxResponseHeaderBytes = maxHeaders
@@ -97,7 +106,7 @@ func newTransport() *http.Transport {
 func (c *Client) readsFor(key string) *http.Transport {
 	t, ok := c.reads.Load(key)
 	if !ok {
-		t, _ = c.reads.LoadOrStore(key, newTransport())
+		t, _ = c.reads.LoadOrStore(key, c.newTransport())
 	}
 	return t.(*http.Transport)
 }
@@ -123,7 +132,7 @@ func (c *Client) do(ctx context.Context, id config.Identity, route, path string,
 	transport := c.readsFor(id.Key)
 	if body != nil {
 		method = http.MethodPost
-		transport = c.posts
+		transport = c.posts()
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 			GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 		})
@@ -177,19 +186,6 @@ func (c *Client) read(ctx context.Context, body io.Reader) (string, error) {
 		err = errors.New("the reply is larger than 1 MiB")
 	}
 	return all.String(), err
-}
-
-// refusedStream reports whether an HTTP/2 server has promised that it did nothing
-// with the request. net/http gives that only as text.
-func refusedStream(err error) bool {
-	return strings.Contains(err.Error(), "; REFUSED_STREAM; received from peer")
-}
-
-func (c *Client) explain(ctx context.Context, err error) string {
-	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
-		return "no answer within " + c.timeout.String()
-	}
-	return c.message(err.Error())
 }
 
 func (c *Client) refusal(route string, r reply) *Error {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"handoffd/fakeapi"
@@ -56,8 +57,29 @@ func TestResetStreamIsNeverFollowedByASecondPost(t *testing.T) {
 			r := overTLS(t, fakeapi.HTTP2)
 			r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Reset: code})
 			failed := r.MCP().Call("find_specialist", rig.Need(1)).Has("error.state", state)
-			wantWords(t, failed.Text(), "stream error")
+			wantWords(t, failed.Text(), "the service, or a proxy on the way,")
+			if strings.Contains(failed.Text(), "GetBody") {
+				t.Errorf("advice for programmers in %s", failed.Text())
+			}
 			wantPosts(t, r, 1)
 		})
 	}
+}
+
+func TestExtraCertificatesAreAddedToTheSystems(t *testing.T) {
+	t.Parallel()
+	r := overTLS(t, fakeapi.HTTP2)
+	untrusting := r.With("SSL_CERT_FILE")
+	wantWords(t, untrusting.Run("doctor").Exits(1).Stdout, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+
+	s := untrusting.With("NODE_EXTRA_CA_CERTS=" + filepath.Join(r.UserHome, "service.pem")).MCP()
+	s.Call("get_handoff_status", aboutHandoff(s.File(rig.Need(1))).With("refresh", true)).OK()
+
+	unrelated := overTLS(t, fakeapi.HTTP1)
+	r.With("NODE_EXTRA_CA_CERTS=" + filepath.Join(unrelated.UserHome, "service.pem")).Run("doctor").OK()
+
+	missing := "NODE_EXTRA_CA_CERTS=" + filepath.Join(r.UserHome, "missing.pem")
+	r.With(missing).Run("doctor").OK()
+	failed := untrusting.With(missing).MCP().Call("find_specialist", rig.Need(2)).Has("error.state", "not_sent")
+	wantWords(t, failed.Text(), "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS cannot be used")
 }
