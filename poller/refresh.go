@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"handoffd/internal/account"
+	"handoffd/internal/audit"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
@@ -51,12 +52,30 @@ func (r Refresher) Apply(tx *store.Tx, num int64, p Poll) (*handoff.Handoff, err
 	if h == nil {
 		return nil, nil
 	}
+	neverConcluded := h.ConcludedAt == ""
+	differs := p.Failure == nil && p.Record != h.Record
+	var repeats handoff.Repeats
+	if differs {
+		err := tx.EachEvent(store.EventFilter{Ref: h.Ref(), Changes: true}, func(e *audit.Event) error {
+			repeats.Read(e)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
 	err = r.Author.Edit(tx, h, func(now null.Time) []handoff.Change {
 		if p.Failure == nil {
-			return h.Polled(p.Record, p.Asked, now, r.Schedule)
+			return repeats.Quieten(h.Polled(p.Record, p.Asked, now, r.Schedule))
 		}
 		failure := errcode.FailureOf(p.Failure, errcode.FromService(p.Failure).Code)
 		return h.PollFailed(failure, p.Asked, now, r.Schedule)
 	})
-	return h, err
+	if err != nil || !differs {
+		return h, err
+	}
+	if neverConcluded && h.State == handoff.Concluded {
+		return h, r.Author.AnnounceFreeSlot(tx, h.Account)
+	}
+	return h, r.Author.AnnounceTurn(tx, h) // its checks may have come before we saw the delivery
 }

@@ -3,20 +3,26 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
 	"handoffd/internal/hook"
 	"handoffd/internal/notify"
 	"handoffd/internal/screen"
 )
 
-var headlines = map[audit.Kind]string{
-	audit.Delivered:         "is delivered",
-	audit.Concluded:         "is concluded",
-	audit.DeadlineExpired:   "has missed its deadline",
-	audit.NeedUnconfirmed:   "may or may not have been filed",
-	audit.ApprovalRequested: "needs your approval",
+// desktopKinds are the kinds of news that are worth interrupting a person for.
+var desktopKinds = []audit.Kind{
+	audit.Delivered,
+	audit.Concluded,
+	audit.DeadlineExpired,
+	audit.NeedUnconfirmed,
+	audit.ApprovalRequested,
+	audit.SlotFree,
+	audit.VerdictDue,
+	audit.WithdrawalDue,
 }
 
 // desktop returns what shows news on the desktop, or nil if there is none or it is turned off.
@@ -25,15 +31,26 @@ func (a *app) desktop() func(context.Context, hook.News) error {
 		return nil
 	}
 	return func(ctx context.Context, n hook.News) error {
-		headline, wanted := headlines[n.Kind]
-		if !wanted {
+		if !slices.Contains(desktopKinds, n.Kind) {
 			return nil
 		}
-		subject := cmp.Or(string(n.Ref), "an agent")
-		body := screen.Fit(string(n.Summary), 160)
-		if n.ApprovalID != "" {
-			body = strings.TrimSpace(body + "\nRun: handoffd approve " + string(n.ApprovalID))
-		}
-		return notify.Desktop(ctx, "handoffd: "+subject+" "+headline, body)
+		title, body := desktopWords(n)
+		return notify.Desktop(ctx, "handoffd: "+title, strings.TrimSpace(body))
 	}
+}
+
+func desktopWords(n hook.News) (title, body string) {
+	subject := cmp.Or(string(n.Ref), "an agent")
+	summary := screen.Fit(string(n.Summary), 160)
+	if n.ApprovalID != "" { // which may be for any action, and so is not in the standing
+		return subject + " needs your approval", summary + "\nRun: handoffd approve " + string(n.ApprovalID)
+	}
+	title = subject + ": " + screen.Clean(string(n.Headline))
+	if n.Kind == audit.SlotFree {
+		title = subject + ": A slot is free, so the agent can file it again"
+	}
+	if handoff.Turn(n.Turn) != handoff.PersonsTurn {
+		return title, summary
+	}
+	return title, summary + "\n" + screen.Clean(string(n.NextStep))
 }

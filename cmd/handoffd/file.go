@@ -23,7 +23,7 @@ func (a *app) fileCommand() *cobra.Command {
 			"domain_hint":         "hint",
 		},
 		example: `  handoffd file --summary 'GET /orders returns 401 after the token is refreshed' \
-    --criterion 'GET /orders returns 200' --deadline 48h --notes 'replay: make smoke'`,
+    --criterion 'GET /orders returns 200' --hint api-auth --deadline 48h --notes 'replay: make smoke'`,
 		prepare: a.prepareFiling,
 		retry:   askIfDistinct,
 	}, showFiling)
@@ -91,6 +91,11 @@ func showFiling(p *screen.Page, f action.Filing) {
 	}
 	p.Field("masked", strings.Join(f.Warnings, ", "))
 	p.Field("note", f.Note)
+	for _, earlier := range f.Earlier {
+		p.Field("before", earlier.Ref+" "+earlier.Summary)
+		p.Field("its verdict", earlier.Verdict)
+		p.Field("its notes", earlier.Notes)
+	}
 	if f.Sent != nil {
 		sent, _ := rawjson.Marshal(f.Sent) // strings always marshal
 		p.Field("sent", string(sent))

@@ -23,6 +23,7 @@ func (a *app) handoffCommands() []*cobra.Command {
 		command(a, spec{capability: "get_handoff", args: "REF", positions: positionID}, showDetails),
 		a.updateCommand(),
 		a.checkCommand(),
+		a.messageCommand(),
 		command(a, spec{capability: "archive_handoff", args: "REF", positions: positionID}, showUpdated),
 		command(a, spec{capability: "get_related", args: "REF", positions: positionID}, showRelated),
 		a.waitCommand(),

@@ -32,6 +32,7 @@ func Registry() []*Capability {
 			getPermissions(),
 			waitForHandoff(),
 			recordCheck(),
+			getMessage(),
 			listCapabilities(),
 			listApprovals(),
 			approve(),

@@ -20,10 +20,10 @@ import (
 
 // FileInput is the input of find_specialist.
 type FileInput struct {
-	Summary        string   `json:"gap_summary" is:"required" range:"20,500" desc:"What fails, with the call and its error"`
+	Summary        string   `json:"gap_summary" is:"required" range:"20,500" long:"move the trace to notes" desc:"What fails, with the call and its error"`
 	Criteria       []string `json:"acceptance_criteria" is:"required" range:"1,20" each:"200" desc:"Testable conditions for success"`
 	Deadline       string   `json:"deadline" is:"required" desc:"ISO 8601 with a zone, or a span such as 48h or 7d; at most 30 days ahead. Cannot be extended"`
-	Hint           string   `json:"domain_hint,omitempty" range:"0,40" desc:"An English capability tag, such as api-auth"`
+	Hint           string   `json:"domain_hint,omitempty" range:"0,40" desc:"An English capability tag, such as api-auth. Without one it is not routed"`
 	Notes          string   `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Local, never sent: what a later conversation needs to resume, such as the call to replay"`
 	Project        string   `json:"project,omitempty" range:"0,1000" desc:"Local, never sent. Default: the working directory's repository"`
 	DryRun         bool     `json:"dry_run,omitempty" desc:"Show what would be sent, and send nothing"`
@@ -44,6 +44,7 @@ type Filing struct {
 	Tracking   *Tracking     `json:"tracking,omitempty"`
 	Note       string        `json:"note,omitempty"`
 	Sent       *handoff.Need `json:"sent,omitempty" desc:"What was sent, if masking changed it"`
+	Earlier    []Earlier     `json:"concluded_before,omitempty" desc:"Concluded handoffs that may have been the same problem"`
 	DryRun     *DryRun       `json:"dry_run,omitempty"`
 }
 
@@ -258,6 +259,9 @@ func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
 		}
 	}
 	tracking, err := c.tracking(tx, h)
+	if err != nil {
+		return Filing{}, err
+	}
 	out := Filing{
 		HandoffID:  h.ID,
 		Status:     h.Status,
@@ -270,6 +274,7 @@ func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
 	if h.MaskedDigest != "" {
 		out.Sent = &h.Need
 	}
+	err = c.addAdvice(tx, &out, h.Need)
 	return out, err
 }
 
@@ -281,6 +286,9 @@ func (c *call) dryRun(in *FileInput) (Filing, error) {
 		DryRun:   &DryRun{Body: in.need, Outcome: "would_send"},
 	}
 	err := c.store.Read(func(tx *store.Tx) error {
+		if err := c.addAdvice(tx, &out, in.need); err != nil {
+			return err
+		}
 		twin, err := c.findTwin(tx, in)
 		if err != nil {
 			return err

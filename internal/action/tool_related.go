@@ -69,20 +69,30 @@ func runRelated(c *call, in *Target) (out Related, err error) {
 	return out, err
 }
 
-func (c *call) similarNeeds(tx *store.Tx, h *handoff.Handoff) ([]Relative, error) {
-	words := similar.Analyse(string(h.Summary)).Keywords(keywords)
-	summaries, err := tx.Mentioning(h.Account, words, perKeyword)
+// likeSummary returns the account's needs that share words with summary, the most alike first.
+func likeSummary(tx *store.Tx, account string, summary null.Text) ([]similar.Match, error) {
+	words := similar.Analyse(string(summary)).Keywords(keywords)
+	summaries, err := tx.Mentioning(account, words, perKeyword)
 	if err != nil {
 		return nil, err
 	}
 	var candidates []similar.Candidate
 	for _, s := range summaries {
-		if s.Num != h.Num {
-			candidates = append(candidates, similar.Candidate{Num: s.Num, Summary: string(s.Text)})
-		}
+		candidates = append(candidates, similar.Candidate{Num: s.Num, Summary: string(s.Text)})
+	}
+	return similar.NotRuledOut(string(summary), candidates), nil
+}
+
+func (c *call) similarNeeds(tx *store.Tx, h *handoff.Handoff) ([]Relative, error) {
+	matches, err := likeSummary(tx, h.Account, h.Summary)
+	if err != nil {
+		return nil, err
 	}
 	relatives := []Relative{}
-	for _, match := range similar.NotRuledOut(string(h.Summary), candidates) {
+	for _, match := range matches {
+		if match.Num == h.Num {
+			continue
+		}
 		if match.Likeness < minLikeness || len(relatives) == relatedPage {
 			break
 		}

@@ -23,6 +23,12 @@ const (
 	StatusChanged Kind = "status_changed"
 	RecordChanged Kind = "record_changed"
 
+	RecordRepeated Kind = "record_repeated" // values that were announced before
+
+	SlotFree      Kind = "slot_free"
+	VerdictDue    Kind = "verdict_due"
+	WithdrawalDue Kind = "withdrawal_due"
+
 	DeadlineNear    Kind = "deadline_near"
 	DeadlineExpired Kind = "deadline_expired"
 	DeadlineMet     Kind = "deadline_met"
@@ -64,8 +70,12 @@ const (
 func (k Kind) News() bool {
 	switch k {
 	case Routed, Accepted, Delivered, Concluded, StatusChanged, RecordChanged,
-		DeadlineNear, DeadlineExpired, DeadlineMet, NeedUnconfirmed, ApprovalRequested, KeyRefused:
+		DeadlineNear, DeadlineExpired, DeadlineMet, NeedUnconfirmed, ApprovalRequested, KeyRefused, SlotFree:
 		return true
 	}
 	return false
 }
+
+// Announced reports whether events of this kind reach on_event and the desktop. Besides news, those are
+// the ones that give a person the turn. They follow from the agent's own act, so they are no news to it.
+func (k Kind) Announced() bool { return k.News() || k == VerdictDue || k == WithdrawalDue }

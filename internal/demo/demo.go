@@ -117,6 +117,7 @@ func (d *Demo) file(ctx context.Context) string {
 		Summary:  "The nightly export fails while uploading to the archive bucket",
 		Criteria: []string{"The upload succeeds"},
 		Deadline: "2s",
+		Hint:     "storage",
 		Project:  "shop",
 	})
 	d.say("  %s filed, with a deadline that nobody will meet.", second.Get("tracking.ref"))

@@ -129,7 +129,7 @@ func TestDaemonPicksUpALoginAndStopsCleanly(t *testing.T) {
 	if !strings.Contains(out.Stderr, "stopped") || strings.Contains(out.Stderr, r.Agent.Key) {
 		t.Errorf("the log:\n%s", out.Stderr)
 	}
-	doctorFinds(t, r, 0, "account", "warning", "nothing watches")
+	doctorFinds(t, r, 0, "account", "warning", "No daemon is watching")
 	r.Config("schedule = 5")
 	r.Run("daemon").Exits(2) // which a service manager does not retry
 }

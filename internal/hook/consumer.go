@@ -177,6 +177,9 @@ func (c *Consumer) next(tx *store.Tx) (*delivery, error) {
 		return nil, err
 	}
 	if news != nil {
+		if err := news.addHandoff(tx, c.process.Now()); err != nil {
+			return nil, err
+		}
 		return &delivery{cursor: *cursor, news: news}, nil
 	}
 	c.seen.Store(head.Seq)

@@ -25,16 +25,22 @@ type News struct {
 	Deadline   null.Time        `json:"deadline"`
 	Timeline   handoff.Timeline `json:"timeline"`
 	ApprovalID null.Text        `json:"approval_id"`
+
+	// From the handoff's standing:
+	Situation null.Text `json:"situation"`
+	Turn      null.Text `json:"turn"`
+	Headline  null.Text `json:"headline"`
+	NextStep  null.Text `json:"next_step"` // worded for a person
 }
 
 // errFound ends a walk through the log early.
 var errFound = errors.New("found")
 
-// firstNews returns the first piece of news after a seq, or nil.
+// firstNews returns the first piece of news after a seq, without its handoff, or nil.
 func firstNews(tx *store.Tx, after int64) (*News, error) {
 	var news *News
 	err := tx.EachEvent(store.EventFilter{After: after, Changes: true}, func(e *audit.Event) error {
-		if !e.Kind.News() {
+		if !e.Kind.Announced() {
 			return nil
 		}
 		news = newsOf(e)
@@ -43,19 +49,30 @@ func firstNews(tx *store.Tx, after int64) (*News, error) {
 	if !errors.Is(err, errFound) {
 		return nil, err
 	}
-	h, err := tx.Handoff(handoff.ParseRef(string(news.Ref)))
-	if err != nil {
-		return nil, err
-	}
-	if h != nil {
-		news.HandoffID = h.ID
-		news.Project = h.Project
-		news.State = null.Text(h.State)
-		news.Summary = h.Summary
-		news.Deadline = h.Deadline
-		news.Timeline = h.Timeline
-	}
 	return news, nil
+}
+
+// addHandoff fills in the handoff, if there is one, as it stands at now.
+func (news *News) addHandoff(tx *store.Tx, now null.Time) error {
+	h, err := tx.Handoff(handoff.ParseRef(string(news.Ref)))
+	if err != nil || h == nil {
+		return err
+	}
+	standing, err := tx.Standing(h, now)
+	if err != nil {
+		return err
+	}
+	news.HandoffID = h.ID
+	news.Project = h.Project
+	news.Summary = h.Summary
+	news.Deadline = h.Deadline
+	news.Timeline = h.Timeline
+	news.State = null.Text(standing.State)
+	news.Situation = null.Text(standing.Situation)
+	news.Turn = null.Text(standing.Turn)
+	news.Headline = null.Text(standing.Headline)
+	news.NextStep = null.Text(standing.ForPerson)
+	return nil
 }
 
 func newsOf(e *audit.Event) *News {

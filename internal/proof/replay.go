@@ -2,6 +2,7 @@ package proof
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"handoffd/internal/audit"
@@ -31,6 +32,9 @@ type replay struct {
 	columns map[string]loggedValue // by the column's name in handoffs
 	checks  map[int]loggedCheck    // by criterion
 	last    int64                  // the seq of the last event that said anything about the row
+
+	// repeated has, by column, the values that the row may take again without an event. See handoff.Repeats.
+	repeated map[string][]string
 }
 
 type loggedValue struct {
@@ -62,14 +66,27 @@ func newReplay(ref string) *replay {
 	return &replay{ref: ref, columns: map[string]loggedValue{}, checks: map[int]loggedCheck{}}
 }
 
-// replayOf replays all of a handoff's events.
+// replayOf replays all of a handoff's events. Where they allow a column several values, it takes the row's.
 func replayOf(tx *store.Tx, ref string) (*replay, error) {
 	r := newReplay(ref)
 	err := tx.EachEvent(store.EventFilter{Ref: ref, Changes: true}, func(e *audit.Event) error {
 		r.apply(e)
 		return nil
 	})
-	return r, err
+	if err != nil {
+		return nil, err
+	}
+	h, err := tx.Handoff(handoff.ParseRef(ref))
+	if err != nil || h == nil {
+		return r, err
+	}
+	row := h.Values()
+	for column := range r.repeated {
+		if stored := string(row[column]); r.isRepeated(column, stored) {
+			r.columns[column] = loggedValue{text: stored, seq: r.columns[column].seq}
+		}
+	}
+	return r, nil
 }
 
 // isReplayed reports whether e says anything about a handoff's row.
@@ -95,6 +112,9 @@ func (r *replay) apply(e *audit.Event) {
 		audit.Routed, audit.Accepted, audit.Delivered, audit.Concluded, audit.StatusChanged, audit.RecordChanged:
 		r.set(e, "state", anyStage)
 		r.setValues(e)
+	case audit.RecordRepeated:
+		r.setValues(e)
+		r.allowValues(e)
 	case audit.DeadlineExpired:
 		r.set(e, "expired_at", string(e.At))
 	case audit.DeadlineMet:
@@ -123,6 +143,20 @@ func (r *replay) setValues(e *audit.Event) {
 	for column, value := range detailOf[setDetail](e).Set {
 		r.set(e, column, string(value))
 	}
+}
+
+func (r *replay) allowValues(e *audit.Event) {
+	if r.repeated == nil {
+		r.repeated = map[string][]string{}
+	}
+	for column, value := range detailOf[setDetail](e).Set {
+		r.repeated[column] = append(r.repeated[column], string(value))
+	}
+}
+
+// isRepeated reports whether the events let a column hold that text, whatever they set last.
+func (r *replay) isRepeated(column, stored string) bool {
+	return slices.ContainsFunc(r.repeated[column], func(logged string) bool { return agrees(stored, logged) })
 }
 
 func (r *replay) setBody(e *audit.Event) {

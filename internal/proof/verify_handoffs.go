@@ -113,7 +113,7 @@ func (c *handoffCheck) compare(tx *store.Tx, r *replay, row *store.StoredHandoff
 	}
 	for _, column := range columnsOf(row) {
 		logged := r.columns[column.name]
-		if !agrees(column.text, logged.text) {
+		if !agrees(column.text, logged.text) && !r.isRepeated(column.name, column.text) {
 			c.reportDifference(r, column.name, logged.seq)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 //	desc   the description
 //	is     "required"; "verbatim" to keep surrounding space; "lower" to ignore case
 //	range  "MIN,MAX" for a number, a string's code points or a list's items
+//	long   what to do about a string that is too long
 //	each   the most code points in an item
 //	enum   the values, separated by spaces
 type Schema struct {
@@ -44,10 +45,11 @@ type Schema struct {
 	Order      []string           `json:"-"` // the names of Properties as they were declared
 
 	// What Decode needs:
-	goType   reflect.Type // the struct that an input decodes into
-	index    []int        // an argument's field in that struct
-	verbatim bool
-	lower    bool
+	goType    reflect.Type // the struct that an input decodes into
+	index     []int        // an argument's field in that struct
+	verbatim  bool
+	ifTooLong string
+	lower     bool
 }
 
 // Of describes what a t marshals to.
@@ -111,6 +113,7 @@ func Input(t reflect.Type, lenient bool) *Schema {
 		property := describe(field)
 		property.index = field.Index
 		property.verbatim = slices.Contains(is, "verbatim")
+		property.ifTooLong = field.Tag.Get("long")
 		property.lower = slices.Contains(is, "lower")
 		property.setBounds(field.Tag)
 		object.add(name, property, slices.Contains(is, "required"))

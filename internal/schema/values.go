@@ -85,6 +85,9 @@ func (a *Arguments) text(name string, s *Schema, text string) string {
 		if argument, _, _ := strings.Cut(name, "["); slices.Contains(a.Masked, argument) {
 			note = " (counted after masking a secret)"
 		}
+		if length > s.MinLength && s.ifTooLong != "" {
+			note += "; " + s.ifTooLong
+		}
 		a.problem(name, "must have %s characters, not %d%s", between(s.MinLength, s.MaxLength), length, note)
 	}
 	if len(s.Enum) == 0 {

@@ -1,0 +1,71 @@
+package handoff
+
+import (
+	"encoding/json"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/null"
+)
+
+type columnValue struct {
+	column string
+	value  null.Text
+}
+
+// Repeats knows which values of one handoff's record have been announced, so that a service that
+// goes back and forth is news only once. The zero value knows of none.
+//
+// A value's first return is logged as record_repeated, which is no news. From then on the row may
+// take that value without an event, so the log stops growing while the row still follows the service.
+type Repeats struct {
+	announced map[columnValue]bool
+	repeated  map[columnValue]bool
+}
+
+// Read takes in the handoff's next event.
+func (r *Repeats) Read(e *audit.Event) {
+	hasNewID := e.Kind == audit.NeedFiled || e.Kind == audit.NeedLinked
+	if r.announced == nil || hasNewID {
+		r.announced = map[columnValue]bool{}
+		r.repeated = map[columnValue]bool{}
+	}
+	var delta Delta
+	if json.Unmarshal(e.Detail, &delta) != nil {
+		return // such a detail sets no value
+	}
+	for column, value := range delta.Set {
+		switch {
+		case e.Kind == audit.RecordRepeated:
+			r.repeated[columnValue{column: column, value: value}] = true
+		case e.Kind.News():
+			r.announced[columnValue{column: column, value: value}] = true
+		}
+	}
+}
+
+// Quieten returns changes without the news that was announced before.
+func (r *Repeats) Quieten(changes []Change) []Change {
+	var kept []Change
+	for _, change := range changes {
+		if change.Kind == audit.StatusChanged || change.Kind == audit.RecordChanged {
+			set := change.Detail.(*Delta).Set
+			if holdsAll(r.repeated, set) {
+				continue
+			}
+			if holdsAll(r.announced, set) {
+				change.Kind = audit.RecordRepeated
+			}
+		}
+		kept = append(kept, change)
+	}
+	return kept
+}
+
+func holdsAll(known map[columnValue]bool, set Values) bool {
+	for column, value := range set {
+		if !known[columnValue{column: column, value: value}] {
+			return false
+		}
+	}
+	return true
+}

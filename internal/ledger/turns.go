@@ -1,0 +1,64 @@
+package ledger
+
+import (
+	"net/http"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+// AnnounceTurn logs, once, that a person is now due to give h's verdict or to withdraw it.
+func (a Author) AnnounceTurn(tx *store.Tx, h *handoff.Handoff) error {
+	standing, err := tx.Standing(h, a.Now())
+	if err != nil || standing.Turn != handoff.PersonsTurn {
+		return err
+	}
+	due := store.EventFilter{Ref: h.Ref()}
+	switch {
+	case standing.Situation == handoff.ToWithdraw:
+		due.Kind = audit.WithdrawalDue
+		due.Since = h.UnneededAt // it may have been needed again in between
+	case standing.Situation == handoff.VerdictDue && len(standing.Checks.Counted) > 0:
+		due.Kind = audit.VerdictDue // with nothing to check, the delivery was that news
+	default:
+		return nil
+	}
+	announced, err := tx.Events(due, 1)
+	if err != nil || len(announced) > 0 {
+		return err
+	}
+	return a.About(h).Emit(tx, due.Kind, nil)
+}
+
+// AnnounceFreeSlot tells of a freed slot to each of the account's needs that
+// was refused for the limit and is still wanted, once for each refusal.
+func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
+	now := a.Now()
+	refused, err := tx.RejectedUntold(account, now)
+	if err != nil {
+		return err
+	}
+	for i := range refused {
+		h := &refused[i]
+		standing, err := tx.Standing(h, now)
+		if err != nil {
+			return err
+		}
+		isWanted := standing.Situation == handoff.NotFiled && standing.Turn == handoff.AgentsTurn
+		if !isWanted || !isLimit(standing.Failure) {
+			continue
+		}
+		if err := a.Edit(tx, h, func(null.Time) []handoff.Change { return Changed(audit.SlotFree, nil) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isLimit tells the limit on open needs from the other 429, which is a rate limit.
+func isLimit(f *handoff.Failure) bool {
+	return f != nil && f.HTTPStatus == http.StatusTooManyRequests && f.Code == string(errcode.ServiceRejected)
+}

@@ -1,0 +1,40 @@
+package store
+
+import (
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+)
+
+// LastChange returns the seq of the latest change to a handoff.
+func (tx *Tx) LastChange(ref string) (seq int64, err error) {
+	const query = `SELECT coalesce(max(seq), 0) FROM audit_events INDEXED BY audit_changes_by_ref
+		WHERE ref = ? AND kind <> 'call'`
+	err = tx.scan(query, []any{ref}, &seq)
+	return seq, err
+}
+
+// Shown returns the seq up to which a reader has been shown a handoff's changes, or 0.
+func (tx *Tx) Shown(ref, reader string) (seq int64, err error) {
+	err = tx.scan("SELECT seq FROM shown WHERE ref = ? AND reader = ?", []any{ref, reader}, &seq)
+	return seq, err
+}
+
+// SetShown records that a reader has been shown a handoff's changes up to seq. It never goes back.
+func (tx *Tx) SetShown(ref, reader string, seq int64) error {
+	const query = `INSERT INTO shown VALUES (?, ?, ?)
+		ON CONFLICT DO UPDATE SET seq = excluded.seq WHERE excluded.seq > seq`
+	return tx.exec(query, ref, reader, seq)
+}
+
+// ForgetShown drops every reader's place in a handoff, once it has no unread news.
+func (tx *Tx) ForgetShown(ref string) error { return tx.exec("DELETE FROM shown WHERE ref = ?", ref) }
+
+// RejectedUntold returns the account's rejected needs whose deadline is ahead, and that have had no
+// slot_free since they were last rejected.
+func (tx *Tx) RejectedUntold(account string, now null.Time) ([]handoff.Handoff, error) {
+	return tx.handoffs(`INDEXED BY handoffs_by_state
+		WHERE state = 'rejected' AND archived_at IS NULL AND account = ? AND deadline > ?
+		AND (SELECT kind FROM audit_events e WHERE e.ref = handoffs.ref AND kind <> 'call'
+			AND kind IN ('need_rejected', 'slot_free') ORDER BY seq DESC LIMIT 1) = 'need_rejected'
+		ORDER BY id`, account, now)
+}
