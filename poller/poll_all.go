@@ -76,7 +76,7 @@ func (w *Watcher) pass() Pass {
 		pass.Polled += poller.polled.Load()
 		pass.Failed += poller.failed.Load()
 		if problem := poller.lastProblem.Load(); problem != nil {
-			pass.Problems = append(pass.Problems, "account "+accountID+": "+*problem)
+			pass.Problems = append(pass.Problems, "account "+w.parts.Store.AccountName(accountID)+": "+*problem)
 		}
 	}
 	return pass

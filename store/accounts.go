@@ -9,6 +9,7 @@ import (
 type Account struct {
 	ID        string    `json:"account"`
 	Name      null.Text `json:"name"`
+	Label     string    `json:"label" desc:"What people see: the name, made unique"`
 	URL       string    `json:"api_url"`
 	AgentID   null.Text `json:"agent_id"`
 	CreatedAt null.Time `json:"created_at"`
@@ -18,10 +19,18 @@ type Account struct {
 
 // Accounts returns the account with that id, or all if it is empty, but none that was merged away.
 func (tx *Tx) Accounts(id string) ([]Account, error) {
-	return collect(tx, func(a *Account) []any {
+	names, err := tx.AccountNames()
+	if err != nil {
+		return nil, err
+	}
+	accounts, err := collect(tx, func(a *Account) []any {
 		return []any{&a.ID, &a.Name, &a.URL, &a.AgentID, &a.CreatedAt, &a.Unread, &a.Attention}
 	}, `SELECT id, name, api_url, agent_id, created_at, unread, attention FROM accounts
 		WHERE merged_into IS NULL AND ? IN ('', id) ORDER BY created_at, id`, id)
+	for i := range accounts {
+		accounts[i].Label = names.Of(accounts[i].ID)
+	}
+	return accounts, err
 }
 
 // SaveAccount adds an account, or gives it an agent id, and a name if it has none.

@@ -35,7 +35,7 @@ func showAccounts(p *screen.Page, list action.Accounts) {
 		p.Line("No accounts yet. A key gets one when it is first used.")
 		return
 	}
-	p.Row("ACCOUNT", "NAME", "AGENT", "KEY", "WATCHED", "ATTENTION", "SERVICE")
+	p.Row("ACCOUNT", "ID", "AGENT", "KEY", "WATCHED", "ATTENTION", "SERVICE")
 	for _, account := range list.Accounts {
 		key := "not found"
 		switch {
@@ -51,7 +51,7 @@ func showAccounts(p *screen.Page, list action.Accounts) {
 		case account.Watched:
 			watched = "by a host"
 		}
-		p.Row(account.ID, account.Name, account.AgentID, key, watched, account.Attention, account.URL)
+		p.Row(account.Label, account.ID, account.AgentID, key, watched, account.Attention, account.URL)
 	}
 	for _, account := range list.Accounts {
 		if account.Health.Fix != "" {

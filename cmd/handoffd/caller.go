@@ -23,6 +23,7 @@ func (a *app) request(capability string) action.Request {
 		Name:   capability,
 		Stream: os.Stdout,
 	}
+	req.OnlyAgent = a.agentFilter(capability)
 	if req.Person {
 		req.Ask = askApproval
 	}

@@ -12,9 +12,10 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Track what AI agents hand off to ConnexAgents",
 		Long: "handoffd files needs with ConnexAgents, watches them, and logs every call in SQLite.\n" +
 			"Try `handoffd demo`. With no command and no terminal, it serves MCP.",
-		Version:       buildVersion(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           buildVersion(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.refuseIdleAgentFlag,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if atTerminal() {
 				return cmd.Help()

@@ -42,7 +42,7 @@ const (
 
 // diagnose returns the health of one account. It names no other.
 func diagnose(a Info, seen evidence) Health {
-	name := cmp.Or(string(a.Name), a.ID)
+	name := a.Label
 	h := Health{Watching: a.Watched, Daemon: a.Daemon, KeyRefused: a.KeyRefused, Account: name}
 	switch {
 	case a.KeyRefused:

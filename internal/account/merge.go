@@ -1,8 +1,6 @@
 package account
 
 import (
-	"strings"
-
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/ledger"
@@ -23,11 +21,11 @@ func MergeCommand(newer, older string) string {
 // Merge gives the handoffs and keys of one account to another, and returns the id of
 // the one that remains. Each is given by id or by name. It rewrites no event.
 func (k *Keys) Merge(tx *store.Tx, by ledger.Author, fromName, intoName string) (string, error) {
-	from, err := named(tx, "from", fromName)
+	from, err := Named(tx, "from", fromName)
 	if err != nil {
 		return "", err
 	}
-	into, err := named(tx, "into", intoName)
+	into, err := Named(tx, "into", intoName)
 	if err != nil {
 		return "", err
 	}
@@ -45,26 +43,4 @@ func (k *Keys) Merge(tx *store.Tx, by ledger.Author, fromName, intoName string) 
 		return "", err
 	}
 	return into.ID, by.ArchiveCopies(tx, into.ID, k.settings.Schedule)
-}
-
-// named returns the account with that id or name. An error blames the argument field.
-func named(tx *store.Tx, field, name string) (store.Account, error) {
-	accounts, err := tx.Accounts("")
-	if err != nil {
-		return store.Account{}, err
-	}
-	var found []store.Account
-	for _, a := range accounts {
-		if strings.EqualFold(a.ID, name) || strings.EqualFold(string(a.Name), name) {
-			found = append(found, a)
-		}
-	}
-	if len(found) == 0 {
-		const hint = "`handoffd accounts` lists them."
-		return store.Account{}, errcode.New(errcode.NotFound, hint, "%s names no account", field)
-	}
-	if len(found) > 1 {
-		return store.Account{}, errcode.InvalidField(field, "is the name of several accounts; give the id")
-	}
-	return found[0], nil
 }

@@ -1,6 +1,8 @@
 package action
 
 import (
+	"slices"
+
 	"handoffd/internal/account"
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
@@ -21,7 +23,7 @@ func (c *call) identify(reach account.Reach) error {
 		return nil
 	}
 	if c.seesAllAccounts() {
-		return nil
+		return c.narrowToAgent(reach)
 	}
 	cred, err := c.ownCredential(reach)
 	if err == nil {
@@ -32,6 +34,38 @@ func (c *call) identify(reach account.Reach) error {
 		return nil // the account was only wanted for the log
 	}
 	return err
+}
+
+// narrowToAgent applies Caller.OnlyAgent. An identity file comes first, since its account may have an older name.
+func (c *call) narrowToAgent(reach account.Reach) error {
+	if c.OnlyAgent == "" {
+		return nil
+	}
+	id, hasFile := c.keys.IdentityNamed(c.OnlyAgent)
+	if !hasFile {
+		return c.narrowToAccount("--agent", c.OnlyAgent)
+	}
+	if c.capability != nil && c.capability.Scope != OwnAccount {
+		reach = account.NoRequests
+	}
+	cred, err := c.keys.Credential(c.ctx, c.author(), id, reach)
+	c.scope = cred.Account
+	return err
+}
+
+// narrowToAccount narrows the call to the account with that name or id. An error blames the argument field.
+func (c *call) narrowToAccount(field, name string) error {
+	return c.store.Read(func(tx *store.Tx) error {
+		named, err := account.Named(tx, field, name)
+		if err != nil {
+			return err
+		}
+		if c.scope != "" && c.scope != named.ID {
+			return errcode.InvalidField(field, "is not the account of --agent; give only one of them")
+		}
+		c.scope = named.ID
+		return nil
+	})
 }
 
 // identifyRefused finds the account under which a refusal is logged. If there
@@ -80,10 +114,16 @@ func (c *call) recheckKey(tx *store.Tx) error {
 
 // credentials returns the keys at the caller's disposal. A person has all.
 func (c *call) credentials() ([]account.Credential, error) {
-	if c.Person {
-		return c.keys.All(c.ctx, c.author(), account.AllRoutes)
+	if !c.Person {
+		return []account.Credential{c.own}, nil
 	}
-	return []account.Credential{c.own}, nil
+	creds, err := c.keys.All(c.ctx, c.author(), account.AllRoutes)
+	outOfScope := func(cred account.Credential) bool { return c.scope != "" && cred.Account != c.scope }
+	creds = slices.DeleteFunc(creds, outOfScope)
+	if len(creds) == 0 && err == nil {
+		return nil, c.noKeyFor(c.scope)
+	}
+	return creds, err
 }
 
 // credentialFor returns the caller's key for an account.
@@ -94,6 +134,10 @@ func (c *call) credentialFor(id string) (account.Credential, error) {
 			return cred, nil
 		}
 	}
+	return account.Credential{}, c.noKeyFor(id)
+}
+
+func (c *call) noKeyFor(accountID string) error {
 	const hint = "Run `handoffd login` with that agent's key."
-	return account.Credential{}, errcode.New(errcode.NotConfigured, hint, "no key for account %s can be found", id)
+	return errcode.New(errcode.NotConfigured, hint, "no key for account %s can be found", c.store.AccountName(accountID))
 }

@@ -14,6 +14,9 @@ type Caller struct {
 	Via     audit.Via
 	Person  bool   // at a terminal, or signed in to the web page
 	Project string // where the caller works, if that means something
+
+	// OnlyAgent narrows a caller who sees all accounts to one: an identity file's, or one with that name or id.
+	OnlyAgent string
 }
 
 // A Request is one call of a capability.

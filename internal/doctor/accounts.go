@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"slices"
 
 	"handoffd/internal/account"
@@ -11,7 +10,7 @@ import (
 // checkWatched reports an account's health.
 func (c *checker) checkWatched(a account.Info) {
 	if a.Health.Cause == account.Healthy {
-		c.report("account", OK, "", "%s is watched by a daemon", cmp.Or(string(a.Name), a.ID))
+		c.report("account", OK, "", "%s is watched by a daemon", a.Label)
 		return
 	}
 	c.report("account", Warning, a.Health.Fix, "%s", a.Health.Message)
@@ -37,7 +36,7 @@ func (c *checker) checkSameAgent(tx *store.Tx, accounts []account.Info) error {
 			}
 			c.report("account", Warning, "If they are one agent: "+account.MergeCommand(a.ID, other.ID),
 				"%s has open needs (%s) and no working key here; %s may be the same agent with a new key",
-				other.ID, account.ListRefs(other.Open), a.ID)
+				other.Label, account.ListRefs(other.Open), a.Label)
 		}
 	}
 	return nil

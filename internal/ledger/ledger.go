@@ -69,14 +69,15 @@ func (a Author) Emit(tx *store.Tx, kind audit.Kind, detail any) error {
 		return err
 	}
 	if a.Narrator != nil {
-		tx.OnCommit(func() { a.narrate(e, detail) })
+		accountName := tx.AccountName(a.Account)
+		tx.OnCommit(func() { a.narrate(e, accountName, detail) })
 	}
 	return tx.Append(e)
 }
 
-func (a Author) narrate(e *audit.Event, detail any) {
+func (a Author) narrate(e *audit.Event, accountName string, detail any) {
 	level := slog.LevelInfo
-	attrs := []any{"ref", string(e.Ref), "account", string(e.Account)}
+	attrs := []any{"ref", string(e.Ref), "account", accountName}
 	if failure, ok := detail.(handoff.Failure); ok {
 		level = slog.LevelWarn
 		attrs = append(attrs, "cause", failure.Message)
