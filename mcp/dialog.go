@@ -14,9 +14,10 @@ const (
 	firstStatelessVersion = "2026-07-28"
 	// questionKey names our one question among a result's input requests.
 	questionKey = "approval"
-	// The host must not be able to answer for the person, so the field is required and has no default.
+	// The default is no, so that neither a host nor a person who only presses Enter approves by accident.
 	answerSchema = `{"type":"object","properties":{"approve":` +
-		`{"type":"boolean","title":"Approve","description":"Do exactly this, once"}},"required":["approve"]}`
+		`{"type":"boolean","title":"Approve","description":"Do exactly this, once","default":false}},` +
+		`"required":["approve"]}`
 )
 
 func isStateless(call *sdk.CallToolRequest) bool {

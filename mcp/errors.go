@@ -12,6 +12,28 @@ import (
 	"handoffd/internal/rawjson"
 )
 
+const (
+	// codeBusy is our own, so it lies outside the range that JSON-RPC reserves.
+	codeBusy = -31000
+
+	// These are for the versions with a handshake. Later ones have retired their range.
+	codeHandshakeBusy     = -32000
+	codeHandshakeNotFound = -32002
+)
+
+// inVersionOf gives an error the code that it has in the request's protocol version.
+// All other code uses those of the newest version.
+func inVersionOf(f frame, failure jsonrpc.Error) *jsonrpc.Error {
+	switch {
+	case f.isStateless():
+	case failure.Code == codeBusy:
+		failure.Code = codeHandshakeBusy
+	case failure.Code == jsonrpc.CodeInvalidParams && f.namesResource():
+		failure.Code = codeHandshakeNotFound
+	}
+	return &failure
+}
+
 // A loggedError comes from a capability, so its call is on record already.
 type loggedError struct{ reply *jsonrpc.Error }
 
@@ -59,7 +81,7 @@ func classifyRefusal(f frame, problem *jsonrpc.Error) (code errcode.Code, hint s
 		return errcode.Cancelled, "Call again if it is still wanted."
 	case f.method == methodCallTool && strings.HasPrefix(problem.Message, "unknown tool"):
 		return errcode.NotFound, "List the tools to see what there is."
-	case f.method == methodReadResource && reachedSDK && gjson.GetBytes(f.params, "uri").Str != "":
+	case f.method == methodReadResource && reachedSDK && f.namesResource():
 		return errcode.NotFound, "List the resources to see what there is."
 	}
 	return errcode.InvalidInput, "Correct the message and send it again."

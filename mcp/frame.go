@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/rawjson"
@@ -15,10 +16,12 @@ const (
 	// maxEnvelope bounds all of a message but a call's arguments: the SDK decodes that into maps.
 	maxEnvelope = 64 << 10
 
-	noID = "null"
+	noID = ""
 
 	methodCallTool     = "tools/call"
 	methodReadResource = "resources/read"
+	methodSubscribe    = "resources/subscribe"
+	methodCancelled    = "notifications/cancelled"
 )
 
 // A frame is one line of input.
@@ -29,6 +32,8 @@ type frame struct {
 	params  []byte
 	cost    int64          // see budget
 	problem *jsonrpc.Error // why the message is refused
+
+	cancelled bool // the client wants no reply any more
 }
 
 // parse reads a line. The SDK's own reader would end the session at a bad one.
@@ -49,8 +54,20 @@ func (f frame) ignored() bool {
 	if !ok || request.IsCall() {
 		return false
 	}
-	wanted := f.method == "notifications/initialized" || f.method == "notifications/cancelled"
+	wanted := f.method == "notifications/initialized" || f.method == methodCancelled
 	return !wanted || f.cost > minCost
+}
+
+// isStateless reports whether f names a protocol version that has no handshake.
+func (f frame) isStateless() bool {
+	version := gjson.GetBytes(f.params, "_meta."+gjson.Escape(sdk.MetaKeyProtocolVersion))
+	return version.Str >= firstStatelessVersion
+}
+
+// namesResource reports whether f asks about one resource, by its URI.
+func (f frame) namesResource() bool {
+	aboutOne := f.method == methodReadResource || f.method == methodSubscribe
+	return aboutOne && gjson.GetBytes(f.params, "uri").Str != ""
 }
 
 // An envelope is what can be read of a line's outer members, even if the line is damaged.

@@ -34,13 +34,13 @@ func FuzzFraming(f *testing.F) {
 			t.Fatalf("kept %d and %d bytes: %v", len(line), len(tail), err)
 		}
 		got := parse(line, tail)
-		if (got.message == nil) == (got.problem == nil) || !json.Valid([]byte(got.id)) || len(got.params) > 0 && !json.Valid(got.params) {
+		if (got.message == nil) == (got.problem == nil) || got.id != noID && !json.Valid([]byte(got.id)) || len(got.params) > 0 && !json.Valid(got.params) {
 			t.Fatalf("%+v", got)
 		}
 		if got.problem == nil && (tail != nil || !json.Valid(line)) {
 			t.Fatalf("accepted %q", line)
 		}
-		if request, ok := got.message.(*jsonrpc.Request); ok && (request.IsCall() != (got.id != "null") || got.cost > budget) {
+		if request, ok := got.message.(*jsonrpc.Request); ok && (request.IsCall() != (got.id != noID) || got.cost > budget) {
 			t.Fatalf("a request that would never be answered: %+v", got)
 		}
 		if line, tail, _ = readLine(r); !bytes.Equal(line, []byte(next)) || tail != nil {

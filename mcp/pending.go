@@ -23,8 +23,6 @@ const (
 	longPageCost = budget / 3
 	longPage     = 20 // items
 	stallTimeout = time.Second
-
-	codeBusy = -32000
 )
 
 // resultCost returns the share of the budget that a request's result calls for. Pages
@@ -111,6 +109,20 @@ func (p *pendingCalls) acquire(ctx context.Context, cost int64, timeout time.Dur
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return p.budget.Acquire(ctx, cost) == nil
+}
+
+// cancel notes that the call which a cancellation names is to get no reply. The SDK would send one.
+func (p *pendingCalls) cancel(cancellation frame) {
+	id, err := jsonrpc.MakeID(gjson.GetBytes(cancellation.params, "requestId").Value())
+	if err != nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if f, known := p.frames[id]; known {
+		f.cancelled = true
+		p.frames[id] = f
+	}
 }
 
 // remove frees a call's id. Its cost stays reserved until release, so that drain waits for the reply to be written.

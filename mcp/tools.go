@@ -11,6 +11,7 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/schema"
 )
 
 // addTools routes the hidden capabilities too, so that calling one is refused
@@ -55,11 +56,12 @@ func (s *server) listTools() []*sdk.Tool {
 
 func describeTool(c *action.Capability) *sdk.Tool {
 	return &sdk.Tool{
+		Meta:         loadingHint(c),
 		Name:         c.Name,
 		Title:        c.Title,
 		Description:  c.Purpose,
 		InputSchema:  c.Input(),
-		OutputSchema: c.Output(),
+		OutputSchema: resultOrError(c.Output()),
 		Annotations: &sdk.ToolAnnotations{
 			ReadOnlyHint:    !c.Effects.Changes,
 			IdempotentHint:  c.Effects.Repeats,
@@ -67,6 +69,23 @@ func describeTool(c *action.Capability) *sdk.Tool {
 			OpenWorldHint:   new(c.Effects.Network),
 		},
 	}
+}
+
+// loadingHint has Claude Code load the two tools that all work starts with. It hides others until the model searches.
+func loadingHint(c *action.Capability) sdk.Meta {
+	if c.Name != "get_next_actions" && c.Name != "find_specialist" {
+		return nil
+	}
+	return sdk.Meta{"anthropic/alwaysLoad": true}
+}
+
+// resultOrError widens a result's schema to admit the error object. Gemini CLI checks a failed call's text
+// against the schema too, and would show its model the complaint in place of the error.
+func resultOrError(result *schema.Schema) *schema.Schema {
+	either := *result
+	either.Required = nil
+	either.AnyOf = []*schema.Schema{{Required: result.Required}, {Required: []string{"error"}}}
+	return &either
 }
 
 func (s *server) callTool(ctx context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {

@@ -60,13 +60,16 @@ func (t *transport) Read(context.Context) (jsonrpc.Message, error) {
 		if f.ignored() {
 			continue
 		}
+		if f.problem == nil && f.method == methodCancelled {
+			t.pending.cancel(f)
+		}
 		if f.problem == nil {
 			f = t.pending.admit(t.ended, f)
 		}
 		if f.problem == nil {
 			return f.message, nil
 		}
-		t.sendError(f.id, t.refuse(f, f.problem))
+		t.sendError(f, t.refuse(f, f.problem))
 	}
 	<-t.closed.Done()
 	return nil, io.EOF
@@ -92,11 +95,11 @@ func (t *transport) respond(response *jsonrpc.Response) {
 	}
 	defer t.pending.release(f)
 	if response.Error == nil {
-		t.sendReply(f.id, "result", response.Result)
+		t.sendReply(f, "result", response.Result)
 		return
 	}
 	if logged, ok := errors.AsType[loggedError](response.Error); ok {
-		t.sendError(f.id, logged.reply)
+		t.sendError(f, logged.reply)
 		return
 	}
 	problem := &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: response.Error.Error()}
@@ -104,17 +107,23 @@ func (t *transport) respond(response *jsonrpc.Response) {
 		problem.Code = cause.Code
 		problem.Data = cause.Data
 	}
-	t.sendError(f.id, t.refuse(f, problem))
+	t.sendError(f, t.refuse(f, problem))
 }
 
-func (t *transport) sendError(id string, failure *jsonrpc.Error) {
-	encoded, _ := rawjson.Marshal(failure) // its data is our own JSON
-	t.sendReply(id, "error", encoded)
+func (t *transport) sendError(f frame, failure *jsonrpc.Error) {
+	encoded, _ := rawjson.Marshal(inVersionOf(f, *failure)) // its data is our own JSON
+	t.sendReply(f, "error", encoded)
 }
 
-// sendReply repeats the id exactly as it came, which the SDK's encoder cannot do for null or a large number.
-func (t *transport) sendReply(id, member string, value []byte) {
-	t.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"%s":%s}`+"\n", id, member, value))
+// sendReply repeats the id exactly as it came, which the SDK's encoder cannot do for a large number.
+func (t *transport) sendReply(f frame, member string, value []byte) {
+	switch {
+	case f.cancelled: // a reply is an error in some clients, and Gemini CLI then drops the server
+	case f.id == noID:
+		t.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","%s":%s}`+"\n", member, value))
+	default:
+		t.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"%s":%s}`+"\n", f.id, member, value))
+	}
 }
 
 // send ends the session if nobody reads any more. The SDK is not told, so that it lets the calls finish.

@@ -190,12 +190,11 @@ func TestHundredsOfCancelledCallsAreBoundedAndLogged(t *testing.T) {
 	for _, call := range calls {
 		call.Cancel()
 	}
-	codes := map[string]int{}
-	for _, call := range calls[:len(calls)-1] {
-		codes[call.Wait().Code()]++
-	}
-	if codes["cancelled"] == 0 || codes["cancelled"] > 256 {
-		t.Errorf("want at most 256 calls to have been in flight: %v", codes)
+	rig.Eventually(t, "every call to be logged", func() bool {
+		return r.Int("SELECT count(*) FROM audit_events WHERE kind = 'call'") == len(calls)+1
+	})
+	if n := r.Int("SELECT count(*) FROM audit_events WHERE outcome = 'cancelled'"); n == 0 || n > 256 {
+		t.Errorf("%d calls were in flight, want 1 to 256", n)
 	}
 	s.Call("get_handoff_status", rig.Args{"handoff_id": id}).OK().Has("tracking.stale", false)
 	staysSmall(t, s.Process)
@@ -250,7 +249,7 @@ func readLate(t *testing.T, r *rig.Rig, n int, tool, args string) {
 		line, err := replies.ReadString('\n')
 		if gjson.Get(line, "result.structuredContent").Exists() {
 			results++
-		} else if gjson.Get(line, "error.code").Int() != -32000 {
+		} else if gjson.Get(line, "error.code").Int() != -31000 {
 			t.Fatalf("neither a result nor a refusal: %.300s (%v)", line, err)
 		}
 	}

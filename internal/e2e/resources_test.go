@@ -34,8 +34,9 @@ func TestResourcesReadLocalStateOnly(t *testing.T) {
 				t.Errorf("%s: %.300s", c[0], read)
 			}
 		}
+		notFound := map[string]string{rig.Handshake: "-32002", rig.Stateless: "-32602"}[protocol]
 		for _, missing := range []string{"handoffs/h2", "handoffs/h1/notes", "proposals/" + id, "handoffs/"} {
-			s.Read("handoffd://" + missing).Fails("-32602")
+			s.Read("handoffd://" + missing).Fails(notFound)
 		}
 		for _, c := range [][3]string{{"handoffs/{id}", "H", "h1"}, {"handoffs/{id}/timeline", id[:4], id}, {"proposals/{id}", "", match}} {
 			s.Request("completion/complete", rig.Args{
