@@ -13,7 +13,7 @@ type Host struct {
 	files       map[string]string // by their path under HOME
 }
 
-// modelKey is made up. Claude Code remembers a key that the user approved by its last 20 characters, which is all of it.
+// modelKey is made up. Claude Code lists an approved key by its last 20 characters, which is all of it.
 const modelKey = "scripted-model-00000"
 
 // All are the hosts that the tests can run.

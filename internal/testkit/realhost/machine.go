@@ -1,6 +1,7 @@
 package realhost
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +20,7 @@ import (
 const patience = 3 * time.Minute
 
 // linkedPrograms are all that is on a machine's PATH, besides the host and handoffd.
-var linkedPrograms = []string{"node", "sh", "bash", "env", "git", "cat", "uname", "ps"}
+var linkedPrograms = []string{"node", "sh", "bash", "env", "git", "cat", "uname", "ps", "setsid"}
 
 // A Machine is a user's computer with one host on it. The key is saved, as after login, and in no variable.
 // The Rig's commands run in the same home as the host.
@@ -79,7 +80,8 @@ func (m *Machine) Setup() rig.Output {
 func (m *Machine) Begin(calls ...Call) *rig.Process {
 	m.t.Helper()
 	m.Model.restart(calls)
-	return m.Launch(m.Program(m.Host.Command, slices.Concat(m.Host.oneTurn, []string{prompt})...))
+	// In a process group of its own, as a shell would start it.
+	return m.Launch(m.Program("setsid", slices.Concat([]string{m.Host.Command}, m.Host.oneTurn, []string{prompt})...))
 }
 
 // Converse is Begin, and waits for the host to end. It returns what the model was given for each call.
@@ -118,17 +120,38 @@ func (m *Machine) AwaitScreen(host *rig.Terminal, text string) {
 // Await waits until cond holds. It fails the test, and shows the host's output, if the host ends first.
 func (m *Machine) Await(host *rig.Process, what string, cond func() bool) {
 	m.t.Helper()
+	poll(func() bool { return !host.Running() || cond() })
+	if !cond() {
+		m.t.Fatalf("gave up waiting for %s. The host printed:\n%s", what, plainText(host.Stdout()))
+	}
+}
+
+// Until is rig.Eventually, with enough patience for a host.
+func (m *Machine) Until(what string, cond func() bool) {
+	m.t.Helper()
+	if !poll(cond) {
+		m.t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+// poll reports whether cond came to hold within patience.
+func poll(cond func() bool) bool {
 	start := time.Now()
-	for {
-		running := host.Running() // asked first, so that cond sees all that an ended host did
-		if cond() {
-			return
-		}
-		if !running || time.Since(start) > patience {
-			m.t.Fatalf("gave up waiting for %s. The host printed:\n%s", what, plainText(host.Stdout()))
+	for !cond() {
+		if time.Since(start) > patience {
+			return false
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
+	return true
+}
+
+// Quit interrupts a host from Begin as Ctrl-C would, and waits for it to end.
+func (m *Machine) Quit(host *rig.Process) {
+	m.t.Helper()
+	wholeGroup := fmt.Sprint("kill -INT -", host.PID())
+	m.Launch(m.Program("sh", "-c", wholeGroup)).Wait().OK()
+	m.Finish(host)
 }
 
 // Finish is Wait, with enough patience for a host.
