@@ -30,7 +30,7 @@ func TestModelFilesANeedAndReadsErrors(t *testing.T) {
 			t.Fatalf("the service has %v, and the model was given %q", filed, results)
 		}
 		wantText(t, results[0], filed[0].ID)
-		wantText(t, results[1], "not_found", "h9", "hint")
+		wantText(t, results[1], "not_found", "no handoff with that id", "list_handoffs")
 	})
 }
 

@@ -53,7 +53,7 @@ func newMachine(t *testing.T, host Host) *Machine {
 	}
 	m.Identity("shop", m.Agent)
 	check(t, os.Mkdir(m.Project, 0o700))
-	m.Launch(m.Program("git", "init")).Wait().OK()
+	m.Launch(m.Program("git", "init", "--quiet")).Wait().OK()
 	t.Cleanup(m.killProcesses)
 	return m
 }
