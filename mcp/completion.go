@@ -47,7 +47,7 @@ func (s *server) suggestProposals(ctx context.Context, caller action.Caller, typ
 }
 
 func (s *server) suggestHandoffs(ctx context.Context, caller action.Caller, typed string) []string {
-	req := action.Request{Caller: caller, Name: "list_handoffs", Local: true}
+	req := action.Request{Caller: caller, Name: "list_handoffs", Local: true, Hidden: true}
 	page, _ := action.Do[action.Page](ctx, s.engine, req, action.Paging{Limit: 200})
 	ids := []string{}
 	for _, h := range page.Handoffs {

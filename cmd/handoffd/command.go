@@ -90,7 +90,9 @@ func call[Out any](ctx context.Context, a *app, capability string, in any) (out 
 	if err := a.open(); err != nil {
 		return out, err
 	}
-	return action.Do[Out](ctx, a.engine, a.request(capability), in)
+	req := a.request(capability)
+	req.Hidden = true
+	return action.Do[Out](ctx, a.engine, req, in)
 }
 
 func callAndShow[Out any](

@@ -26,6 +26,8 @@ type Request struct {
 	Args []byte // JSON, as it came
 	// Local answers from stored state only, as resources do.
 	Local bool
+	// Hidden says that the result goes to no reader, as in completion, so its news does not count as shown.
+	Hidden bool
 
 	// An adapter that can put a Question to a person sets Ask if it can wait for
 	// the answer, or else CanRelay, and then brings the Answer in its next call.

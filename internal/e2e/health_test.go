@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/testkit/rig"
+)
+
+// wantHealth waits for a cause, and checks that get_next_actions, accounts and doctor all give its words.
+func wantHealth(t *testing.T, r *rig.Rig, s *rig.Session, cause string, words ...string) rig.Result {
+	t.Helper()
+	var next rig.Result
+	rig.Eventually(t, cause, func() bool {
+		next = s.Call("get_next_actions", nil).OK()
+		return next.Get("watcher.cause").Str == cause
+	})
+	wantWords(t, next.Get("watcher").Raw, words...)
+	for _, command := range []string{"accounts", "doctor"} {
+		rig.Eventually(t, command+" to agree", func() bool {
+			return strings.Contains(r.Run(command).Stdout, next.Get("watcher.message").Str)
+		})
+	}
+	return next
+}
+
+func TestHealthNamesAnOutageAndThenARefusedKey(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s")
+	r.Identity("scout", r.Agent)
+	r = r.Keyless()
+	s := r.MCP()
+	s.File(rig.Need(1))
+	r.Start("daemon")
+	rig.Eventually(t, "health", func() bool { return s.Call("get_next_actions", nil).Get("watcher.cause").Str == "none" })
+
+	endOutage := r.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, Status: http.StatusServiceUnavailable})
+	wantHealth(t, r, s, "polls_failing", "scout", "503", "doctor").
+		Has("watcher.since", r.Text("SELECT at FROM audit_events WHERE kind = 'poll_failing'"))
+
+	r.API.Revoke(r.Agent)
+	endOutage()
+	wantHealth(t, r, s, "key_refused", "scout", "login").
+		Has("watcher.since", r.Text("SELECT at FROM audit_events WHERE kind = 'key_refused'"))
+}
+
+func TestHealthTellsADaemonWithoutTheKeyFromNoDaemon(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.MCP()
+	s.File(rig.Need(1))
+	s.Call("get_next_actions", nil).Has("watcher.cause", "no_daemon")
+
+	r.Identity("stranger", r.API.NewAgent())
+	r.Keyless().Start("daemon")
+	health := wantHealth(t, r, s, "no_key", "login").Get("watcher").Raw
+	if strings.Contains(health, "service install") || strings.Contains(health, "stranger") {
+		t.Errorf("it advises a second daemon, or names another account: %s", health)
+	}
+}
