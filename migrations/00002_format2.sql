@@ -37,13 +37,18 @@ CREATE INDEX audit_by_account ON audit_events (account) WHERE account IS NOT NUL
 
 -- What the person who denied it wrote. Erasing clears it.
 ALTER TABLE approvals ADD COLUMN denial_reason TEXT;
--- done, duplicate (of outcome_ref) or failed (see failure, which erasing clears).
+-- done, duplicate (of outcome_ref), refused or failed (see failure, which erasing clears).
 ALTER TABLE approvals ADD COLUMN outcome TEXT;
 ALTER TABLE approvals ADD COLUMN outcome_ref TEXT;
+ALTER TABLE approvals ADD COLUMN failure_code TEXT;
 ALTER TABLE approvals ADD COLUMN failure TEXT;
 -- Internal. How many attempts to carry it out reached nothing, and when a watcher may try again.
 ALTER TABLE approvals ADD COLUMN attempts INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE approvals ADD COLUMN retry_at TEXT;
+-- An approval to file does not outlast its need's deadline.
+UPDATE approvals SET expires_at = h.deadline FROM handoffs h
+  WHERE h.ref = approvals.ref AND action = 'find_specialist' AND approvals.state IN ('pending', 'granted')
+  AND h.deadline < expires_at;
 
 -- Public. When the need was marked as no longer needed.
 ALTER TABLE handoffs ADD COLUMN no_longer_needed_at TEXT;

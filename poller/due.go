@@ -135,6 +135,9 @@ func (w *Watcher) findApproved(tx *store.Tx, due *dueWork) error {
 		if approval.DecidedAt.Within(approverHeadStart, w.now()) || !w.parts.Executor.MayCarryOut(&approval) {
 			continue
 		}
+		if !approval.DueAt(due.now) {
+			continue
+		}
 		for _, a := range due.accounts {
 			if a.id == approval.Account && a.hasAcceptedKey() {
 				a.approved = append(a.approved, approval)

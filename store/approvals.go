@@ -7,14 +7,15 @@ import (
 
 const approvalColumns = "id, account, action, ref, risk, reason, state, requested_by, requested_at, expires_at, " +
 	"decided_by, decided_via, decided_at, args_digest, challenge, args, " +
-	"denial_reason, outcome, outcome_ref, failure, attempts, retry_at"
+	"denial_reason, outcome, outcome_ref, failure_code, failure, attempts, retry_at"
 
 func approvalFields(a *handoff.Approval) []any {
 	return []any{
 		&a.ID, &a.Account, &a.Action, &a.Ref, &a.Risk, &a.Reason, &a.State,
 		&a.RequestedBy, &a.RequestedAt, &a.ExpiresAt,
 		&a.DecidedBy, &a.DecidedVia, &a.DecidedAt, &a.ArgsDigest, &a.Challenge, &a.Args,
-		&a.DenialReason, (*null.Text)(&a.Outcome), &a.OutcomeRef, &a.Failure, &a.Attempts, &a.RetryAt,
+		&a.DenialReason, (*null.Text)(&a.Outcome), &a.OutcomeRef, &a.FailureCode, &a.Failure,
+		&a.Attempts, &a.RetryAt,
 	}
 }
 
@@ -56,6 +57,26 @@ func (tx *Tx) UncountedApprovals(account string, now null.Time) (n int, err erro
 	return n, err
 }
 
+// DeniedFilings returns the account's filings that were denied since then, newest first.
+func (tx *Tx) DeniedFilings(account string, since null.Time, limit int) ([]handoff.Approval, error) {
+	const where = `WHERE state = 'denied' AND expires_at > ? AND account = ? AND action = ?
+		ORDER BY expires_at DESC LIMIT ?`
+	return tx.approvals(where, since, account, handoff.FilingAction, limit)
+}
+
+// CountFilings counts the needs that the account sent in a period, and that the service has or may have.
+func (tx *Tx) CountFilings(account string, from, until null.Time) (n int, err error) {
+	const query = `SELECT count(*) FROM handoffs WHERE account = ? AND sent_at >= ? AND sent_at < ?
+		AND origin <> 'tracked' AND state NOT IN ('draft', 'not_sent', 'rejected')`
+	err = tx.scan(query, []any{account, from, until}, &n)
+	return n, err
+}
+
+// EraseDenialReason removes what the person who denied an approval wrote.
+func (tx *Tx) EraseDenialReason(id string) error {
+	return tx.exec("UPDATE approvals SET denial_reason = NULL WHERE id = ?", id)
+}
+
 // SetApprovalArgs replaces an approval's arguments.
 func (tx *Tx) SetApprovalArgs(a *handoff.Approval) error {
 	return tx.exec("UPDATE approvals SET args = ? WHERE id = ?", a.Args, a.ID)
@@ -68,6 +89,7 @@ func (tx *Tx) SaveApproval(a *handoff.Approval) error {
 		ON CONFLICT DO UPDATE SET state = excluded.state, challenge = excluded.challenge,
 		decided_by = excluded.decided_by, decided_via = excluded.decided_via, decided_at = excluded.decided_at,
 		denial_reason = excluded.denial_reason, outcome = excluded.outcome, outcome_ref = excluded.outcome_ref,
-		failure = excluded.failure, attempts = excluded.attempts, retry_at = excluded.retry_at`
+		failure_code = excluded.failure_code, failure = excluded.failure,
+		attempts = excluded.attempts, retry_at = excluded.retry_at, expires_at = excluded.expires_at`
 	return tx.exec(query, values...)
 }

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/screen"
 )
@@ -65,22 +67,45 @@ func showApprovals(p *screen.Page, list action.Approvals) {
 		p.Line("Nothing waits for approval.")
 		return
 	}
-	p.Row("ID", "STATE", "RISK", "ACTION", "REF", "ASKED BY", "EXPIRES", "SUMMARY")
+	p.Row("ID", "STATE", "RISK", "ACTION", "REF", "ACCOUNT", "ASKED BY", "EXPIRES", "SUMMARY")
 	for _, q := range list.Approvals {
 		askedBy := screen.Fit(string(q.RequestedBy), 20)
 		summary := screen.Fit(string(q.Summary), 48)
-		p.Row(q.ID, q.State, q.Risk, q.Action, q.Ref, askedBy, screen.Ago(q.ExpiresAt), summary)
+		account := cmp.Or(string(q.AccountName), q.Account)
+		p.Row(q.ID, q.State, q.Risk, q.Action, q.Ref, account, askedBy, screen.Ago(q.ExpiresAt), summary)
+	}
+	for _, q := range list.Approvals {
+		if q.State != handoff.Requested {
+			p.Line("%s: %s", q.ID, q.Note)
+			showDecision(p, q.Fate)
+		}
 	}
 }
 
 func showDecided(p *screen.Page, d action.Decided) {
 	p.Line("%s", d.Note)
-	switch {
-	case d.Error != nil:
+	if d.Error != nil && d.Error.Code == errcode.StorageUnavailable { // which the note cannot know of
 		p.Line("%s", d.Error)
-		showOpen(p, d.Error.Open)
 		p.Line("%s", d.Error.Hint)
-	case d.Result != nil && d.Ref != "":
-		p.Line("See `handoffd show %s`.", d.Ref)
+	}
+	if d.Error != nil {
+		showOpen(p, d.Error.Open)
+	}
+	if len(d.Warnings) > 0 {
+		p.Line("A secret in the reason was masked.")
+	}
+	showDecision(p, d.Fate)
+}
+
+// showDecision prints who decided, and what follows.
+func showDecision(p *screen.Page, fate handoff.Fate) {
+	if fate.Decision != "" {
+		p.Line("%s", fate.Decision)
+	}
+	switch {
+	case fate.Next != "":
+		p.Line("%s", fate.Next)
+	case fate.Ref != "" && fate.Kind != handoff.FateDenied:
+		p.Line("See `handoffd show %s`.", fate.Ref)
 	}
 }

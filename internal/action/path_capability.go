@@ -7,6 +7,7 @@ import (
 
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/internal/schema"
 	"handoffd/store"
 )
@@ -102,15 +103,18 @@ type checker interface {
 // A holder is an input that leaves something behind while it waits for approval.
 // It must also fix whatever in it would mean something else later.
 type holder interface {
-	hold(c *call, tx *store.Tx) error
+	// hold returns the time after which the call can no longer work.
+	hold(c *call, tx *store.Tx) (null.Time, error)
 }
 
 // An amender is an input with a part that its approval is not bound to.
 type amender interface {
 	// approvalKey is equal for the calls that share one approval.
-	approvalKey() ([]byte, error)
+	approvalKey() []byte
+	// exceeds reports whether this call asks for more than approved, and so needs a question of its own.
+	exceeds(approved any) bool
 	// amend carries the unbound part over to approved, an input of the same type.
-	amend(approved any)
+	amend(c *call, tx *store.Tx, approved any) error
 }
 
 // Input returns the schema of the arguments. Do not modify it.

@@ -2,7 +2,7 @@ package action
 
 import (
 	"cmp"
-	"time"
+	"strconv"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
@@ -12,8 +12,6 @@ import (
 	"handoffd/internal/schema"
 	"handoffd/store"
 )
-
-const approvalLife = 24 * time.Hour
 
 // A Relay is a question for the adapter to pass on, with the challenge that the Answer must quote.
 type Relay struct {
@@ -64,8 +62,19 @@ func (c *call) confirm() error {
 		return c.validate() // the approved deadline may have passed
 	case handoff.Used: // out of band, while the dialog was open, so this call is now a repeat
 		return nil
+	case handoff.Expired: // while the dialog was open
+		if err := c.validate(); err != nil {
+			return err
+		}
+		return errcode.New(errcode.PermissionDenied, "Call again if it is still wanted.",
+			"approval %s expired before it was given, so nothing was sent or changed", a.ID)
 	}
-	return unapproved(a)
+	if a.Outcome == handoff.OutcomeDuplicate { // so this call, too, is now a repeat
+		return nil
+	}
+	e := unapproved(a)
+	e.Message = sentences(e.Message, c.approvalNote)
+	return e
 }
 
 func (c *call) voidOutgrown(tx *store.Tx, outgrown *handoff.Approval) error {
@@ -109,6 +118,9 @@ func unapproved(a *handoff.Approval) *errcode.Error {
 	case handoff.Denied:
 		e = errcode.New(errcode.PermissionDenied, "Do not ask again. Tell the person what you need and why.",
 			"a person denied this %s call", a.Action)
+		if a.DenialReason != "" {
+			e.Message += ": " + strconv.Quote(string(a.DenialReason))
+		}
 	default:
 		then := "It then runs by itself: wait_for_handoff or get_next_actions shows the outcome."
 		if !Lookup(a.Action).Effects.Changes {
@@ -139,27 +151,36 @@ func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
 	if earlier == nil {
 		return c.newApproval(tx, digest)
 	}
-	if earlier.State == handoff.Denied || !c.risk.Above(earlier.Risk) {
+	if earlier.State == handoff.Denied || !c.exceeds(earlier) {
 		c.ref = string(earlier.Ref)
 		return earlier, c.amendApproval(tx, earlier)
 	}
-	if err := c.author().Void(tx, earlier); err != nil { // it was asked for at a lower risk
+	if err := c.author().Void(tx, earlier); err != nil {
 		return nil, err
 	}
 	return c.newApproval(tx, digest)
 }
 
+// exceeds reports whether the call asks for more than a was to allow.
+func (c *call) exceeds(a *handoff.Approval) bool {
+	in, ok := c.args.Value.(amender)
+	return c.risk.Above(a.Risk) || ok && in.exceeds(c.approvedInput(a))
+}
+
 func (c *call) newApproval(tx *store.Tx, digest string) (*handoff.Approval, error) {
+	now := c.now()
+	expiresAt := now.Add(handoff.ApprovalLife)
 	if in, ok := c.args.Value.(holder); ok {
-		if err := in.hold(c, tx); err != nil {
+		worksUntil, err := in.hold(c, tx)
+		if err != nil {
 			return nil, err
 		}
+		expiresAt = min(expiresAt, worksUntil)
 	}
 	args, err := rawjson.Marshal(c.args.Value)
 	if err != nil {
 		return nil, err
 	}
-	now := c.now()
 	a := &handoff.Approval{
 		ID:          "ap_" + randomID(10),
 		Account:     c.account,
@@ -172,14 +193,14 @@ func (c *call) newApproval(tx *store.Tx, digest string) (*handoff.Approval, erro
 		State:       handoff.Requested,
 		RequestedBy: null.Text(c.Actor),
 		RequestedAt: now,
-		ExpiresAt:   now.Add(approvalLife),
+		ExpiresAt:   expiresAt,
 	}
 	return a, c.author().SaveApproval(tx, audit.ApprovalRequested, a)
 }
 
 func (c *call) approvalKey() ([]byte, error) {
 	if in, ok := c.args.Value.(amender); ok {
-		return in.approvalKey()
+		return in.approvalKey(), nil
 	}
 	return rawjson.Marshal(c.args.Value)
 }
@@ -191,7 +212,9 @@ func (c *call) amendApproval(tx *store.Tx, a *handoff.Approval) error {
 		return nil
 	}
 	approved := c.approvedInput(a)
-	in.amend(approved)
+	if err := in.amend(c, tx, approved); err != nil {
+		return err
+	}
 	args, err := rawjson.Marshal(approved)
 	if err != nil {
 		return err

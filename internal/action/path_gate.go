@@ -7,6 +7,7 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -32,7 +33,7 @@ func (c *call) gate(tx *store.Tx) error {
 	if c.approval == nil {
 		return nil
 	}
-	used, err := c.useApproval(tx)
+	used, err := c.useApproval(tx, nil)
 	if err != nil {
 		return err
 	}
@@ -46,7 +47,8 @@ func (c *call) gate(tx *store.Tx) error {
 }
 
 // useApproval uses up the call's approval, and reports whether it was still there to be used.
-func (c *call) useApproval(tx *store.Tx) (bool, error) {
+// A failure says why its action can never work.
+func (c *call) useApproval(tx *store.Tx, failure *errcode.Error) (bool, error) {
 	a, err := tx.Approval(c.approval.ID)
 	if err != nil {
 		return false, err
@@ -54,8 +56,37 @@ func (c *call) useApproval(tx *store.Tx) (bool, error) {
 	if a == nil || a.StateAt(c.now()) != handoff.Granted {
 		return false, nil
 	}
-	a.State = handoff.Used
+	a.Use()
+	switch {
+	case failure != nil:
+		a.Fail(handoff.OutcomeFailed, failureOf(failure))
+	case c.duplicateOf != "":
+		a.Outcome = handoff.OutcomeDuplicate
+		a.OutcomeRef = null.Text(c.duplicateOf)
+	}
 	c.cleared = true
 	c.ref = cmp.Or(c.ref, string(a.Ref))
 	return true, c.author().SaveApproval(tx, audit.ApprovalUsed, a)
+}
+
+// settleApproval deals with the approval of a call that ended without passing the gate.
+// One that can never work is used up, and one that may yet is put off, so that neither is tried for ever.
+func (c *call) settleApproval(tx *store.Tx, failure *errcode.Error) error {
+	if c.approval == nil || c.cleared {
+		return nil
+	}
+	if failure == nil || !failure.Transient() {
+		_, err := c.useApproval(tx, failure)
+		return err
+	}
+	a, err := tx.Approval(c.approval.ID)
+	if err != nil || a == nil || a.State != handoff.Granted || failure.Code == errcode.Cancelled {
+		return err
+	}
+	a.Postpone(failureOf(failure), c.now())
+	return tx.SaveApproval(a)
+}
+
+func failureOf(e *errcode.Error) handoff.Failure {
+	return handoff.Failure{Code: string(e.Code), Message: e.Message}
 }

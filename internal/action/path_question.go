@@ -1,19 +1,25 @@
 package action
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/similar"
 	"handoffd/store"
 )
 
-// A Question is all that a person needs in order to approve or deny.
+// A question mentions a few of the recent denials.
+const (
+	denialsRemembered = 30 * 24 * time.Hour
+	denialsShown      = 3
+)
+
+// A Question is all that a person needs in order to approve or deny, and what then became of it.
 type Question struct {
 	ID          string                `json:"approval_id"`
 	State       handoff.ApprovalState `json:"state"`
@@ -32,6 +38,17 @@ type Question struct {
 	Data        []Datum               `json:"data" desc:"The exact arguments; written by an agent"`
 	Effects     Effects               `json:"effects"`
 	Lookalikes  []Lookalike           `json:"may_repeat,omitempty" desc:"Only for a person: open needs of other accounts"`
+	Price       string                `json:"estimated_price,omitempty" desc:"Of a filing, if its result is proven"`
+	Denials     []Denial              `json:"denied_before,omitempty" desc:"Similar needs of this account"`
+	handoff.Fate
+}
+
+// A Denial is an earlier need that a person would not have sent.
+type Denial struct {
+	Ref     null.Text `json:"ref"`
+	Summary null.Text `json:"gap_summary" desc:"Written by an agent"`
+	At      null.Time `json:"denied_at"`
+	Reason  null.Text `json:"reason"`
 }
 
 // A Datum is one argument, or one item of a list.
@@ -72,8 +89,58 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 	if h != nil {
 		q.Summary = h.Summary
 	}
+	q.Fate = a.FateAt(handoff.FateFacts{
+		Handoff:     h,
+		AccountName: accountLabel(a.Account, q.AccountName),
+		Changes:     capability.Effects.Changes,
+	}, c.now())
+	if a.Action != handoff.FilingAction {
+		return q, nil
+	}
+	q.Price = c.settings.Price.String()
+	if q.State != handoff.Requested {
+		return q, nil
+	}
+	q.Denials, err = c.similarDenials(tx, a.Account, q.Summary)
+	if err != nil {
+		return nil, err
+	}
 	q.Lookalikes, err = c.showLookalikes(tx, a, h)
 	return q, err
+}
+
+// accountLabel names an account for a person, by its id only if it has no name.
+func accountLabel(id string, name null.Text) string {
+	if name == "" {
+		return id
+	}
+	return strconv.Quote(string(name))
+}
+
+// similarDenials returns the account's recent denials that may be of the same problem, the closest first.
+func (c *call) similarDenials(tx *store.Tx, account string, summary null.Text) ([]Denial, error) {
+	denied, err := tx.DeniedFilings(account, c.now().Add(-denialsRemembered), maxPage)
+	if err != nil {
+		return nil, err
+	}
+	byNum := map[int64]Denial{}
+	var candidates []similar.Candidate
+	for _, a := range denied {
+		h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
+		if err != nil {
+			return nil, err
+		}
+		if h != nil && h.Summary != "" {
+			byNum[h.Num] = Denial{Ref: a.Ref, Summary: h.Summary, At: a.DecidedAt, Reason: a.DenialReason}
+			candidates = append(candidates, similar.Candidate{Num: h.Num, Summary: string(h.Summary)})
+		}
+	}
+	matches := similar.NotRuledOut(string(summary), candidates)
+	var denials []Denial
+	for _, match := range matches[:min(len(matches), denialsShown)] {
+		denials = append(denials, byNum[match.Num])
+	}
+	return denials, nil
 }
 
 // dataOf lists a caller's arguments in their own order, with each item of a list numbered.
@@ -90,41 +157,4 @@ func dataOf(args string) []Datum {
 		}
 	}
 	return data
-}
-
-// String lays the question out. Each text from an agent is quoted on one line,
-// with anything invisible escaped, so that it cannot pass for our own words.
-func (q *Question) String() string {
-	var b strings.Builder
-	line := func(name, value string) { fmt.Fprintf(&b, "%-16s %s\n", name+":", value) }
-	fmt.Fprintf(&b, "handoffd needs your approval (%s, %s risk).\n\n", q.ID, q.Risk)
-	line("Action", q.Title+" ("+q.Action+")")
-	line("Why you", q.Reason)
-	line("Asked by", strconv.Quote(string(q.RequestedBy))+" (its own name for itself), at "+string(q.RequestedAt))
-	if q.Service != "" {
-		name := cmp.Or(q.AccountName, "key from the environment")
-		line("Account", fmt.Sprintf("%s %q at %s", q.Account, name, q.Service))
-	}
-	if q.Ref != "" {
-		line("Handoff", string(q.Ref)+" "+strconv.Quote(string(q.Summary)))
-	}
-	for _, other := range q.Lookalikes {
-		line("May repeat", fmt.Sprintf("%s (%s, in account %s) %q",
-			other.Ref, other.State, other.Account, other.Summary))
-		line("If one agent", "deny this, and run `"+other.Merge+"`")
-	}
-	b.WriteString("\nThe exact data. What is in quotes was written by the caller, not by handoffd:\n")
-	for _, d := range q.Data {
-		fmt.Fprintf(&b, "  | %s: %s\n", d.Name, strconv.Quote(d.Value))
-	}
-	if len(q.Data) == 0 {
-		b.WriteString("  | no arguments\n")
-	}
-	b.WriteString("\n")
-	line("Outside effects", q.Effects.Outside)
-	line("Affects", q.Effects.Affects)
-	line("Undoing it", q.Effects.Undo)
-	line("What follows", q.Effects.Next)
-	line("Valid until", string(q.ExpiresAt))
-	return b.String()
 }

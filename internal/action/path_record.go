@@ -83,12 +83,8 @@ func (c *call) finish(failure *errcode.Error) *errcode.Error {
 
 // logAlone logs a call that has no change to commit with.
 func (c *call) logAlone(tx *store.Tx, failure *errcode.Error) error {
-	// An approved call that can never work must not be tried for ever.
-	worthRetrying := failure != nil && failure.Transient()
-	if c.approval != nil && !c.cleared && !worthRetrying {
-		if _, err := c.useApproval(tx); err != nil {
-			return err
-		}
+	if err := c.settleApproval(tx, failure); err != nil {
+		return err
 	}
 	// A call that was refused early is still logged under the handoff that it named.
 	if failure != nil && c.ref == "" && c.account != "" {

@@ -39,6 +39,9 @@ type call struct {
 	cleared  bool // the gate has been passed, and approval, if any, used up
 	logged   bool
 
+	duplicateOf  string // the open need that answers a filing in place of a new one
+	approvalNote string // how the approval that the call joined differs from what it asked
+
 	relay *Relay // see Result
 }
 

@@ -67,7 +67,7 @@ func findSpecialist() *Capability {
 		Next:    "It is sent once. A person routes it to a specialist over hours or days, and handoffd watches it.",
 	}
 	return define(Capability{
-		Name:  "find_specialist",
+		Name:  handoff.FilingAction,
 		Title: "File a need with ConnexAgents",
 		Purpose: "When you are blocked, file a need with ConnexAgents. " +
 			"A person routes it to a specialist, which takes hours or days. " +
@@ -79,7 +79,7 @@ func findSpecialist() *Capability {
 		Tool:    true,
 		Lenient: true,
 		Risk:    handoff.Medium,
-		Raised:  "when it may repeat an unconfirmed need, or one filed with what may be an earlier key",
+		Raised:  "past monthly_limit, or when it may repeat an unconfirmed need or one filed with an earlier key",
 		Scope:   OwnAccount,
 		Effects: effects,
 		Errors: []errcode.Code{
@@ -109,10 +109,10 @@ func (in *FileInput) check(c *call) []errcode.Problem {
 
 // hold keeps the need as a draft.
 // It pins the deadline and the project, so that they mean the same when it is approved.
-func (in *FileInput) hold(c *call, tx *store.Tx) error {
+func (in *FileInput) hold(c *call, tx *store.Tx) (null.Time, error) {
 	in.Deadline = string(in.need.Deadline)
 	in.Project = c.project(in)
-	return c.put(tx, &handoff.Handoff{}, in, handoff.Draft, audit.NeedDrafted)
+	return in.need.Deadline, c.put(tx, &handoff.Handoff{}, in, handoff.Draft, audit.NeedDrafted)
 }
 
 func (c *call) project(in *FileInput) string { return cmp.Or(in.Project, c.masker.Text(c.Project)) }
@@ -166,6 +166,9 @@ func (c *call) clearToSend(tx *store.Tx, in *FileInput) (*handoff.Handoff, error
 		c.about(twin.open)
 		return nil, twin.objection
 	}
+	if err := c.raiseIfOverLimit(tx); err != nil {
+		return nil, err
+	}
 	if err := c.gate(tx); err != nil {
 		return nil, err
 	}
@@ -212,6 +215,7 @@ func (c *call) answerRepeat(earlier *handoff.Handoff, in *FileInput) (out Filing
 	if c.approval == nil {
 		c.cleared = true // nothing is sent, so there is nothing to approve
 	}
+	c.duplicateOf = earlier.Ref()
 	mustAsk := c.own.Refused() || earlier.Denied() // no stored answer may hide a refusal
 	var poll poller.Poll
 	if mustAsk {
@@ -271,6 +275,7 @@ func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
 		Tracking:   &tracking,
 		Note:       c.args.MaskingNote(),
 	}
+	out.Note = sentences(out.Note, c.approvalNote)
 	if h.MaskedDigest != "" {
 		out.Sent = &h.Need
 	}
@@ -294,8 +299,12 @@ func (c *call) dryRun(in *FileInput) (Filing, error) {
 			return err
 		}
 		if twin.open == nil {
+			if err := c.raiseIfOverLimit(tx); err != nil {
+				return err
+			}
 			if c.risk.Gated() {
 				out.DryRun.Outcome = string(errcode.ConfirmationRequired)
+				out.Note = sentences(out.Note, c.reason)
 			}
 			return nil
 		}

@@ -76,22 +76,3 @@ func (in *FileInput) isDistinctFrom(h *handoff.Handoff) bool {
 	return slices.Contains(in.DistinctFrom, h.Ref()) ||
 		slices.Contains(in.DistinctFrom, strings.ToLower(string(h.ID)))
 }
-
-// approvalKey leaves distinct_from out, so that it neither gets round a denial nor asks a person twice.
-func (in *FileInput) approvalKey() ([]byte, error) {
-	bare := *in
-	bare.DistinctFrom = nil
-	args, err := rawjson.Marshal(bare)
-	return append(args, in.maskedDigest...), err
-}
-
-// amend adds this call's distinct_from to the arguments of its approval.
-func (in *FileInput) amend(approved any) {
-	earlier := approved.(*FileInput)
-	for _, id := range in.DistinctFrom {
-		if !slices.Contains(earlier.DistinctFrom, id) {
-			earlier.DistinctFrom = append(earlier.DistinctFrom, id)
-		}
-	}
-	earlier.DistinctFrom = earlier.DistinctFrom[max(0, len(earlier.DistinctFrom)-mostDistinct):]
-}

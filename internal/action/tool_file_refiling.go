@@ -16,7 +16,8 @@ const mayRefile = "It may repeat a need that was filed with another key, which m
 // A Lookalike is an open need of another account that a filing may repeat.
 type Lookalike struct {
 	account.OpenNeed
-	Merge string `json:"merge" desc:"The command that joins the two accounts, if they are one agent"`
+	AccountLabel string `json:"-"`
+	Merge        string `json:"merge" desc:"The command that joins the two accounts, if they are one agent"`
 }
 
 // lookalikes returns the account's agent id, and its neighbours that have open
@@ -110,7 +111,11 @@ func (c *call) showLookalikes(tx *store.Tx, a *handoff.Approval, draft *handoff.
 	var likely, unlikely []Lookalike
 	for _, other := range others {
 		for _, need := range account.OpenNeeds(other.Open, c.Person) {
-			lookalike := Lookalike{OpenNeed: need, Merge: account.MergeCommand(a.Account, other.ID)}
+			lookalike := Lookalike{
+				OpenNeed:     need,
+				AccountLabel: accountLabel(other.ID, other.Name),
+				Merge:        account.MergeCommand(a.Account, other.ID),
+			}
 			if account.AgentIDsAllowSame(agentID, other.AgentID) {
 				likely = append(likely, lookalike)
 			} else {

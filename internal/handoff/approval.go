@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"handoffd/internal/null"
 )
@@ -50,6 +51,17 @@ const (
 	Expired   ApprovalState = "expired"
 )
 
+const (
+	// FilingAction is the capability whose approvals have a draft.
+	FilingAction = "find_specialist"
+	// ApprovalLife is how long an approval, or a denial, holds.
+	ApprovalLife = 24 * time.Hour
+
+	// Watchers try an approval so many times, over about 15 hours.
+	mostAttempts = 8
+	firstRetry   = 10 * time.Second
+)
+
 // An Outcome is what came of an approval. It is empty until that is known.
 type Outcome string
 
@@ -57,6 +69,7 @@ type Outcome string
 const (
 	OutcomeDone      Outcome = "done"      // the action ran; a filing's handoff says how the POST ended
 	OutcomeDuplicate Outcome = "duplicate" // the same need was filed meanwhile, so nothing was sent
+	OutcomeRefused   Outcome = "refused"   // the service said no to a filing; see Failure
 	OutcomeFailed    Outcome = "failed"    // see Failure
 )
 
@@ -82,11 +95,12 @@ type Approval struct {
 	DenialReason null.Text // what the person who denied it wrote for the agent; masked, and cleared by erasing
 
 	// What came of the last attempt to carry it out, or why it became void:
-	Outcome    Outcome
-	OutcomeRef null.Text // the handoff that it turned out to repeat
-	Failure    null.Text // the error's message; cleared by erasing
-	Attempts   int       // how many attempts reached nothing, and left it granted
-	RetryAt    null.Time // no watcher tries again before this
+	Outcome     Outcome
+	OutcomeRef  null.Text // the handoff that it turned out to repeat
+	FailureCode null.Text
+	Failure     null.Text // the error's message; cleared by erasing
+	Attempts    int       // how many attempts reached nothing, and left it granted
+	RetryAt     null.Time // no watcher tries again before this
 }
 
 // StateAt returns the state, with expiry taken into account.
@@ -95,4 +109,47 @@ func (a *Approval) StateAt(now null.Time) ApprovalState {
 		return Expired
 	}
 	return a.State
+}
+
+// OpenAt reports whether the approval could still be used.
+func (a *Approval) OpenAt(now null.Time) bool {
+	state := a.StateAt(now)
+	return state == Requested || state == Granted
+}
+
+// Fail records why the action did not succeed.
+func (a *Approval) Fail(outcome Outcome, f Failure) {
+	a.Outcome = outcome
+	a.FailureCode = null.Text(f.Code)
+	a.Failure = null.Text(f.Message)
+}
+
+// Use spends the approval, and forgets why earlier attempts failed.
+func (a *Approval) Use() {
+	a.State = Used
+	a.Outcome = OutcomeDone
+	a.FailureCode = ""
+	a.Failure = ""
+	a.RetryAt = ""
+}
+
+// Postpone leaves the approval granted after an attempt that had no effect. Each wait is four times the last.
+func (a *Approval) Postpone(f Failure, now null.Time) {
+	a.State = Granted
+	a.Fail("", f)
+	a.Attempts++
+	a.RetryAt = ""
+	if a.Attempts < mostAttempts {
+		a.RetryAt = now.Add(firstRetry << (2 * (a.Attempts - 1)))
+	}
+}
+
+// DueAt reports whether a watcher may try a granted approval at now.
+func (a *Approval) DueAt(now null.Time) bool { return a.Attempts < mostAttempts && a.RetryAt <= now }
+
+// MonthOf returns when the calendar month of t begins and when the next one does, in UTC.
+func MonthOf(t null.Time) (from, until null.Time) {
+	year, month, _ := t.Time().Date()
+	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	return null.At(first), null.At(first.AddDate(0, 1, 0))
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -30,4 +31,68 @@ func (a Author) Void(tx *store.Tx, approval *handoff.Approval) error {
 	approval.State = handoff.Void
 	approval.Challenge = ""
 	return a.SaveApproval(tx, audit.ApprovalVoided, approval)
+}
+
+// FilingFailed gives the author's approval, if it has one, the failure that left h as it is.
+// A need that never left does not spend it. The event of that failure names the approval.
+func (a Author) FilingFailed(tx *store.Tx, h *handoff.Handoff, failure handoff.Failure) error {
+	approval, err := tx.Approval(a.Approval)
+	if err != nil || approval == nil || approval.State != handoff.Used {
+		return err
+	}
+	if h.ErasedAt != "" {
+		failure.Message = ""
+	}
+	switch {
+	case h.State == handoff.NotSent && h.ErasedAt == "":
+		approval.Postpone(failure, a.Now())
+	case h.State == handoff.NotSent:
+		approval.Fail(handoff.OutcomeFailed, failure)
+	case h.State == handoff.Rejected:
+		approval.Fail(handoff.OutcomeRefused, failure)
+	default:
+		return nil // it may exist, so the handoff has the last word
+	}
+	return tx.SaveApproval(approval)
+}
+
+// VoidDraftsOf withdraws the approvals that wait to file the same need as filed, which gets their drafts' notes.
+func (a Author) VoidDraftsOf(tx *store.Tx, filed *handoff.Handoff) error {
+	same, err := tx.Same(filed.Account, filed.NeedDigest)
+	if err != nil {
+		return err
+	}
+	for _, draft := range same {
+		if draft.MaskedDigest != filed.MaskedDigest {
+			continue
+		}
+		approvals, err := tx.ApprovalsAbout(draft.Ref())
+		if err != nil {
+			return err
+		}
+		for _, approval := range approvals {
+			if approval.Action != handoff.FilingAction || !approval.OpenAt(a.Now()) {
+				continue
+			}
+			if err := a.voidAsDuplicate(tx, &approval, filed); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (a Author) voidAsDuplicate(tx *store.Tx, approval *handoff.Approval, filed *handoff.Handoff) error {
+	if string(approval.Ref) != filed.Ref() {
+		local, err := tx.Local(handoff.ParseRef(string(approval.Ref)))
+		if err != nil {
+			return err
+		}
+		if _, err := AddNotes(tx, filed, string(local.Notes)); err != nil { // if they do not fit, the draft has them
+			return err
+		}
+	}
+	approval.Outcome = handoff.OutcomeDuplicate
+	approval.OutcomeRef = null.Text(filed.Ref())
+	return a.Void(tx, approval)
 }

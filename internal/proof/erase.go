@@ -3,6 +3,7 @@ package proof
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -177,13 +178,28 @@ func (e *eraser) eraseDetails(tx *store.Tx, author ledger.Author, seqs []int64, 
 		}
 		kept = nil
 		for _, seq := range chunk {
-			if err := tx.EraseDetail(seq); err != nil {
+			if err := eraseDetail(tx, seq); err != nil {
 				return err
 			}
 		}
 		e.result.Events += len(chunk)
 	}
 	return nil
+}
+
+// eraseDetail erases one event's detail. A denial's reason goes with the call that gave it.
+func eraseDetail(tx *store.Tx, seq int64) error {
+	event, err := tx.Event(seq)
+	if err != nil {
+		return err
+	}
+	if event != nil && event.Kind == audit.Call && event.Action == "deny" {
+		id := gjson.GetBytes(event.Detail, "args.approval_id").Str
+		if err := tx.EraseDenialReason(strings.ToLower(strings.TrimSpace(id))); err != nil {
+			return err
+		}
+	}
+	return tx.EraseDetail(seq)
 }
 
 // eraseApprovals voids the approvals about ref, and removes their arguments.

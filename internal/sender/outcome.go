@@ -33,15 +33,28 @@ func (o Outcome) NeverSent() bool { return o.Failure != nil && o.Failure.NeverSe
 
 // Apply moves h, which is being sent, to the state that the outcome leaves it in.
 func (o Outcome) Apply(tx *store.Tx, by ledger.Author, h *handoff.Handoff, schedule handoff.Schedule) error {
-	return by.Edit(tx, h, func(now null.Time) []handoff.Change {
-		if o.Failure == nil {
-			return filed(h, o.Receipt, now, schedule)
-		}
+	if o.Failure != nil {
+		return o.applyFailure(tx, by, h)
+	}
+	err := by.Edit(tx, h, func(now null.Time) []handoff.Change { return filed(h, o.Receipt, now, schedule) })
+	if err != nil {
+		return err
+	}
+	return by.VoidDraftsOf(tx, h)
+}
+
+func (o Outcome) applyFailure(tx *store.Tx, by ledger.Author, h *handoff.Handoff) error {
+	failure := errcode.FailureOf(o.Failure, o.Refusal(h).Code)
+	err := by.Edit(tx, h, func(null.Time) []handoff.Change {
 		if o.CallerGone || by.Approval != "" { // the agent that asked is not there to be told
 			h.Unread = true
 		}
-		return h.Unsent(o.failedState(), errcode.FailureOf(o.Failure, o.Refusal(h).Code))
+		return h.Unsent(o.failedState(), failure)
 	})
+	if err != nil {
+		return err
+	}
+	return by.FilingFailed(tx, h, failure)
 }
 
 func filed(h *handoff.Handoff, receipt connex.Receipt, now null.Time, schedule handoff.Schedule) []handoff.Change {

@@ -33,13 +33,15 @@ func (v *visit) approve() error {
 	return v.decide("approve", action.ApproveInput{ID: v.r.PathValue("id"), Typed: v.r.PostFormValue("typed")})
 }
 
-func (v *visit) deny() error { return v.decide("deny", action.DenyInput{ID: v.r.PathValue("id")}) }
+func (v *visit) deny() error {
+	return v.decide("deny", action.DenyInput{ID: v.r.PathValue("id"), Reason: v.r.PostFormValue("reason")})
+}
 
 func (v *visit) decide(capability string, in any) error {
 	decided, err := change[action.Decided](v, capability, in)
 	if decided.Failed() {
 		problem := *decided.Error
-		problem.Message = decided.Note + " " + problem.Message
+		problem.Message = decided.Note
 		return &problem
 	}
 	return v.then(err, "approvals", decided.ID)
