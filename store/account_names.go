@@ -18,7 +18,15 @@ func (names AccountNames) Of(id string) string {
 
 // AccountNames returns every account's name: that of its identity file, or "environment".
 // Accounts that share one are told apart by the start of their ids, as in scout-3fa9.
+// The caller must not change the map.
 func (tx *Tx) AccountNames() (AccountNames, error) {
+	return remember(tx, lookup{what: "account names"}, func(names *AccountNames) (err error) {
+		*names, err = tx.readAccountNames()
+		return err
+	})
+}
+
+func (tx *Tx) readAccountNames() (AccountNames, error) {
 	type named struct{ id, name string }
 	accounts, err := collect(tx, func(a *named) []any { return []any{&a.id, &a.name} },
 		"SELECT id, coalesce(name, ?) FROM accounts WHERE merged_into IS NULL", unnamedAccount)

@@ -16,8 +16,8 @@ var coversAllAgents = []string{
 }
 
 // refuseIdleAgentFlag keeps a command from covering every account when one was asked for.
-func (a *app) refuseIdleAgentFlag(cmd *cobra.Command, _ []string) error {
-	if a.agent == "" {
+func (a *app) refuseIdleAgentFlag(cmd *cobra.Command) error {
+	if !a.agentFlagGiven {
 		return nil
 	}
 	for c := cmd; c.HasParent(); c = c.Parent() {
@@ -32,14 +32,17 @@ func (a *app) refuseIdleAgentFlag(cmd *cobra.Command, _ []string) error {
 // agentFilter returns the agent to whose account --agent narrows a capability, if it does.
 // HANDOFFD_AGENT only says who files, and hides nothing from a person.
 func (a *app) agentFilter(capability string) string {
+	if !a.agentFlagGiven {
+		return ""
+	}
 	switch capability {
 	case "report", "list_approvals", "list_accounts":
-		return strings.TrimSpace(a.agent)
+		return a.agent
 	case "find_specialist":
 		return ""
 	}
 	if action.Lookup(capability).Scope != action.OwnAccount {
 		return ""
 	}
-	return strings.TrimSpace(a.agent)
+	return a.agent
 }

@@ -18,6 +18,8 @@ type app struct {
 	readOnly bool
 	agent    string
 
+	agentFlagGiven bool // agent came from --agent, not from HANDOFFD_AGENT
+
 	masker   *mask.Masker
 	log      *slog.Logger
 	logQueue *logQueue

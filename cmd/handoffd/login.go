@@ -88,12 +88,8 @@ func askAgentID(ctx context.Context) string {
 }
 
 func offerJoin(ctx context.Context, offer account.JoinOffer) bool {
-	label := offer.Account
-	if offer.Name != "" {
-		label += " (" + string(offer.Name) + ")"
-	}
 	p := screen.New(os.Stderr)
-	p.Line("The service cannot tell whether this key replaces that of account %s, which has open needs:", label)
+	p.Line("The service cannot tell whether this key replaces that of account %s, which has open needs:", offer.Name)
 	showOpenNeeds(p, offer.Open)
 	p.Line("If you join them, this key sees and watches all of that account's handoffs. It cannot be undone.")
 	if p.Flush() != nil {
@@ -103,21 +99,24 @@ func offerJoin(ctx context.Context, offer account.JoinOffer) bool {
 }
 
 func showOpenNeeds(p *screen.Page, needs []account.OpenNeed) {
-	p.Row("REF", "STATE", "ACCOUNT", "SUMMARY")
+	p.Row("REF", "STATE", "SUMMARY")
 	for _, need := range needs {
-		p.Row(need.Ref, need.State, need.Account, screen.Fit(string(need.Summary), 60))
+		p.Row(need.Ref, need.State, screen.Fit(string(need.Summary), 60))
 	}
 }
 
 func showLogin(p *screen.Page, l account.SavedKey) {
 	p.Line("The key works, and is saved in %s.", l.File)
 	if l.Known {
-		p.Line("It belongs to account %s, which keeps its history.", l.Account)
+		p.Line("It belongs to account %s, which keeps its history.", l.AccountNames.Of(l.Account))
 	}
 	if len(l.Unwatched) > 0 {
 		p.Line("These open needs have no working key here. " +
 			"They are left unwatched, unless a host has a key of its own:")
-		showOpenNeeds(p, l.Unwatched)
+		p.Row("REF", "STATE", "ACCOUNT", "SUMMARY")
+		for _, need := range l.Unwatched {
+			p.Row(need.Ref, need.State, l.AccountNames.Of(need.Account), screen.Fit(string(need.Summary), 60))
+		}
 		p.Line("If such an account is this same agent: handoffd accounts merge %s ACCOUNT", l.Account)
 	}
 	if strings.EqualFold(string(l.Default), l.Name) {

@@ -33,6 +33,10 @@ func run() int {
 	parsed := false // cobra's own errors are all about usage
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		parsed = true
+		a.agentFlagGiven = a.agent != ""
+		if err := a.refuseIdleAgentFlag(cmd); err != nil {
+			return err
+		}
 		return a.resolveAgent(cmd)
 	}
 	cmd, err := root.ExecuteContextC(ctx)

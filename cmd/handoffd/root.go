@@ -12,10 +12,9 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Track what AI agents hand off to ConnexAgents",
 		Long: "handoffd files needs with ConnexAgents, watches them, and logs every call in SQLite.\n" +
 			"Try `handoffd demo`. With no command and no terminal, it serves MCP.",
-		Version:           buildVersion(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: a.refuseIdleAgentFlag,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if atTerminal() {
 				return cmd.Help()
@@ -25,7 +24,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.Flags().BoolVar(&a.readOnly, "read-only", false, "with no command: as for mcp")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON, as the tool returns it")
-	root.PersistentFlags().StringVar(&a.agent, "agent", "", "the `NAME` of the identity file to act as")
+	root.PersistentFlags().StringVar(&a.agent, "agent", "", "the `NAME` of the identity file to act as, or to show alone")
 
 	addGroup(root, "Handoffs:", a.handoffCommands()...)
 	addGroup(root, "Approvals and accounts:",

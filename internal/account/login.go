@@ -30,7 +30,7 @@ type Prompts struct {
 // A JoinOffer is an account that may be the same agent as the key being saved.
 type JoinOffer struct {
 	Account string
-	Name    null.Text
+	Name    string
 	Open    []OpenNeed
 }
 
@@ -46,6 +46,8 @@ type SavedKey struct {
 	Default null.Text `json:"default" desc:"The identity of a host or command that names none"`
 
 	Unwatched []OpenNeed `json:"unwatched" desc:"The open needs of the accounts that have no working key here"`
+
+	AccountNames store.AccountNames `json:"-"`
 }
 
 // A Login is a key that the service accepts and that is not saved yet. It takes two
@@ -171,7 +173,7 @@ func (l *Login) offerJoins(ctx context.Context, neighbours []Neighbour) []string
 		if !maySame || ctx.Err() != nil {
 			continue
 		}
-		agreed := l.offer.Person.Join(ctx, JoinOffer{Account: n.ID, Name: n.Name, Open: OpenNeeds(n.Open, true)})
+		agreed := l.offer.Person.Join(ctx, JoinOffer{Account: n.ID, Name: n.Label, Open: OpenNeeds(n.Open, true)})
 		if agreed {
 			joins = append(joins, n.ID)
 		}
@@ -205,6 +207,10 @@ func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
 	if err := RecordAnswer(tx, by, Credential{Identity: id, Key: key}, "", nil); err != nil {
 		return SavedKey{}, err
 	}
+	names, err := tx.AccountNames()
+	if err != nil {
+		return SavedKey{}, err
+	}
 	defaultAgent, err := l.keys.settings.SaveKey(id)
 	if err != nil {
 		const hint = "Check that the folder is writable."
@@ -220,6 +226,8 @@ func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
 		Others:    place.others,
 		Default:   null.Text(defaultAgent),
 		Unwatched: OpenNeeds(unwatched, l.offer.Person != nil),
+
+		AccountNames: names,
 	}, nil
 }
 

@@ -139,5 +139,6 @@ func (c *call) credentialFor(id string) (account.Credential, error) {
 
 func (c *call) noKeyFor(accountID string) error {
 	const hint = "Run `handoffd login` with that agent's key."
-	return errcode.New(errcode.NotConfigured, hint, "no key for account %s can be found", c.store.AccountName(accountID))
+	name := c.store.AccountName(accountID)
+	return errcode.New(errcode.NotConfigured, hint, "no key for account %s can be found", name)
 }

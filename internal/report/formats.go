@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"time"
 
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
@@ -28,9 +27,7 @@ func newFormat(w io.Writer, opts Options) format {
 		f.header()
 		return f
 	default:
-		f := textFormat{page: screen.New(w)}
-		f.line("REF", "SENT", "OUTCOME", "LATE", "PENDING", "ROUTED", "ACCEPTED", "DELIVERED", "PASSED", "SUMMARY")
-		return f
+		return newTextFormat(w)
 	}
 }
 
@@ -85,6 +82,21 @@ var csvColumns = []struct {
 	{name: "checks_failed", cell: func(r *Row) string { return strconv.Itoa(r.Failed) }},
 	{name: "verdict", cell: func(r *Row) string { return string(r.Verdict) }},
 	{name: "record_url", cell: func(r *Row) string { return string(r.URL) }},
+	{name: "situation", cell: func(r *Row) string { return string(r.Situation) }},
+	{name: "turn", cell: func(r *Row) string { return string(r.Turn) }},
+	{name: "timing", cell: func(r *Row) string { return string(r.Timing) }},
+	{name: "agent", cell: func(r *Row) string { return r.Agent }},
+	{name: "requested_by", cell: func(r *Row) string { return string(r.RequestedBy) }},
+	{name: "approved_by", cell: func(r *Row) string { return string(r.ApprovedBy) }},
+	{name: "denied_by", cell: func(r *Row) string { return string(r.DeniedBy) }},
+	{name: "decided_via", cell: func(r *Row) string { return string(r.DecidedVia) }},
+	{name: "decided_at", cell: func(r *Row) string { return string(r.DecidedAt) }},
+	{name: "refusal", cell: func(r *Row) string { return string(r.Refusal) }},
+	{name: "duplicates_stopped", cell: func(r *Row) string { return strconv.Itoa(r.Stopped) }},
+	{name: "duplicates_questioned", cell: func(r *Row) string { return strconv.Itoa(r.Questioned) }},
+	{name: "charge", cell: func(r *Row) string { return string(r.Charge) }},
+	{name: "estimated_charge", cell: func(r *Row) string { return decimal(&r.Estimate) }},
+	{name: "currency", cell: func(r *Row) string { return r.Currency }},
 }
 
 func (f csvFormat) header() {
@@ -105,55 +117,9 @@ func (f csvFormat) row(r *Row) {
 
 func (f csvFormat) end(*Totals) { _ = f.table.Flush() }
 
-func decimal(seconds *float64) string {
-	if seconds == nil {
+func decimal(number *float64) string {
+	if number == nil {
 		return ""
 	}
-	return strconv.FormatFloat(*seconds, 'f', -1, 64)
-}
-
-type textFormat struct{ page *screen.Page }
-
-// line has fixed widths, since aligning would mean holding every row.
-func (f textFormat) line(cells ...any) {
-	f.page.Line("%-7s %-10s  %-19s  %-4s  %-8s %-8s %-8s %-9s  %-6s  %s", cells...)
-	_ = f.page.Flush()
-}
-
-func (f textFormat) row(r *Row) {
-	sent := "-"
-	if r.SentAt != "" {
-		sent = r.SentAt.Time().Format(time.DateOnly)
-	}
-	late := "-"
-	if r.Late {
-		late = "late"
-	}
-	passed := "-"
-	if r.Criteria > 0 {
-		passed = fmt.Sprintf("%d/%d", r.Passed, r.Criteria)
-	}
-	summary := screen.Fit(string(r.Summary), 60)
-	if r.Erased {
-		summary = "(erased)"
-	} else if summary == "" {
-		summary = "(tracked by id)"
-	}
-	f.line(r.Ref, sent, r.Outcome, late,
-		span(r.Pending), span(r.Routed), span(r.Accepted), span(r.Delivered), passed, summary)
-}
-
-func (f textFormat) end(totals *Totals) {
-	f.page.Line("")
-	totals.Show(f.page)
-	_ = f.page.Flush()
-}
-
-// span gives seconds as a person would say them.
-func span(seconds *float64) string {
-	if seconds == nil {
-		return "-"
-	}
-	const longest = 1 << 32 // seconds; much more would overflow a Duration
-	return screen.Span(time.Duration(min(*seconds, longest) * float64(time.Second)))
+	return strconv.FormatFloat(*number, 'f', -1, 64)
 }

@@ -1,4 +1,5 @@
-// Package report writes one row for each handoff of a period, and then totals, as text, CSV or JSON.
+// Package report writes one row for each handoff of a period, the drafts last, and then totals,
+// as text, CSV or JSON.
 //
 // It only reads the store, a page at a time. Its memory does not grow with the period,
 // and no transaction is open while a slow reader takes the output.
@@ -10,6 +11,7 @@ import (
 	"io"
 
 	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
@@ -19,66 +21,114 @@ const pageSize = 200
 
 // Options say what to report, and how.
 type Options struct {
-	Since  null.Time // both ends are included, and an absent one is open
-	Until  null.Time
-	Now    null.Time // by which a handoff is judged late
-	Format string    // "csv" or "json"; anything else is text
+	store.Selection
+	Now    null.Time // at which each standing is taken
+	Price  handoff.Price
+	Format string // "csv" or "json"; anything else is text
+}
+
+// A writer is one report under way.
+type writer struct {
+	db     *store.Store
+	opts   Options
+	buffer *bufio.Writer // which keeps its first error for Flush
+	out    format
+	totals Totals
 }
 
 // Write writes the report to w. It also returns the totals, which the CSV format leaves out.
 func Write(ctx context.Context, w io.Writer, db *store.Store, opts Options) (Totals, error) {
-	buffer := bufio.NewWriter(w) // which keeps its first error for Flush
-	out := newFormat(buffer, opts)
-	totals := newTotals()
+	buffer := bufio.NewWriter(w)
+	r := writer{db: db, opts: opts, buffer: buffer, out: newFormat(buffer, opts), totals: newTotals(opts.Price)}
+	for _, drafts := range []bool{false, true} {
+		if err := r.writeRows(ctx, drafts); err != nil {
+			return Totals{}, err
+		}
+	}
+	err := db.Read(func(tx *store.Tx) error {
+		refusals, err := tx.Refusals(opts.Selection)
+		r.totals.Refusals = append(r.totals.Refusals, refusals...)
+		return err
+	})
+	if err != nil {
+		return Totals{}, err
+	}
+	r.out.end(&r.totals)
+	return r.totals, r.flush()
+}
+
+// writeRows writes either the drafts or all the other handoffs.
+func (r *writer) writeRows(ctx context.Context, drafts bool) error {
 	var lastNum int64
 	for {
-		rows, err := readPage(db, opts, lastNum)
+		rows, err := r.readPage(drafts, lastNum)
 		if err != nil {
-			return Totals{}, err
+			return err
 		}
 		if err := ctx.Err(); err != nil {
-			return Totals{}, err
+			return err
 		}
 		for i := range rows {
-			totals.add(&rows[i])
-			out.row(&rows[i])
+			r.totals.add(&rows[i])
+			r.out.row(&rows[i])
 			lastNum = rows[i].num
 		}
-		lastPage := len(rows) < pageSize
-		if lastPage {
-			out.end(&totals)
+		if len(rows) < pageSize {
+			return nil
 		}
-		if err := buffer.Flush(); err != nil {
-			const hint = "Check where the output goes."
-			return Totals{}, errcode.New(errcode.Cancelled, hint, "the report could not be written: %s", err)
-		}
-		if lastPage {
-			return totals, nil
+		if err := r.flush(); err != nil {
+			return err
 		}
 	}
 }
 
+func (r *writer) flush() error {
+	if err := r.buffer.Flush(); err != nil {
+		const hint = "Check where the output goes."
+		return errcode.New(errcode.Cancelled, hint, "the report could not be written: %s", err)
+	}
+	return nil
+}
+
 // readPage returns the rows of the next handoffs after number lastNum.
-func readPage(db *store.Store, opts Options, lastNum int64) ([]Row, error) {
+func (r *writer) readPage(drafts bool, lastNum int64) ([]Row, error) {
 	var rows []Row
-	err := db.Read(func(tx *store.Tx) error {
-		page, err := tx.SentBetween(opts.Since, opts.Until, lastNum, pageSize)
+	err := r.db.Read(func(tx *store.Tx) error {
+		page, err := tx.Selected(r.opts.Selection, drafts, lastNum, pageSize)
+		if err != nil {
+			return err
+		}
+		names, err := tx.AccountNames()
 		if err != nil {
 			return err
 		}
 		for i := range page {
-			h := &page[i]
-			stages, err := tx.Stages(h.Num)
+			row, err := r.readRow(tx, &page[i])
 			if err != nil {
 				return err
 			}
-			checks, err := tx.Checks(h.Ref())
-			if err != nil {
-				return err
-			}
-			rows = append(rows, newRow(h, stages, checks, opts.Now))
+			row.Agent = names.Of(row.Account)
+			rows = append(rows, row)
 		}
 		return nil
 	})
 	return rows, err
+}
+
+func (r *writer) readRow(tx *store.Tx, h *handoff.Handoff) (Row, error) {
+	standing, err := tx.Standing(h, r.opts.Now)
+	if err != nil {
+		return Row{}, err
+	}
+	stages, err := tx.Stages(h.Num)
+	if err != nil {
+		return Row{}, err
+	}
+	row := newRow(h, &standing, stages)
+	row.Currency = r.opts.Price.Currency
+	if row.Charge == Likely {
+		row.Estimate = amount(r.opts.Price)
+	}
+	row.Filing, err = readFiling(tx, h.Ref(), &standing)
+	return row, err
 }

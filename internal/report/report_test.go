@@ -18,9 +18,10 @@ const start = null.Time("2027-01-04T08:00:00.000Z")
 
 func TestTheOutcomeSaysWhatOurChecksFound(t *testing.T) {
 	reached := []store.Stage{{Step: 1}}
-	pass1 := handoff.Check{Criterion: 1, Passed: true}
-	pass2 := handoff.Check{Criterion: 2, Passed: true}
-	fail2 := handoff.Check{Criterion: 2}
+	pass1 := handoff.Check{Criterion: 1, Passed: true, At: start}
+	pass2 := handoff.Check{Criterion: 2, Passed: true, At: start}
+	fail2 := handoff.Check{Criterion: 2, At: start}
+	early2 := handoff.Check{Criterion: 2, Passed: true, At: start.Add(-time.Hour)}
 	tests := []struct {
 		state  handoff.State
 		stages []store.Stage
@@ -33,12 +34,22 @@ func TestTheOutcomeSaysWhatOurChecksFound(t *testing.T) {
 		{state: handoff.Concluded, stages: reached, checks: []handoff.Check{pass1}, want: "concluded_unchecked"},
 		{state: handoff.Concluded, stages: reached, checks: []handoff.Check{pass1, fail2}, want: "concluded_failed"},
 		{state: handoff.Concluded, stages: reached, checks: []handoff.Check{pass1, pass2}, want: "concluded_passed"},
+		{state: handoff.Concluded, stages: reached, checks: []handoff.Check{pass1, early2}, want: concludedUnchecked},
+	}
+	charges := map[string]Charge{
+		"copy":                NoCharge,
+		"delivered":           Possible,
+		"concluded_unchecked": Possible,
+		"concluded_failed":    Unlikely,
+		"concluded_passed":    Likely,
 	}
 	for _, test := range tests {
 		h := &handoff.Handoff{State: test.state, Need: handoff.Need{Criteria: []string{"a", "b"}}}
 		h.ID = "id"
-		if got := newRow(h, test.stages, test.checks, start).Outcome; got != test.want {
-			t.Errorf("%+v: got %s", test, got)
+		h.Timeline.DeliveredAt = start
+		standing := h.StandingAt(handoff.Facts{Checks: test.checks}, start)
+		if got := newRow(h, &standing, test.stages); got.Outcome != test.want || got.Charge != charges[test.want] {
+			t.Errorf("%+v: got %s, %s", test, got.Outcome, got.Charge)
 		}
 	}
 }

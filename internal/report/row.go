@@ -34,6 +34,15 @@ type Row struct {
 	Verdict   null.Text `json:"verdict"`
 	URL       null.Text `json:"record_url"`
 
+	Situation handoff.Situation `json:"situation"`
+	Turn      handoff.Turn      `json:"turn"`
+	Timing    null.Text         `json:"timing"`
+	Agent     string            `json:"agent" desc:"The account's name"`
+	Filing
+	Charge   Charge  `json:"charge" enum:"likely possible unlikely none"`
+	Estimate float64 `json:"estimated_charge" desc:"The price if the charge is likely, else 0"`
+	Currency string  `json:"currency"`
+
 	num    int64
 	stages []store.Stage
 }
@@ -41,16 +50,25 @@ type Row struct {
 // stageOrder lists the stages by store.Stage's Step, which counts from 1.
 var stageOrder = []handoff.State{handoff.Pending, handoff.Routed, handoff.Accepted, handoff.Delivered}
 
-func newRow(h *handoff.Handoff, stages []store.Stage, checks []handoff.Check, now null.Time) Row {
-	deliveredLate := h.Deadline != "" && h.Deadline < h.DeliveryTime()
-	r := Row{
+// The outcomes that are not states.
+const (
+	concludedPassed    = "concluded_passed"
+	concludedFailed    = "concluded_failed"
+	concludedUnchecked = "concluded_unchecked"
+	copied             = "copy"
+)
+
+func newRow(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) Row {
+	outcome := outcomeOf(h, s, stages)
+	return Row{
 		Ref:       h.Ref(),
 		ID:        h.ID,
 		Account:   h.Account,
 		Project:   h.Project,
 		Summary:   h.Summary,
-		State:     h.State,
-		Late:      h.Overdue(now) || deliveredLate,
+		State:     s.State,
+		Outcome:   outcome,
+		Late:      s.Timing == handoff.Missed || s.Timing == handoff.Late,
 		Archived:  h.ArchivedAt != "",
 		Erased:    h.ErasedAt != "",
 		SentAt:    h.SentAt,
@@ -61,24 +79,18 @@ func newRow(h *handoff.Handoff, stages []store.Stage, checks []handoff.Check, no
 		Routed:    secondsIn(handoff.Routed, stages),
 		Accepted:  secondsIn(handoff.Accepted, stages),
 		Delivered: secondsIn(handoff.Delivered, stages),
-		Criteria:  len(h.Criteria),
+		Criteria:  len(s.Checks.Passed) + len(s.Checks.Failed) + len(s.Checks.Unchecked),
+		Passed:    len(s.Checks.Passed),
+		Failed:    len(s.Checks.Failed),
 		Verdict:   h.Verdict,
 		URL:       h.URL,
+		Situation: s.Situation,
+		Turn:      s.Turn,
+		Timing:    null.Text(s.Timing),
+		Charge:    chargeFor(outcome, s.State),
 		num:       h.Num,
 		stages:    stages,
 	}
-	for _, check := range checks {
-		if check.Criterion > r.Criteria {
-			continue
-		}
-		if check.Passed {
-			r.Passed++
-		} else {
-			r.Failed++
-		}
-	}
-	r.Outcome = r.outcome()
-	return r
 }
 
 // secondsIn returns the time spent in a stage, or nil unless that is finished and timed.
@@ -92,18 +104,18 @@ func secondsIn(stage handoff.State, stages []store.Stage) *float64 {
 	return nil
 }
 
-// outcome is the state, except that a concluded handoff is judged by our own checks.
-func (r *Row) outcome() string {
+// outcomeOf is the state, except that a concluded handoff is judged by our own checks.
+func outcomeOf(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) string {
 	switch {
-	case r.ID != "" && len(r.stages) == 0: // its stages count under another ref
-		return "copy"
-	case r.State != handoff.Concluded:
-		return string(r.State)
-	case r.Failed > 0:
-		return "concluded_failed"
-	case r.Passed > 0 && r.Passed == r.Criteria:
-		return "concluded_passed"
+	case h.ID != "" && len(stages) == 0: // its stages count under another ref
+		return copied
+	case s.State != handoff.Concluded:
+		return string(s.State)
+	case s.Conflict:
+		return concludedFailed
+	case s.Checks.AllPassed():
+		return concludedPassed
 	default:
-		return "concluded_unchecked"
+		return concludedUnchecked
 	}
 }

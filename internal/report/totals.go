@@ -12,10 +12,16 @@ import (
 
 // Totals sum up a report.
 type Totals struct {
-	Handoffs int            `json:"handoffs"`
+	Handoffs int            `json:"handoffs" desc:"Drafts are counted apart"`
 	Late     int            `json:"late" desc:"Not delivered by the deadline"`
 	Outcomes map[string]int `json:"outcomes" desc:"How many had each outcome"`
 	Stages   []StageTotals  `json:"stages"`
+
+	Drafts     map[handoff.Situation]int `json:"drafts" desc:"How many unsent drafts are in each situation"`
+	Stopped    int                       `json:"duplicates_stopped"`
+	Questioned int                       `json:"duplicates_questioned"`
+	Refusals   []store.Refusal           `json:"refusals" desc:"The calls refused in the period"`
+	Charges    Charges                   `json:"estimated_charges"`
 }
 
 // StageTotals sums up the time spent in one stage, by the service's clock.
@@ -30,8 +36,13 @@ type StageTotals struct {
 	sum float64
 }
 
-func newTotals() Totals {
-	t := Totals{Outcomes: map[string]int{}}
+func newTotals(price handoff.Price) Totals {
+	t := Totals{
+		Outcomes: map[string]int{},
+		Drafts:   map[handoff.Situation]int{},
+		Refusals: []store.Refusal{},
+		Charges:  newCharges(price),
+	}
 	for _, stage := range stageOrder {
 		t.Stages = append(t.Stages, StageTotals{Stage: stage})
 	}
@@ -39,7 +50,14 @@ func newTotals() Totals {
 }
 
 func (t *Totals) add(r *Row) {
+	t.Stopped += r.Stopped
+	t.Questioned += r.Questioned
+	if r.State == handoff.Draft {
+		t.Drafts[r.Situation]++
+		return
+	}
 	t.Handoffs++
+	t.Charges.add(r.Charge)
 	t.Outcomes[r.Outcome]++
 	if r.Late {
 		t.Late++
@@ -69,15 +87,35 @@ func (t *StageTotals) add(s store.Stage) {
 // Show adds the totals to a page.
 func (t *Totals) Show(p *screen.Page) {
 	p.Line("Handoffs: %s, of which late: %s", t.Handoffs, t.Late)
-	if t.Handoffs == 0 {
-		return
-	}
 	for _, outcome := range slices.Sorted(maps.Keys(t.Outcomes)) {
 		p.Line("  %s\t%s", outcome, t.Outcomes[outcome])
 	}
+	if len(t.Drafts) > 0 {
+		p.Line("Drafts, not sent and not counted above:")
+	}
+	for _, situation := range slices.Sorted(maps.Keys(t.Drafts)) {
+		p.Line("  %s\t%s", situation, t.Drafts[situation])
+	}
+	t.showRefusals(p)
+	if t.Handoffs == 0 {
+		return
+	}
+	p.Line("Duplicates stopped: %s; questioned as possible duplicates: %s", t.Stopped, t.Questioned)
+	p.Line("")
+	t.Charges.show(p)
 	p.Line("")
 	p.Row("STAGE", "FINISHED", "MEAN", "WORST", "UNFINISHED", "UNTIMED")
 	for _, s := range t.Stages {
 		p.Row(s.Stage, s.Finished, span(s.Mean), span(s.Worst), s.Unfinished, s.Untimed)
+	}
+}
+
+func (t *Totals) showRefusals(p *screen.Page) {
+	if len(t.Refusals) == 0 {
+		return
+	}
+	p.Line("Refused calls:")
+	for _, r := range t.Refusals {
+		p.Row("  "+r.Code, r.Calls, r.Action, screen.Fit(string(r.Actor), 24))
 	}
 }
