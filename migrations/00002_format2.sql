@@ -25,6 +25,14 @@ INSERT INTO search (rowid, account, need, extra, spelled)
   SELECT rowid, account, need, extra, spelled(need || substr(extra, instr(extra, char(10)))) FROM search_format1;
 DROP TABLE search_format1;
 
+CREATE TABLE shown (
+  -- Internal. How far each reader has been shown a handoff that has unread news.
+  ref    TEXT NOT NULL,
+  reader TEXT NOT NULL,
+  seq    INTEGER NOT NULL,
+  PRIMARY KEY (ref, reader)
+) WITHOUT ROWID;
+
 CREATE TABLE retired_refs (
   -- Internal. One row: a database that this one replaced may have given out the refs up to this number.
   up_to INTEGER NOT NULL

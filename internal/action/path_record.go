@@ -120,6 +120,10 @@ func (c *call) logCall(tx *store.Tx, failure *errcode.Error) error {
 	e.Outcome = "ok"
 	if failure != nil {
 		e.Outcome = null.Text(failure.Code)
+		return tx.Append(e)
+	}
+	if err := c.saveShown(tx); err != nil {
+		return err
 	}
 	return tx.Append(e)
 }

@@ -29,6 +29,8 @@ type call struct {
 
 	sameAgent map[string]bool // whether each other account that was asked about may be the caller's agent
 
+	newlyShown map[string]int64 // by ref, the seq up to which the result shows unread news
+
 	// What the call's events say:
 	account  string
 	ref      string

@@ -26,7 +26,7 @@ func TestEachStageIsOneEventAndLaterValuesAreChanges(t *testing.T) {
 	}{
 		{func(*fakeapi.Handoff) {}, "", "delivered"},
 		{func(h *fakeapi.Handoff) { h.DeliveredAt = time.Time{} }, " record_changed", "accepted"},
-		{func(h *fakeapi.Handoff) { h.DeliveredAt = delivered }, " record_changed", "delivered"},
+		{func(h *fakeapi.Handoff) { h.DeliveredAt = delivered }, " record_repeated", "delivered"},
 		{func(h *fakeapi.Handoff) { h.Specialist = s.Agent.ID }, " record_changed", "delivered"},
 		{func(h *fakeapi.Handoff) { h.Status = "in_review" }, " status_changed", "delivered"},
 		{func(h *fakeapi.Handoff) { h.Status = "completed" }, " concluded", "concluded"},

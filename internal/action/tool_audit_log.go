@@ -134,7 +134,15 @@ func runAuditLog(c *call, in *EventsInput) (out Events, err error) {
 		}
 		filter.Before = in.before
 		out.Events, err = tx.Events(filter, limit+1) // the extra one shows whether there is a next page
-		return err
+		if err != nil {
+			return err
+		}
+		for i := range min(limit, len(out.Events)) {
+			if err := c.showEvent(tx, &out.Events[i]); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	if len(out.Events) > limit {
 		out = out.first(limit)
