@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 
@@ -63,6 +62,10 @@ func (a *app) confirmApproval(cmd *cobra.Command, in input) error {
 }
 
 func showApprovals(p *screen.Page, list action.Approvals) {
+	if list.History {
+		showApprovalHistory(p, list)
+		return
+	}
 	if len(list.Approvals) == 0 {
 		p.Line("Nothing waits for approval.")
 		return
@@ -71,8 +74,7 @@ func showApprovals(p *screen.Page, list action.Approvals) {
 	for _, q := range list.Approvals {
 		askedBy := screen.Fit(string(q.RequestedBy), 20)
 		summary := screen.Fit(string(q.Summary), 48)
-		account := cmp.Or(string(q.AccountName), q.Account)
-		p.Row(q.ID, q.State, q.Risk, q.Action, q.Ref, account, askedBy, screen.Ago(q.ExpiresAt), summary)
+		p.Row(q.ID, q.State, q.Risk, q.Action, q.Ref, q.AccountName, askedBy, screen.Ago(q.ExpiresAt), summary)
 	}
 	for _, q := range list.Approvals {
 		if q.State != handoff.Requested {

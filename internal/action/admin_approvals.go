@@ -10,12 +10,14 @@ const maxPage = 200
 
 // ApprovalsInput is the input of list_approvals.
 type ApprovalsInput struct {
-	ID string `json:"approval_id,omitempty" is:"lower" desc:"Show only this approval, whatever its state"`
+	ID  string `json:"approval_id,omitempty" is:"lower" desc:"Show only this approval, whatever its state"`
+	All bool   `json:"all,omitempty" desc:"List every approval ever asked for, oldest first, with what became of it"`
 }
 
 // Approvals is the result of list_approvals.
 type Approvals struct {
 	Approvals []Question `json:"approvals"`
+	History   bool       `json:"-"`
 }
 
 func listApprovals() *Capability {
@@ -34,9 +36,9 @@ func listApprovals() *Capability {
 
 func runListApprovals(c *call, in *ApprovalsInput) (Approvals, error) {
 	c.budget = 0
-	out := Approvals{Approvals: []Question{}}
+	out := Approvals{Approvals: []Question{}, History: in.All && in.ID == ""}
 	err := c.store.Read(func(tx *store.Tx) error {
-		approvals, err := c.selectApprovals(tx, in.ID)
+		approvals, err := c.selectApprovals(tx, in)
 		if err != nil {
 			return err
 		}
@@ -52,19 +54,22 @@ func runListApprovals(c *call, in *ApprovalsInput) (Approvals, error) {
 	return out, err
 }
 
-func (c *call) selectApprovals(tx *store.Tx, id string) ([]handoff.Approval, error) {
-	if id != "" {
-		a, err := c.findApproval(tx, id)
+func (c *call) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Approval, error) {
+	if in.ID != "" {
+		a, err := c.findApproval(tx, in.ID)
 		if err != nil {
 			return nil, err
 		}
 		return []handoff.Approval{*a}, nil
 	}
-	pending, err := tx.Approvals("", handoff.Requested, c.now(), maxPage)
+	if in.All {
+		return tx.ApprovalHistory(c.scope)
+	}
+	pending, err := tx.Approvals(c.scope, handoff.Requested, c.now(), maxPage)
 	if err != nil {
 		return nil, err
 	}
-	granted, err := tx.Approvals("", handoff.Granted, c.now(), maxPage)
+	granted, err := tx.Approvals(c.scope, handoff.Granted, c.now(), maxPage)
 	return append(pending, granted...), err
 }
 

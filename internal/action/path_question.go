@@ -79,7 +79,7 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 		return nil, err
 	}
 	if len(accounts) == 1 {
-		q.AccountName = accounts[0].Name
+		q.AccountName = null.Text(accounts[0].Label)
 		q.Service = null.Text(accounts[0].URL)
 	}
 	h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
@@ -91,7 +91,7 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 	}
 	q.Fate = a.FateAt(handoff.FateFacts{
 		Handoff:     h,
-		AccountName: accountLabel(a.Account, q.AccountName),
+		AccountName: strconv.Quote(string(q.AccountName)),
 		Changes:     capability.Effects.Changes,
 	}, c.now())
 	if a.Action != handoff.FilingAction {
@@ -107,14 +107,6 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 	}
 	q.Lookalikes, err = c.showLookalikes(tx, a, h)
 	return q, err
-}
-
-// accountLabel names an account for a person, by its id only if it has no name.
-func accountLabel(id string, name null.Text) string {
-	if name == "" {
-		return id
-	}
-	return strconv.Quote(string(name))
 }
 
 // similarDenials returns the account's recent denials that may be of the same problem, the closest first.

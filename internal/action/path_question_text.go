@@ -42,7 +42,7 @@ func (q *Question) String() string {
 	}
 	line("Asked by", strconv.Quote(string(q.RequestedBy))+" (its own name for itself), at "+string(q.RequestedAt))
 	if q.Service != "" {
-		line("Account", accountLabel(q.Account, q.AccountName)+" at "+string(q.Service))
+		line("Account", fmt.Sprintf("%q at %s", q.AccountName, q.Service))
 	}
 	line("Approval", sentences(q.ID, "for", q.Action, string(q.Ref))+", "+string(q.Risk)+" risk")
 	b.WriteString("\nThe exact data. What is in quotes was written by the caller, not by handoffd:\n")

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"strconv"
 	"strings"
 
 	"handoffd/internal/account"
@@ -113,7 +114,7 @@ func (c *call) showLookalikes(tx *store.Tx, a *handoff.Approval, draft *handoff.
 		for _, need := range account.OpenNeeds(other.Open, c.Person) {
 			lookalike := Lookalike{
 				OpenNeed:     need,
-				AccountLabel: accountLabel(other.ID, other.Name),
+				AccountLabel: strconv.Quote(other.Label),
 				Merge:        account.MergeCommand(a.Account, other.ID),
 			}
 			if account.AgentIDsAllowSame(agentID, other.AgentID) {
