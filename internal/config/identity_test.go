@@ -91,3 +91,15 @@ func TestNameThatTwoAgentsWereRegisteredUnderIsRefused(t *testing.T) {
 	_, err := s.FindAgent("My Agent")
 	says(t, "My Agent", err, "several identity files (a, b)")
 }
+
+func TestRegisteredNameMatchesInAnyUnicodeForm(t *testing.T) {
+	s, _ := load(t, map[string]string{
+		"registered/a.json": `{"api_key": "key", "agent_name": "Cafe\u0301 Bot"}`,
+		"registered/b.json": `{"agent_name": "Broken",}`,
+	})
+	if id, err := s.FindAgent("caf\u00e9 bot"); err != nil || id.Name != "a" {
+		t.Errorf("got %q, %v", id.Name, err)
+	}
+	_, err := s.FindAgent("Broken")
+	says(t, "Broken", err, "a, b [unusable]")
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/natefinch/atomic"
+	"golang.org/x/text/unicode/norm"
 )
 
 // A Keyring is every identity that can be found, usable or not.
@@ -93,10 +94,10 @@ func filesNamed(files []Identity, name string) []Identity {
 	return matches
 }
 
-// sameWords compares names in any letter case, taking spaces for hyphens.
-func sameWords(a, b string) bool {
-	return strings.EqualFold(strings.Join(strings.Fields(a), "-"), strings.Join(strings.Fields(b), "-"))
-}
+// sameWords compares names in any letter case and Unicode form, taking spaces for hyphens.
+func sameWords(a, b string) bool { return strings.EqualFold(hyphenated(a), hyphenated(b)) }
+
+func hyphenated(name string) string { return strings.Join(strings.Fields(norm.NFC.String(name)), "-") }
 
 func listNames(files []Identity) string {
 	if len(files) == 0 {
@@ -105,6 +106,9 @@ func listNames(files []Identity) string {
 	names := make([]string, len(files))
 	for i, file := range files {
 		names[i] = file.Name
+		if file.Err != nil { // whose registered name may not have been read
+			names[i] += " [unusable]"
+		}
 	}
 	return strings.Join(names, ", ")
 }

@@ -119,3 +119,10 @@ func TestSchedules(t *testing.T) {
 		}
 	}
 }
+
+func TestNoBreakSpaceInTheFileIsNamed(t *testing.T) {
+	for _, text := range []string{"\ntimeout\u00a0= '3s'", "\ntimeout =\u00a0'3s'", "\n\u00a0timeout = '3s'"} {
+		_, err := load(t, map[string]string{"config.toml": text})
+		says(t, text, err, "line 2", "no-break space")
+	}
+}

@@ -61,6 +61,9 @@ func withKey(err error, text string) error {
 	if !ok || !unquoted || n < 1 || n > len(lines) {
 		return err
 	}
+	if strings.Contains(lines[n-1], "\u00a0") {
+		return fmt.Errorf("line %d has a no-break space, as text copied from a page may; type a plain one", n)
+	}
 	key, _, _ := strings.Cut(lines[n-1], "=")
 	key = keyName(strings.TrimSpace(key))
 	if !isScalar(key) {
