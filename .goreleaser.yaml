@@ -9,6 +9,11 @@ builds:
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
+    hooks:
+      # A Claude Desktop bundle is a zip file, but an archive below could not end in .mcpb.
+      post: >-
+        go run ./cmd/bundle '{{ .Path }}' {{ .Os }} {{ .Version }}
+        dist/handoffd_{{ .Version }}_{{ .Os }}_{{ .Arch }}.mcpb
 
 archives:
   - formats: [tar.gz]
@@ -38,6 +43,8 @@ snapshot:
 
 checksum:
   name_template: checksums.txt
+  extra_files:
+    - glob: dist/*.mcpb
 
 # Nothing is published: dist/ is the release.
 changelog:
