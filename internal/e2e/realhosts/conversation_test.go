@@ -77,13 +77,20 @@ func TestNewConversationStartsWithWhatNeedsAttention(t *testing.T) {
 	realhost.Each(t, withHooks, func(t *testing.T, m *realhost.Machine) {
 		m.Setup()
 		const summary = "GET /orders returns 401 at night"
-		m.Finish(m.Launch(m.Program("handoffd", "file", "--summary", summary, "--criterion", "200", "--deadline", "2d"))).OK()
+		file := m.Program("handoffd", "file", "--summary", summary, "--criterion", "200", "--deadline", "2d")
+		m.Launch(file).Wait().OK()
 		m.API.Advance(m.API.Handoffs()[0].ID, fakeapi.Delivered)
 		m.Run("poll").OK()
-		brief := m.Finish(m.Launch(m.Program("handoffd", "brief"))).OK().Stdout
+		brief := m.Launch(m.Program("handoffd", "brief")).Wait().OK().Stdout
 		wantText(t, brief, "h1", summary)
 
-		m.Converse()
+		if m.Host.Name == realhost.Codex.Name { // it runs no hook until a person has trusted it, at a terminal
+			host := m.Open()
+			m.Trust(host)
+			m.AwaitIdle(host)
+		} else {
+			m.Converse()
+		}
 		if !m.Model.Saw(summary) {
 			t.Errorf("the model was not told:\n%s", brief)
 		}

@@ -12,7 +12,8 @@ func TestPressingOnlyEnterInTheDialogFilesNothing(t *testing.T) {
 		m.Setup()
 		m.Config("[risk]\nfind_specialist = 'high'")
 		host := m.Open(fileNeed(1))
-		m.AwaitScreen(host, "Do exactly this, once")
+		m.Trust(host)
+		m.AwaitScreen(host, "Approve")
 		m.Await(host.Process, "the call's result", func() bool {
 			host.Press("\r")
 			return len(m.Model.Results()) == 1

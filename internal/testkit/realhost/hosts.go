@@ -11,6 +11,7 @@ type Host struct {
 	interactive []string          // the arguments, before the first prompt, that open a conversation at a terminal
 	environment []string          // NAME=value
 	files       map[string]string // by their path under HOME
+	trust       string            // the second choice of a question that it asks at a terminal after setup, if any
 }
 
 // modelKey is made up. Claude Code lists an approved key by its last 20 characters, which is all of it.
@@ -48,10 +49,14 @@ var Codex = Host{
 	file:        "@openai/codex/bin/codex.js",
 	oneTurn:     []string{"exec", "-c", codexAllowsTools},
 	interactive: []string{"-c", codexAllowsTools},
+	trust:       "Trust all and continue",
 	environment: []string{"SCRIPTED_KEY=" + modelKey},
 	files: map[string]string{".codex/config.toml": `model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
+
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
 
 [analytics]
 enabled = false
@@ -96,6 +101,7 @@ var Copilot = Host{
 	file:        "@github/copilot-linux-x64/copilot",
 	oneTurn:     []string{"--allow-all-tools", "-p"},
 	interactive: []string{"--allow-all-tools", "-i"},
+	trust:       "Yes, and remember this folder",
 	environment: []string{
 		"COPILOT_OFFLINE=true",
 		"COPILOT_AUTO_UPDATE=false",

@@ -96,11 +96,21 @@ func (m *Machine) Converse(calls ...Call) []string {
 }
 
 // Open starts a conversation at a terminal, in which the model makes these calls. It does not wait: the host
-// may have a question first.
+// may have a question first, which Trust answers.
 func (m *Machine) Open(calls ...Call) *rig.Terminal {
 	m.t.Helper()
 	m.Model.restart(calls)
 	return m.LaunchTerminal(m.Program(m.Host.Command, slices.Concat(m.Host.interactive, []string{prompt})...))
+}
+
+// Trust says yes when a host from Open asks whether to trust its hooks or the folder, as some do the first time.
+func (m *Machine) Trust(host *rig.Terminal) {
+	m.t.Helper()
+	if m.Host.trust != "" {
+		const downAndEnter = "\x1b[B\r"
+		m.AwaitScreen(host, m.Host.trust)
+		host.Press(downAndEnter)
+	}
 }
 
 // AwaitIdle waits until the first turn of a conversation from Open is over.

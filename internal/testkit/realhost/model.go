@@ -18,8 +18,9 @@ import (
 const (
 	// prompt is what the user says first.
 	prompt = "Carry on."
-	// lastWord ends each of the model's turns.
-	lastWord = "Finito"
+	// lastWord ends each of the model's turns. Its letters are rare, because hosts do not redraw a letter that is
+	// in its place already.
+	lastWord = "QZXJQ"
 
 	// The model's ids start with one of these, so that a result shows what it answers.
 	callPrefix   = "call_"
