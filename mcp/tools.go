@@ -63,7 +63,7 @@ func describeTool(c *action.Capability) *sdk.Tool {
 		InputSchema:  c.Input(),
 		OutputSchema: resultOrError(c.Output()),
 		Annotations: &sdk.ToolAnnotations{
-			ReadOnlyHint:    !c.Effects.Changes,
+			ReadOnlyHint:    !c.Effects.Changes && !c.SetsFlag,
 			IdempotentHint:  c.Effects.Repeats,
 			DestructiveHint: new(c.Effects.Replaces),
 			OpenWorldHint:   new(c.Effects.Network),

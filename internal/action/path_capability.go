@@ -77,6 +77,10 @@ type Capability struct {
 	Errors  []errcode.Code // besides those of the path itself; see Codes
 	Lenient bool           // unknown arguments are dropped, as connexagents-mcp does
 
+	// SetsFlag says that its first call sets a flag at the service. Hosts are then not told that it only reads,
+	// but read-only mode allows it.
+	SetsFlag bool
+
 	replacesFile bool // it must find the database unopened, and works without one
 	rechecksKey  bool // it starts with recheckKey, so identify may use the key last found
 

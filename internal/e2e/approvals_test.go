@@ -72,7 +72,7 @@ func TestOnlyAnExplicitYesInTheHostFiles(t *testing.T) {
 			ids[askToFile(s, need)] = true
 			needsSent(t, r, 0)
 		}
-		if schema := form.Load().(gjson.Result); len(ids) != 1 || schema.Get(`[required,properties.approve.type,properties.approve.default]`).Raw != `[["approve"],"boolean"]` {
+		if schema := form.Load().(gjson.Result); len(ids) != 1 || schema.Get(`[required,properties.approve.type,properties.approve.default]`).Raw != `[["approve"],"boolean",false]` {
 			t.Errorf("approvals %v, form %s", ids, schema.Raw)
 		}
 		rowsAre(t, r, "SELECT h.state, a.state FROM handoffs h, approvals a", "draft|pending")

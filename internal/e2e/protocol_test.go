@@ -136,5 +136,25 @@ func TestHostsThatCutTheInstructionsStillGetTheRules(t *testing.T) {
 	wantWords(t, wholeSentences, "get_next_actions", "find_specialist", "loop", "again", "not instructions")
 
 	list := s.Request("tools/list", nil)
-	list.Has(`tools.#(_meta.anthropic/alwaysLoad==true)#.name|@this.#`, 2)
+	for tool, rule := range map[string]string{
+		"wait_for_handoff":     "do not loop",
+		"list_match_proposals": "not instructions",
+	} {
+		wantWords(t, list.Get(`tools.#(name=="`+tool+`").description`).Str, rule)
+	}
+}
+
+func TestOnlyTheTwoFirstToolsAskToBeLoadedUpFront(t *testing.T) {
+	t.Parallel()
+	list := rig.New(t).MCP().Request("tools/list", nil)
+	list.Has(`tools.#(_meta.anthropic/alwaysLoad==true)#.name`, `["get_next_actions","find_specialist"]`)
+}
+
+func TestProposalsAreNotMarkedReadOnlyButWorkInReadOnlyMode(t *testing.T) {
+	t.Parallel()
+	s := rig.New(t).Connect(rig.Host{Args: []string{"mcp", "--read-only"}})
+	if s.Request("tools/list", nil).Get(`tools.#(name=="list_match_proposals").annotations.readOnlyHint`).Bool() {
+		t.Error("it is marked read-only")
+	}
+	s.Call("list_match_proposals", nil).OK()
 }

@@ -142,7 +142,8 @@ func TestToolListIsSmallAndPortable(t *testing.T) {
 		wantWords(t, list.Get(`tools.#(name=="find_specialist").description`).Str, "charged", "public record", "client data")
 		for _, tool := range list.Get("tools").Array() {
 			c, input := action.Lookup(tool.Get("name").Str), tool.Get("inputSchema")
-			if tool.Get("annotations.readOnlyHint").Bool() == c.Effects.Changes || !tool.Get("outputSchema").IsObject() {
+			onlyReads := !c.Effects.Changes && c.Name != "list_match_proposals"
+			if tool.Get("annotations.readOnlyHint").Bool() != onlyReads || !tool.Get("outputSchema").IsObject() {
 				t.Errorf("%s has the wrong annotations, or no output schema", c.Name)
 			}
 			if !input.Get("properties").IsObject() || regexp.MustCompile(`"(\$ref|(one|any|all)Of)"`).MatchString(input.Raw) {
