@@ -40,7 +40,7 @@ func knownNeed(summary, deadline string, criteria ...string) rig.Args {
 // newYear plays a known history, from 22:00 on 31 December 2025 to 16:00 the next day:
 //
 //	h1  filed in December; delivered, acknowledged, passed and concluded
-//	h2  held a secret; not sent, rejected, then filed; completed with no times and a failed check
+//	h2  held a secret; not sent, rejected, then filed; completed with no times, after a failed check that does not count
 //	h3  unconfirmed, and overdue
 //	h4  the same need again, approved by a person; routed, and overdue
 //	h5  filed by an account that was then merged; delivered late

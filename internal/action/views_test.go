@@ -115,7 +115,7 @@ func TestReportTellsConcludedFromSucceeded(t *testing.T) {
 	t.Parallel()
 	s := newYear(t)
 	all := gjson.Parse(s.report(`{"format":"json"}`))
-	s.has(all, "handoffs.#.outcome", `["concluded_passed","concluded_failed","unconfirmed","routed","delivered","concluded_unchecked"]`)
+	s.has(all, "handoffs.#.outcome", `["concluded_passed","concluded_unchecked","unconfirmed","routed","delivered","concluded_unchecked"]`)
 	s.has(all, "handoffs.#.late", `[false,false,true,true,true,false]`)
 	s.has(all, "handoffs.0.[pending_seconds,routed_seconds,accepted_seconds,delivered_seconds,criteria,checks_passed]", `[3600,3600,5400,7200,2,2]`)
 	s.has(all, "totals.[handoffs,late]", "[6,3]")
@@ -132,8 +132,9 @@ func TestReportTellsConcludedFromSucceeded(t *testing.T) {
 
 	text := strings.Join(strings.Fields(s.report(`{}`)), " ")
 	for _, want := range []string{
-		"h1 2025-12-31 concluded_passed - 1h 1h 1h 30m 2h 2/2 GET /orders returns 401",
-		"h6 2026-01-01 concluded_unchecked - 4h - - - - (erased)", "Handoffs: 6, of which late: 3", "pending 4 3h 15m 6h 0 1",
+		"h1 2025-12-31 concluded_passed - 1h 1h 1h 30m 2h 2/2 likely environment claude - GET /orders returns 401",
+		"h6 2026-01-01 concluded_unchecked - 4h - - - - possible environment claude - (erased)",
+		"Handoffs: 6, of which late: 3", "pending 4 3h 15m 6h 0 1",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in %s", want, text)
