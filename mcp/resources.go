@@ -59,7 +59,10 @@ var resources = []resource{
 		description: "A handoff's stages by the service's clock, and its changes by ours.",
 		capability:  "get_handoff",
 		argument:    "handoff_id",
-		fields:      []string{"ref", "handoff_id", "state", "deadline", "overdue", "checked_at", "timeline", "history"},
+		fields: []string{
+			"ref", "handoff_id", "state", "standing", "turn", "headline", "deadline", "overdue", "timing",
+			"checked_at", "stale_reason", "timeline", "history",
+		},
 	},
 	{
 		uri:         proposalsURI,

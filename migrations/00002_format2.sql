@@ -58,7 +58,7 @@ UPDATE approvals SET expires_at = h.deadline FROM handoffs h
   WHERE h.ref = approvals.ref AND action = 'find_specialist' AND approvals.state IN ('pending', 'granted')
   AND h.deadline < expires_at;
 
--- Public. When the need was marked as no longer needed.
+-- Internal. When the need was marked as no longer needed.
 ALTER TABLE handoffs ADD COLUMN no_longer_needed_at TEXT;
 -- Internal. That the need could not be filed has been acknowledged.
 ALTER TABLE handoffs ADD COLUMN dismissed INTEGER NOT NULL DEFAULT 0;
@@ -70,7 +70,9 @@ UPDATE handoffs SET delivery_seen_at = (
 
 -- There are two more reasons for attention: 4 is no longer needed, and 6 is not filed.
 UPDATE handoffs SET attention = CASE attention WHEN 4 THEN 5 ELSE attention + 2 END WHERE attention >= 4;
-UPDATE handoffs SET attention = 6 WHERE state IN ('not_sent', 'rejected')
+UPDATE handoffs SET attention = 6, alarm_at = deadline WHERE state IN ('not_sent', 'rejected')
   AND archived_at IS NULL AND erased_at IS NULL AND deadline > strftime('%Y-%m-%dT%H:%M:%fZ');
+CREATE INDEX handoffs_by_project_attention
+  ON handoffs (account, project, attention, coalesce(deadline, '~'), id, unread) WHERE attention > 0;
 
 -- +goose StatementEnd

@@ -48,15 +48,6 @@ func (tx *Tx) Approvals(
 	return tx.approvals(where, state, now, account, limit)
 }
 
-// UncountedApprovals counts what the account's (or everyone's) pending approvals
-// add to the handoffs that need attention anyway.
-func (tx *Tx) UncountedApprovals(account string, now null.Time) (n int, err error) {
-	const query = `SELECT count(DISTINCT coalesce(a.ref, a.id)) FROM approvals a LEFT JOIN handoffs h USING (ref)
-		WHERE a.state = 'pending' AND expires_at > ? AND ? IN ('', a.account) AND coalesce(attention, 0) = 0`
-	err = tx.scan(query, []any{now, account}, &n)
-	return n, err
-}
-
 // DeniedFilings returns the account's filings that were denied since then, newest first.
 func (tx *Tx) DeniedFilings(account string, since null.Time, limit int) ([]handoff.Approval, error) {
 	const where = `WHERE state = 'denied' AND expires_at > ? AND account = ? AND action = ?

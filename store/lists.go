@@ -25,13 +25,19 @@ type Filter struct {
 
 // List returns the newest limit of the selected handoffs, newest first.
 func (tx *Tx) List(f Filter, limit int) ([]handoff.Handoff, error) {
-	const overdue = "(state NOT IN ('sending', 'delivered') AND " + isOpen + " AND coalesce(deadline < ?, 0))"
+	// These two are Handoff.StateAt and Handoff.Overdue in SQL.
+	const stateNow = "iif(state = 'sending' AND alarm_at <= ?, 'unconfirmed', state)"
+	const overdue = "(coalesce(deadline < ?, 0) AND " + stateNow +
+		" IN ('unconfirmed', 'pending', 'routed', 'accepted'))"
+	inDoubt := f.State == handoff.Sending || f.State == handoff.Unconfirmed
 	onlyOverdue := f.Overdue != nil && *f.Overdue
+	onlyOpen := f.Open || onlyOverdue || inDoubt
 	w := &conditions{}
 	w.add(f.Account != "", "account = ?", f.Account)
-	w.add(f.State != "", "state = ?", string(f.State))
-	w.add(f.Open || onlyOverdue, isOpen)
-	w.add(f.Overdue != nil, overdue+" = ?", f.Now, onlyOverdue)
+	w.add(f.State != "" && !inDoubt, "state = ?", string(f.State))
+	w.add(inDoubt, stateNow+" = ?", f.Now, string(f.State))
+	w.add(onlyOpen, isOpen)
+	w.add(f.Overdue != nil, overdue+" = ?", f.Now, f.Now, onlyOverdue)
 	byName := f.Project != "" && !handoff.IsProjectPath(string(f.Project))
 	w.add(byName, "project_name = ?", handoff.ProjectName(f.Project))
 	w.add(f.Project != "" && !byName, "in_project(project, ?)", f.Project)
@@ -47,7 +53,7 @@ func (tx *Tx) List(f Filter, limit int) ([]handoff.Handoff, error) {
 		from = "labels CROSS JOIN handoffs USING (id)"
 	case f.Archived:
 		from += " INDEXED BY handoffs_archived"
-	case f.Open || onlyOverdue:
+	case onlyOpen:
 		from += " INDEXED BY handoffs_open"
 	case byName:
 		from += " INDEXED BY handoffs_by_project"
@@ -75,13 +81,6 @@ func (tx *Tx) OpenSummaries(account string) ([]OpenSummary, error) {
 	const query = "SELECT id, gap_summary, need_digest FROM handoffs INDEXED BY handoffs_open " +
 		"WHERE account = ? AND " + isOpen + " ORDER BY id DESC"
 	return collect(tx, func(s *OpenSummary) []any { return []any{&s.Num, &s.Text, &s.NeedDigest} }, query, account)
-}
-
-// Urgent returns the account's first limit handoffs by stored attention and
-// deadline, leaving out the reasons more urgent than from.
-func (tx *Tx) Urgent(account string, from handoff.Attention, limit int) ([]handoff.Handoff, error) {
-	return tx.handoffs(`INDEXED BY handoffs_by_attention WHERE account = ? AND attention >= ? AND attention > 0
-		ORDER BY attention, coalesce(deadline, '~'), id LIMIT ?`, account, int(from), limit)
 }
 
 // BySpecialist returns the newest of the account's other handoffs with h's specialist.

@@ -51,3 +51,16 @@ func (tx *Tx) SetCheck(ref string, c handoff.Check) error {
 	const query = "INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?)"
 	return tx.exec(query, ref, c.Criterion, c.Passed, c.Actor, c.At, c.Evidence)
 }
+
+// ReplaceChecks makes checks all that a handoff has.
+func (tx *Tx) ReplaceChecks(ref string, checks []handoff.Check) error {
+	if err := tx.exec("DELETE FROM checks WHERE ref = ?", ref); err != nil {
+		return err
+	}
+	for _, check := range checks {
+		if err := tx.SetCheck(ref, check); err != nil {
+			return err
+		}
+	}
+	return nil
+}

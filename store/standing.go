@@ -23,7 +23,7 @@ func (tx *Tx) standing(h *handoff.Handoff, now null.Time, withChecks bool) (s ha
 		const where = "WHERE ref = ? AND action = 'find_specialist' ORDER BY rowid DESC LIMIT 1"
 		facts.Approval, err = one(tx.approvals(where, h.Ref()))
 	case h.State.Unfiled():
-		facts.Failure, err = tx.lastSendFailure(h.Ref())
+		facts, err = tx.unfiledFacts(h.Ref())
 	}
 	if err != nil {
 		return s, err
@@ -42,12 +42,15 @@ func (tx *Tx) rememberedChecks(h *handoff.Handoff) ([]handoff.Check, error) {
 	})
 }
 
-// lastSendFailure returns why the need's last attempt brought no id, or nil.
-func (tx *Tx) lastSendFailure(ref string) (*handoff.Failure, error) {
+// unfiledFacts returns why the need's last attempt brought no id, and whether a slot has freed since.
+func (tx *Tx) unfiledFacts(ref string) (facts handoff.Facts, err error) {
 	const query = `SELECT coalesce(detail ->> 'code', ''), coalesce(detail ->> 'message', ''),
-		coalesce(detail ->> 'http_status', 0) FROM audit_events INDEXED BY audit_changes_by_ref
+		coalesce(detail ->> 'http_status', 0),
+		EXISTS (SELECT 1 FROM audit_events WHERE ref = e.ref AND kind <> 'call' AND kind = 'slot_free' AND seq > e.seq)
+		FROM audit_events e INDEXED BY audit_changes_by_ref
 		WHERE ref = ? AND kind <> 'call' AND kind IN ('need_not_sent', 'need_rejected') AND json_valid(detail)
 		ORDER BY seq DESC LIMIT 1`
-	fields := func(f *handoff.Failure) []any { return []any{&f.Code, &f.Message, &f.HTTPStatus} }
-	return one(collect(tx, fields, query, ref))
+	fields := func(f *handoff.Failure) []any { return []any{&f.Code, &f.Message, &f.HTTPStatus, &facts.SlotFreed} }
+	facts.Failure, err = one(collect(tx, fields, query, ref))
+	return facts, err
 }

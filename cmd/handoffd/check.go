@@ -123,10 +123,10 @@ func quoteWords(words []string) string {
 }
 
 func showChecked(p *screen.Page, c action.Checked) {
-	p.Line("%s criterion %s: %s", c.Ref, c.Check.Criterion, passedOrFailed(c.Check.Passed))
+	p.Line("%s criterion %s: %s", c.Ref, c.Check.Criterion, checkOutcome(c.Check))
 	p.Field("", c.Check.Evidence)
 	p.Field("note", c.Note)
-	p.Line("%s", c.NextStep)
+	p.Line("%s. %s", c.Standing.Headline, nextStep(c.Standing))
 }
 
 func passedOrFailed(ok bool) string {

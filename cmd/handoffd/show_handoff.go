@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strings"
 
 	"handoffd/internal/action"
@@ -25,14 +26,38 @@ func describeState(s handoff.State, overdue bool) string {
 	return string(s)
 }
 
+// toPerson reports whether a person reads the output. Through a pipe it is an agent or a script.
+func toPerson() bool { return isTerminal(os.Stdout) }
+
+func showStanding(p *screen.Page, s handoff.Standing) {
+	p.Field("standing", s.Headline)
+	p.Field("turn", string(s.Turn))
+	p.Field("next", nextStep(s))
+}
+
+func nextStep(s handoff.Standing) string {
+	if toPerson() {
+		return s.ForPerson
+	}
+	return s.ForAgent
+}
+
+func checkOutcome(check action.ShownCheck) string {
+	if check.BeforeDelivery {
+		return passedOrFailed(check.Passed) + " before delivery"
+	}
+	return passedOrFailed(check.Passed)
+}
+
 func showStatus(p *screen.Page, s action.Status) {
 	t := s.Tracking
 	p.Line("%s is %s", t.Ref, describeState(t.State, t.Overdue))
+	showStanding(p, t.Standing)
 	p.Field("id", s.HandoffID)
 	showRecord(p, s.Status, s.Specialist, s.Verdict, s.RecordURL)
 	p.Field("checked", when(t.CheckedAt))
 	p.Field("STALE", t.StaleReason)
-	showTimeline(p, s.Timeline, t.Deadline, t.State)
+	showTimeline(p, s.Timeline, t.Deadline, t.Standing)
 }
 
 func showRecord(p *screen.Page, status null.Text, specialist *handoff.Specialist, verdict, url null.Text) {
@@ -46,13 +71,14 @@ func showRecord(p *screen.Page, status null.Text, specialist *handoff.Specialist
 
 func showDetails(p *screen.Page, d action.Details) {
 	p.Line("%s is %s", d.Ref, briefState(d.Brief))
+	showStanding(p, d.Standing)
 	p.Field("summary", d.Summary)
 	for i, criterion := range d.Criteria {
 		p.Field(fmt.Sprint("criterion ", i+1), criterion)
 		for _, check := range d.Checks {
 			if check.Criterion == i+1 {
 				evidence := screen.Fit(string(check.Evidence), 100)
-				p.Field("  "+passedOrFailed(check.Passed), screen.Ago(check.At)+": "+evidence)
+				p.Field("  "+checkOutcome(check), screen.Ago(check.At)+": "+evidence)
 			}
 		}
 	}
@@ -64,11 +90,21 @@ func showDetails(p *screen.Page, d action.Details) {
 	p.Field("erased", when(d.ErasedAt))
 	showRecord(p, d.Status, d.Specialist, d.Verdict, d.RecordURL)
 	p.Field("checked", when(d.CheckedAt))
-	showTimeline(p, d.Timeline, d.Deadline, d.State)
+	p.Field("STALE", d.StaleReason)
+	showTimeline(p, d.Timeline, d.Deadline, d.Standing)
 }
 
 func briefState(h action.Brief) string {
 	text := describeState(h.State, h.Overdue)
+	if h.Standing.UnknownStatus != "" {
+		text += fmt.Sprintf(", status %q", h.Standing.UnknownStatus)
+	}
+	if h.Standing.Conflict {
+		text += ", a check failed"
+	}
+	if h.Situation == handoff.ToWithdraw || h.Situation == handoff.Dropped {
+		text += ", no longer needed"
+	}
 	if h.Unread {
 		text += ", unread"
 	}
@@ -83,6 +119,9 @@ func showUpdated(p *screen.Page, u action.Updated) {
 	if u.Note != "" {
 		p.Line("%s", u.Note)
 	}
+	if u.NextStep != "" {
+		p.Line("%s", nextStep(u.Standing))
+	}
 }
 
 func showWaited(p *screen.Page, w action.Waited) {
@@ -94,5 +133,11 @@ func showWaited(p *screen.Page, w action.Waited) {
 	}
 	if w.Handoff != nil {
 		p.Line("%s is %s", w.Handoff.Ref, briefState(*w.Handoff))
+	}
+	switch {
+	case !toPerson() && w.NextStep != "":
+		p.Line("%s", w.NextStep)
+	case w.Handoff != nil:
+		showStanding(p, w.Handoff.Standing)
 	}
 }

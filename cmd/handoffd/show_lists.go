@@ -13,11 +13,17 @@ import (
 
 const summaryWidth = 64
 
-// showNext is short, and silent when there is nothing to say, because hosts put it into a model's context.
+// showNext is short, and silent in a pipe when there is nothing to say, because hosts put it into a model's context.
 func showNext(p *screen.Page, next action.NextActions) {
+	if len(next.Actions) == 0 && toPerson() {
+		p.Line("Nothing is open, and nothing needs attention.")
+	}
 	for _, a := range next.Actions {
-		facts := []string{strings.ReplaceAll(a.Reason, "_", " "), a.Turn + "'s turn"}
-		if a.Deadline != "" && a.State.Awaited() {
+		facts := []string{spaced(a.Reason), spaced(a.Turn) + "'s turn"}
+		if a.Elsewhere {
+			facts = append(facts, "in "+string(handoff.ProjectName(a.Project)))
+		}
+		if a.Deadline != "" && a.State.Awaited() && a.State.Filed() {
 			facts = append(facts, "due "+screen.Ago(a.Deadline))
 		}
 		if a.Stale {
@@ -25,10 +31,13 @@ func showNext(p *screen.Page, next action.NextActions) {
 		}
 		subject := cmp.Or(string(a.Ref), a.ApprovalID)
 		p.Line("%s (%s) %s", subject, strings.Join(facts, ", "), screen.Fit(string(a.Summary), 100))
-		if a.Reason == handoff.IsWaiting.String() {
-			continue
+		switch {
+		case a.Reason == handoff.IsWaiting.String():
+		case toPerson():
+			p.Line("  %s", a.ForPerson)
+		default:
+			p.Line("  %s", a.Why)
 		}
-		p.Line("  %s", a.Why)
 		if a.Notes != "" {
 			p.Line("  notes: %s", screen.Fit(string(a.Notes), 120))
 		}
@@ -39,6 +48,21 @@ func showNext(p *screen.Page, next action.NextActions) {
 	if w := next.Watcher; len(next.Actions) > 0 && (!w.Daemon || w.KeyRefused) {
 		p.Line("%s", w.Message)
 	}
+}
+
+func spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+// describeDeadline says how a handoff does against its deadline. One that was not filed is not due.
+func describeDeadline(h action.Brief) string {
+	switch h.Standing.Timing {
+	case handoff.InTime:
+		return "met"
+	case handoff.Late:
+		return "missed"
+	case handoff.NoTiming, handoff.NoDeliveryTime:
+		return ""
+	}
+	return screen.Ago(h.Deadline)
 }
 
 func showPage(p *screen.Page, page action.Page) {
@@ -54,10 +78,11 @@ func showPage(p *screen.Page, page action.Page) {
 		}
 		p.Row(cells...)
 	}
-	row("ACCOUNT", "REF", "STATE", "DEADLINE", "CHECKED", "SUMMARY")
+	row("ACCOUNT", "REF", "STATE", "TURN", "DEADLINE", "CHECKED", "SUMMARY")
 	for _, h := range page.Handoffs {
 		summary := screen.Fit(string(h.Summary), summaryWidth)
-		row(h.Account, h.Ref, briefState(h.Brief), screen.Ago(h.Deadline), screen.Ago(h.CheckedAt), summary)
+		checked := screen.Ago(h.CheckedAt)
+		row(h.Account, h.Ref, briefState(h.Brief), h.Turn, describeDeadline(h.Brief), checked, summary)
 	}
 	showCursor(p, page.NextCursor)
 }

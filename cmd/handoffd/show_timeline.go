@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -22,10 +21,10 @@ type stage struct {
 }
 
 // showTimeline draws each stage as a bar on one time axis, with the deadline as a mark across them.
-func showTimeline(p *screen.Page, t handoff.Timeline, deadline null.Time, state handoff.State) {
+func showTimeline(p *screen.Page, t handoff.Timeline, deadline null.Time, standing handoff.Standing) {
 	stages := reachedStages(t)
 	if len(stages) == 0 {
-		p.Field("deadline", when(deadline))
+		p.Field("deadline", screen.Clock(deadline))
 		return
 	}
 	now := null.At(time.Now())
@@ -33,7 +32,7 @@ func showTimeline(p *screen.Page, t handoff.Timeline, deadline null.Time, state 
 	for _, s := range stages {
 		axis.include(s.at)
 	}
-	if state.Open() {
+	if standing.State.Open() {
 		axis.include(now)
 	}
 
@@ -47,12 +46,12 @@ func showTimeline(p *screen.Page, t handoff.Timeline, deadline null.Time, state 
 		p.Line("%s\t%s\t%s\t%s", s.name, screen.Clock(s.at), axis.bar(previous, s.at, "█"), took)
 		previous = s.at
 	}
-	if state.Open() {
+	if standing.State.Open() {
 		waiting := screen.Span(now.Sub(previous))
 		p.Line("now\t%s\t%s\twaiting %s", screen.Clock(now), axis.bar(previous, now, "░"), waiting)
 	}
 	if deadline != "" {
-		margin := describeMargin(deadline, cmp.Or(t.DeliveredAt, t.VerdictAt), now, state)
+		margin := describeMargin(deadline, t.DeliveredAt, now, standing.Timing)
 		p.Line("deadline\t%s\t%s\t%s", screen.Clock(deadline), axis.bar(deadline, deadline, emptyCell), margin)
 	}
 }
@@ -95,16 +94,16 @@ func (x *timeAxis) bar(from, to null.Time, fill string) string {
 	return strings.Join(cells, "")
 }
 
-func describeMargin(deadline, delivered, now null.Time, state handoff.State) string {
-	switch {
-	case delivered > deadline:
+func describeMargin(deadline, delivered, now null.Time, timing handoff.Timing) string {
+	switch timing {
+	case handoff.Late:
 		return "missed by " + screen.Span(delivered.Sub(deadline))
-	case delivered != "":
+	case handoff.InTime:
 		return "met, " + screen.Span(deadline.Sub(delivered)) + " early"
-	case !state.Open():
-		return "no delivery time is known"
-	case now > deadline:
+	case handoff.Missed:
 		return "overdue by " + screen.Span(now.Sub(deadline))
+	case handoff.Due, handoff.NearlyDue:
+		return screen.Span(deadline.Sub(now)) + " left"
 	}
-	return screen.Span(deadline.Sub(now)) + " left"
+	return "no delivery time is known"
 }

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"bytes"
 	"cmp"
 	"unicode/utf8"
 
@@ -35,7 +36,7 @@ func fitBudget(value any, budget int) ([]byte, error) {
 		}
 		text = rawjson.Shorten(text, budget, utf8.RuneCount)
 		list, isList := value.(shrinker)
-		if !isList || utf8.RuneCount(text) <= budget {
+		if !isList || utf8.RuneCount(text) <= budget && keepsCallsWhole(value, text) {
 			return text, nil
 		}
 		smaller, ok := list.shrink()
@@ -44,6 +45,22 @@ func fitBudget(value any, budget int) ([]byte, error) {
 		}
 		value = smaller
 	}
+}
+
+// keepsCallsWhole reports whether text still has all of each call that the result suggests.
+// A need whose text was cut must not be filed.
+func keepsCallsWhole(value any, text []byte) bool {
+	next, _ := value.(NextActions)
+	for _, a := range next.Actions {
+		if a.Call == nil {
+			continue
+		}
+		call, err := rawjson.Marshal(a.Call)
+		if err != nil || !bytes.Contains(text, call) {
+			return false
+		}
+	}
+	return true
 }
 
 // fewer returns how many of n items to try next: at least one.

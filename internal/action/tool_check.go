@@ -24,13 +24,14 @@ type CheckInput struct {
 
 // Checked is the result of record_check.
 type Checked struct {
-	Ref       string        `json:"ref"`
-	Check     handoff.Check `json:"check"`
-	Unchecked []int         `json:"unchecked" desc:"The criteria with no check yet"`
-	Failed    []int         `json:"failed" desc:"The criteria whose latest check failed"`
-	Warnings  []string      `json:"warnings" desc:"The fields in which a secret was masked"`
-	Note      string        `json:"note,omitempty"`
-	NextStep  string        `json:"next_step"`
+	Ref       string     `json:"ref"`
+	Check     ShownCheck `json:"check"`
+	Unchecked []int      `json:"unchecked" desc:"The criteria with no check since the delivery"`
+	Failed    []int      `json:"failed" desc:"The criteria whose latest check failed"`
+	Warnings  []string   `json:"warnings" desc:"The fields in which a secret was masked"`
+	Note      string     `json:"note,omitempty"`
+	NextStep  string     `json:"next_step"`
+	Position
 }
 
 func recordCheck() *Capability {
@@ -69,19 +70,24 @@ func runRecordCheck(c *call, in *CheckInput) (out Checked, err error) {
 		if err := tx.SetCheck(h.Ref(), check); err != nil {
 			return err
 		}
-		checks, err := tx.Checks(h.Ref())
+		s, err := tx.FullStanding(h, c.now())
 		if err != nil {
 			return err
 		}
-		unchecked, failed := outstanding(h, checks)
+		early := slices.Contains(s.Checks.Early, check)
 		out = Checked{
 			Ref:       h.Ref(),
-			Check:     check,
-			Unchecked: unchecked,
-			Failed:    failed,
+			Check:     ShownCheck{Check: check, BeforeDelivery: early},
+			Unchecked: s.Checks.Unchecked,
+			Failed:    s.Checks.Failed,
 			Warnings:  append([]string{}, c.args.Masked...),
 			Note:      c.args.MaskingNote(),
-			NextStep:  afterChecks(unchecked, failed),
+			NextStep:  s.Advice(),
+			Position:  position(s),
+		}
+		if early {
+			out.Note = sentences("No delivery is on record yet, so this check does not count. "+
+				"If there has been one, get_handoff_status with refresh says what is left to check.", out.Note)
 		}
 		return c.author().Emit(tx, audit.CheckRecorded, check)
 	})
@@ -98,33 +104,4 @@ func Checkable(ref string, criteria []string, criterion int) error {
 		return errcode.InvalidField("criterion", fmt.Sprintf("must be 1 to %d for %s", len(criteria), ref))
 	}
 	return nil
-}
-
-// outstanding returns the positions of the criteria that have no check, and of those whose check failed.
-func outstanding(h *handoff.Handoff, checks []handoff.Check) (unchecked, failed []int) {
-	unchecked = []int{}
-	failed = []int{}
-	for n := 1; n <= len(h.Criteria); n++ {
-		i := slices.IndexFunc(checks, func(c handoff.Check) bool { return c.Criterion == n })
-		switch {
-		case i < 0:
-			unchecked = append(unchecked, n)
-		case !checks[i].Passed:
-			failed = append(failed, n)
-		}
-	}
-	return unchecked, failed
-}
-
-// afterChecks words the next step.
-func afterChecks(unchecked, failed []int) string {
-	const verdict = "a person gives the verdict at ConnexAgents, since no route takes it."
-	switch {
-	case len(unchecked) > 0:
-		return fmt.Sprintf("Replay the failed call with your own keys, and record_check each of the criteria %v. "+
-			"Then %s", unchecked, verdict)
-	case len(failed) > 0:
-		return fmt.Sprintf("The criteria %v failed. Report that: %s", failed, verdict)
-	}
-	return "Every criterion passed. Report that: " + verdict
 }

@@ -179,12 +179,17 @@ func (c *call) clearToSend(tx *store.Tx, in *FileInput) (*handoff.Handoff, error
 }
 
 type needDetail struct {
-	Body handoff.Need `json:"body"`
+	Body        handoff.Need `json:"body"`
+	ChecksMoved bool         `json:"checks_moved,omitempty"` // see handoff.MoveChecks
 }
 
 // put stores the need in h, which is new or was never filed.
 func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handoff.State, kind audit.Kind) error {
 	err := c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
+		if c.approval == nil { // the caller sees how this ends, so a free slot is old news
+			h.Unread = false
+		}
+		h.UnneededAt = ""
 		h.Account = c.account
 		h.Origin = handoff.Filed
 		h.State = state
@@ -202,6 +207,9 @@ func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handof
 	if err != nil {
 		return err
 	}
+	if err := c.dismissEarlierAttempts(tx, h); err != nil {
+		return err
+	}
 	c.about(h)
 	full, err := ledger.AddNotes(tx, h, in.Notes)
 	if full {
@@ -217,19 +225,21 @@ func (c *call) answerRepeat(earlier *handoff.Handoff, in *FileInput) (out Filing
 	}
 	c.duplicateOf = earlier.Ref()
 	mustAsk := c.own.Refused() || earlier.Denied() // no stored answer may hide a refusal
+	asked := false
 	var poll poller.Poll
-	if mustAsk {
+	if mustAsk || !c.fresh(earlier, c.now()) && !earlier.Held(c.now()) {
 		poll, err = c.poll(c.own, string(earlier.ID))
-		if err != nil {
+		if err != nil && mustAsk {
 			return out, err
 		}
+		asked = err == nil
 	}
 	err = c.commit(func(tx *store.Tx) error {
-		if mustAsk {
+		if asked {
 			if _, err := c.refresher().Apply(tx, earlier.Num, poll); err != nil {
 				return err
 			}
-			if poll.Failure != nil {
+			if poll.Failure != nil && (mustAsk || poll.Failure.Denies()) {
 				return failAfterCommit{errcode.FromService(poll.Failure).About(earlier)}
 			}
 		}
@@ -309,7 +319,11 @@ func (c *call) dryRun(in *FileInput) (Filing, error) {
 			return nil
 		}
 		c.about(twin.open)
-		out.DryRun.Duplicate = new(c.brief(twin.open))
+		brief, err := c.brief(tx, twin.open)
+		if err != nil {
+			return err
+		}
+		out.DryRun.Duplicate = &brief
 		out.DryRun.Outcome = "duplicate"
 		if objection, ok := errors.AsType[*errcode.Error](twin.objection); ok {
 			out.DryRun.Outcome = string(objection.Code)

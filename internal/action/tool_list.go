@@ -15,29 +15,36 @@ type Brief struct {
 	HandoffID null.Text     `json:"handoff_id"`
 	Account   string        `json:"account"`
 	State     handoff.State `json:"state"`
-	Summary   null.Text     `json:"gap_summary"`
-	Project   null.Text     `json:"project"`
-	Deadline  null.Time     `json:"deadline"`
-	Overdue   bool          `json:"overdue"`
-	Unread    bool          `json:"unread"`
-	Archived  bool          `json:"archived"`
-	CreatedAt null.Time     `json:"created_at"`
-	CheckedAt null.Time     `json:"checked_at" desc:"When the service last confirmed the state"`
+	Position
+	Summary   null.Text `json:"gap_summary"`
+	Project   null.Text `json:"project"`
+	Deadline  null.Time `json:"deadline"`
+	Overdue   bool      `json:"overdue"`
+	Unread    bool      `json:"unread"`
+	Archived  bool      `json:"archived"`
+	CreatedAt null.Time `json:"created_at"`
+	CheckedAt null.Time `json:"checked_at" desc:"When the service last confirmed the state"`
 
 	// Timeline is for the web page's bars; get_handoff has it for callers.
 	Timeline handoff.Timeline `json:"-"`
 }
 
-func (c *call) brief(h *handoff.Handoff) Brief {
+func (c *call) brief(tx *store.Tx, h *handoff.Handoff) (Brief, error) {
+	standing, err := tx.Standing(h, c.now())
+	return briefOf(h, standing), err
+}
+
+func briefOf(h *handoff.Handoff, s handoff.Standing) Brief {
 	return Brief{
 		Ref:       h.Ref(),
 		HandoffID: h.ID,
 		Account:   h.Account,
-		State:     h.State,
+		State:     s.State,
+		Position:  position(s),
 		Summary:   h.Summary,
 		Project:   h.Project,
 		Deadline:  h.Deadline,
-		Overdue:   h.Overdue(c.now()),
+		Overdue:   s.Timing == handoff.Missed,
 		Unread:    h.Unread,
 		Archived:  h.ArchivedAt != "",
 		CreatedAt: h.CreatedAt,
@@ -76,8 +83,12 @@ type Listed struct {
 }
 
 func (c *call) listed(tx *store.Tx, h *handoff.Handoff) (Listed, error) {
+	brief, err := c.brief(tx, h)
+	if err != nil {
+		return Listed{}, err
+	}
 	labels, err := tx.Labels(h.Num)
-	return Listed{Brief: c.brief(h), Labels: labels}, err
+	return Listed{Brief: brief, Labels: labels}, err
 }
 
 // A fetcher returns up to limit handoffs, newest first, whose numbers are below before. 0 is no bound.

@@ -1,9 +1,9 @@
 package action
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,12 +21,13 @@ const (
 
 // NextInput is the input of get_next_actions.
 type NextInput struct {
-	Limit int `json:"limit,omitempty" range:"1,200" desc:"How many to show; default 10"`
+	Limit   int    `json:"limit,omitempty" range:"1,200" desc:"How many to show; default 10"`
+	Project string `json:"project,omitempty" range:"0,1000" desc:"Only this one: a name or path"`
 }
 
 // NextActions is the result of get_next_actions.
 type NextActions struct {
-	Actions []NextAction   `json:"actions" desc:"The most urgent first"`
+	Actions []NextAction   `json:"actions" desc:"Those of the caller's project first, and then the most urgent"`
 	More    int            `json:"more" desc:"How many more handoffs or approvals need attention"`
 	Unread  int            `json:"unread"`
 	Watcher account.Health `json:"watcher"`
@@ -36,8 +37,8 @@ func getNextActions() *Capability {
 	return define(Capability{
 		Name:  "get_next_actions",
 		Title: "Show what needs attention",
-		Purpose: "Start here, with no arguments: every handoff that needs attention, most urgent first, " +
-			"with its notes, whose turn it is and the call to make next.",
+		Purpose: "Start here, with no arguments: what is open, this project's first, and whose turn it is. " +
+			"On your turn, the notes and the call to make.",
 		Command: "next",
 		Tool:    true,
 		Risk:    handoff.Low,
@@ -48,7 +49,7 @@ func getNextActions() *Capability {
 
 func runNext(c *call, in *NextInput) (NextActions, error) {
 	limit := c.page(in.Limit, nextPage)
-	out, behind, err := c.nextActions(limit)
+	out, behind, err := c.nextActions(in.Project, limit)
 	if err != nil {
 		return out, err
 	}
@@ -57,20 +58,13 @@ func runNext(c *call, in *NextInput) (NextActions, error) {
 	}
 	polled := c.catchUp(behind)
 	if polled {
-		out, _, err = c.nextActions(limit)
+		out, _, err = c.nextActions(in.Project, limit)
 	}
 	return out, err
 }
 
-// A concern is a handoff, an approval, or both, that needs attention.
-type concern struct {
-	attention handoff.Attention
-	handoff   *handoff.Handoff
-	approval  *handoff.Approval
-}
-
 // nextActions reads the list, and returns those on it that the watcher has fallen behind with.
-func (c *call) nextActions(limit int) (out NextActions, behind []*handoff.Handoff, err error) {
+func (c *call) nextActions(project string, limit int) (out NextActions, behind []*handoff.Handoff, err error) {
 	out.Actions = []NextAction{}
 	err = c.store.Read(func(tx *store.Tx) error {
 		now := c.now()
@@ -78,11 +72,16 @@ func (c *call) nextActions(limit int) (out NextActions, behind []*handoff.Handof
 		if err != nil {
 			return err
 		}
-		concerns, err := c.concerns(tx, accounts, limit, now)
+		search := concernSearch{tx: tx, now: now, project: c.Project, limit: limit}
+		if strings.TrimSpace(project) != "" {
+			search.project = project
+			search.onlyProject = true
+		}
+		err = search.run(c.scope, accounts)
 		if err != nil {
 			return err
 		}
-		for _, concern := range concerns {
+		for _, concern := range search.found {
 			action, err := c.advise(tx, concern, now)
 			if err != nil {
 				return err
@@ -92,68 +91,12 @@ func (c *call) nextActions(limit int) (out NextActions, behind []*handoff.Handof
 				behind = append(behind, concern.handoff)
 			}
 		}
-		total, err := tx.UncountedApprovals(c.scope, now)
-		for _, a := range accounts {
-			total += a.Attention
-			out.Unread += a.Unread
-		}
-		out.More = max(0, total-len(out.Actions))
+		out.Unread = search.unread
+		out.More = max(0, search.total-len(out.Actions))
 		out.Watcher = c.health(accounts)
-		return err
+		return nil
 	})
 	return out, behind, err
-}
-
-func (c *call) concerns(tx *store.Tx, accounts []account.Info, limit int, now null.Time) ([]concern, error) {
-	approvals, err := tx.Approvals(c.scope, handoff.Requested, now, limit)
-	if err != nil {
-		return nil, err
-	}
-	var all []concern
-	seen := map[int64]bool{}
-	for i, a := range approvals {
-		h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
-		switch {
-		case err != nil:
-			return nil, err
-		case h == nil:
-			all = append(all, concern{attention: handoff.AwaitsApproval, approval: &approvals[i]})
-		case !seen[h.Num]:
-			seen[h.Num] = true
-			attention := min(cmp.Or(h.AttentionAt(now), handoff.AwaitsApproval), handoff.AwaitsApproval)
-			all = append(all, concern{attention: attention, handoff: h, approval: &approvals[i]})
-		}
-	}
-	for _, a := range accounts {
-		// The stored attention is out of date if nothing has watched: a handoff stored as unread or
-		// waiting may be overdue by now. So those with the earliest deadlines in each group are read too.
-		for _, from := range []handoff.Attention{handoff.IsUnconfirmed, handoff.IsUnread, handoff.IsWaiting} {
-			handoffs, err := tx.Urgent(a.ID, from, limit)
-			if err != nil {
-				return nil, err
-			}
-			for i := range handoffs {
-				if h := &handoffs[i]; !seen[h.Num] {
-					seen[h.Num] = true
-					all = append(all, concern{attention: h.AttentionAt(now), handoff: h})
-				}
-			}
-			if len(handoffs) < limit {
-				break
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b concern) int {
-		return cmp.Or(cmp.Compare(a.attention, b.attention), cmp.Compare(a.deadline(), b.deadline()))
-	})
-	return all[:min(len(all), limit)], nil
-}
-
-func (c concern) deadline() null.Time {
-	if c.handoff == nil || c.handoff.Deadline == "" {
-		return "~" // after every time
-	}
-	return c.handoff.Deadline
 }
 
 // isBehind reports whether h is due for a poll, or polled on the schedule but too old to serve.

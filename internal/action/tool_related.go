@@ -100,8 +100,12 @@ func (c *call) similarNeeds(tx *store.Tx, h *handoff.Handoff) ([]Relative, error
 		if err != nil {
 			return nil, err
 		}
+		brief, err := c.brief(tx, other)
+		if err != nil {
+			return nil, err
+		}
 		relatives = append(relatives, Relative{
-			Brief:    c.brief(other),
+			Brief:    brief,
 			Verdict:  other.Verdict,
 			Likeness: math.Round(match.Likeness*100) / 100,
 		})
@@ -116,7 +120,11 @@ func (c *call) sameSpecialist(tx *store.Tx, h *handoff.Handoff) ([]Relative, err
 	}
 	relatives := []Relative{}
 	for _, other := range others {
-		relatives = append(relatives, Relative{Brief: c.brief(&other), Verdict: other.Verdict})
+		brief, err := c.brief(tx, &other)
+		if err != nil {
+			return nil, err
+		}
+		relatives = append(relatives, Relative{Brief: brief, Verdict: other.Verdict})
 	}
 	return relatives, nil
 }

@@ -42,6 +42,8 @@ type Tracking struct {
 	StaleReason string        `json:"stale_reason,omitempty"`
 	Duplicate   bool          `json:"duplicate" desc:"The need was filed before, and nothing was sent now"`
 	Unread      int           `json:"unread" desc:"How many of the account's handoffs have news that nobody has acknowledged"`
+	Position
+	Guidance
 }
 
 func getHandoffStatus() *Capability {
@@ -68,14 +70,22 @@ func getHandoffStatus() *Capability {
 }
 
 func (c *call) tracking(tx *store.Tx, h *handoff.Handoff) (Tracking, error) {
+	s, err := tx.Standing(h, c.now())
+	if err != nil {
+		return Tracking{}, err
+	}
 	unread, err := tx.Unread(h.Account)
 	return Tracking{
-		Ref:       h.Ref(),
-		State:     h.State,
-		Deadline:  h.Deadline,
-		Overdue:   h.Overdue(c.now()),
-		CheckedAt: h.CheckedAt,
-		Unread:    unread,
+		Ref:         h.Ref(),
+		State:       s.State,
+		Deadline:    h.Deadline,
+		Overdue:     s.Timing == handoff.Missed,
+		CheckedAt:   h.CheckedAt,
+		Stale:       s.Stale,
+		StaleReason: s.StaleReason,
+		Unread:      unread,
+		Position:    position(s),
+		Guidance:    guidance(s),
 	}, err
 }
 

@@ -21,6 +21,7 @@ type UpdateInput struct {
 	ReplaceNotes *string   `json:"replace_notes,omitempty" is:"verbatim" range:"0,16000" desc:"Text to replace all the notes, a person's too"`
 	Labels       *[]string `json:"labels,omitempty" is:"lower" range:"0,20" each:"40" desc:"Replaces the labels"`
 	Acknowledged *bool     `json:"acknowledged,omitempty" desc:"True marks its news as read"`
+	Unneeded     *bool     `json:"no_longer_needed,omitempty" desc:"True if solved otherwise: it stays watched, for a person to withdraw"`
 	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID that an unconfirmed need turned out to have"`
 }
 
@@ -48,6 +49,7 @@ type Updated struct {
 	Changed  []string `json:"changed" desc:"The fields that this call changed, if any"`
 	Warnings []string `json:"warnings,omitempty" desc:"The fields in which a secret was masked"`
 	Note     string   `json:"note,omitempty"`
+	NextStep string   `json:"next_step,omitempty"`
 }
 
 type updateDetail struct {
@@ -99,7 +101,13 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 			return err
 		}
 		out.Changed = append(out.Changed, fields...)
-		isAcknowledged := !h.Unread
+		if in.Unneeded != nil && *in.Unneeded != (h.UnneededAt != "") {
+			if err := c.setUnneeded(tx, h, *in.Unneeded); err != nil {
+				return err
+			}
+			out.Changed = append(out.Changed, "no_longer_needed")
+		}
+		isAcknowledged := !h.Unread && !h.AwaitsRefiling(c.now())
 		if in.Acknowledged != nil && *in.Acknowledged != isAcknowledged {
 			note, err := c.setAcknowledged(tx, h, *in.Acknowledged)
 			if err != nil {
@@ -109,6 +117,9 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 			out.Note = sentences(note, out.Note)
 		}
 		out.Listed, err = c.listed(tx, h)
+		if in.Unneeded != nil {
+			out.NextStep = out.Standing.Advice()
+		}
 		return err
 	})
 	return out, err
@@ -128,6 +139,7 @@ func (c *call) setAcknowledged(tx *store.Tx, h *handoff.Handoff, acknowledged bo
 	}
 	return note, c.author().Edit(tx, h, func(null.Time) []handoff.Change {
 		h.Unread = !acknowledged
+		h.Dismissed = acknowledged && h.State.Unfiled()
 		return changes
 	})
 }

@@ -35,10 +35,11 @@ func (in *WaitInput) check(c *call) []errcode.Problem {
 
 // Waited is the result of wait_for_handoff.
 type Waited struct {
-	Changed bool     `json:"changed"`
-	Events  []Moment `json:"events" desc:"The latest 40 events that ended the wait"`
-	Handoff *Brief   `json:"handoff" desc:"The handoff waited for, or the last that changed"`
-	Seq     int64    `json:"seq" desc:"Pass it as after_seq to wait again"`
+	Changed  bool     `json:"changed"`
+	Events   []Moment `json:"events" desc:"The latest 40 events that ended the wait"`
+	Handoff  *Brief   `json:"handoff" desc:"The handoff waited for, or the last that changed"`
+	Seq      int64    `json:"seq" desc:"Pass it as after_seq to wait again"`
+	NextStep string   `json:"next_step,omitempty"`
 }
 
 func waitForHandoff() *Capability {
@@ -92,12 +93,32 @@ func runWait(c *call, in *WaitInput) (Waited, error) {
 	}
 	err = c.store.Peek(func(tx *store.Tx) error {
 		h, err := tx.Handoff(handoff.ParseRef(ref))
-		if h != nil {
-			out.Handoff = new(c.brief(h))
+		if h == nil {
+			return err
 		}
+		brief, err := c.brief(tx, h)
+		out.Handoff = &brief
 		return err
 	})
+	out.NextStep = out.nextStep()
 	return out, err
+}
+
+// nextStep keeps a caller whose wait timed out from waiting again.
+func (w *Waited) nextStep() string {
+	const timedOut = "Nothing has changed, and that can take hours or days. Do not wait again: turn to other work. " +
+		"get_next_actions will show any news."
+	switch {
+	case w.Handoff == nil && w.Changed:
+		return ""
+	case w.Handoff == nil:
+		return timedOut
+	case w.Changed, w.Handoff.Turn == handoff.AgentsTurn, w.Handoff.Turn == handoff.NobodysTurn:
+		return w.Handoff.Standing.Advice()
+	case w.Handoff.Turn == handoff.PersonsTurn:
+		return sentences(w.Handoff.Standing.Advice(), timedOut)
+	}
+	return timedOut
 }
 
 func (in *WaitInput) seconds() int64 {

@@ -72,7 +72,8 @@ func TestExitStatuses(t *testing.T) {
 func TestCheckRunsTheReplay(t *testing.T) {
 	t.Parallel()
 	sh, r := testenv.Program(t, "sh"), rig.New(t)
-	r.MCP().File(rig.Need(1))
+	r.API.Advance(r.MCP().File(rig.Need(1)), fakeapi.Delivered)
+	r.Run("poll").OK()
 	check := func(criterion string, replay ...string) rig.Output {
 		return r.Run(append([]string{"check", "h1", "--json", "--criterion", criterion, "--"}, replay...)...)
 	}

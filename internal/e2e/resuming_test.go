@@ -24,7 +24,7 @@ func TestNewProcessPicksUpADelivery(t *testing.T) {
 		Has("actions.0.gap_summary", need["gap_summary"]).Has("actions.0.notes", "replay: make smoke").Has("actions.0.deadline", need["deadline"]).
 		Has("actions.0.acceptance_criteria.1", "it is fast").Has("watcher.daemon", false).Has("unread", 1)
 	wantWords(t, next.Get("actions.0.why").Str, "eplay", "record_check", "verdict")
-	for _, tool := range []string{"record_check", "record_check", "update_handoff"} { // do just as it says
+	for _, tool := range []string{"record_check", "record_check"} { // do just as it says
 		call := s.Call("get_next_actions", nil).Has("actions.0.call.tool", tool).Get("actions.0.call")
 		var args rig.Args
 		_ = json.Unmarshal([]byte(call.Get("arguments").Raw), &args)
@@ -33,7 +33,8 @@ func TestNewProcessPicksUpADelivery(t *testing.T) {
 		}
 		s.Call(tool, args).OK()
 	}
-	s.Call("get_next_actions", nil).Has("unread", 0).Has("actions.0.turn", "person")
+	s.Call("update_handoff", aboutHandoff(id).With("acknowledged", true)).OK()
+	s.Call("get_next_actions", nil).Has("unread", 0).Has("actions.0.turn", "person").Has("actions.#.call", "[]")
 	s.Call("get_handoff", aboutHandoff(id)).Has("checks.#.criterion", "[1,2]").Has("checks.1.evidence", "200 OK")
 
 	end := r.API.Advance(id, fakeapi.Concluded)

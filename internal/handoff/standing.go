@@ -2,6 +2,7 @@ package handoff
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"handoffd/internal/null"
@@ -16,7 +17,7 @@ const (
 	DraftGranted Situation = "approved" // and not yet sent
 	DraftDenied  Situation = "denied"
 	DraftExpired Situation = "approval_expired" // or the need's deadline passed first
-	DraftHeld    Situation = "held"             // approved, but by then it could not be sent
+	DraftHeld    Situation = "held"             // approved when it could no longer be sent, or its approval is void
 	BeingSent    Situation = "sending"
 	NotFiled     Situation = "not_filed" // not_sent or rejected
 	Dropped      Situation = "dropped"   // never filed, and no longer needed
@@ -68,9 +69,10 @@ const pollLateAfter = 40 * time.Second
 
 // Facts are what a standing depends on, apart from the handoff and the time.
 type Facts struct {
-	Checks   []Check   // the latest of each criterion
-	Approval *Approval // the last that asked to file it; only a draft needs this
-	Failure  *Failure  // why it was not sent, or was rejected
+	Checks    []Check   // the latest of each criterion
+	Approval  *Approval // the last that asked to file it; only a draft needs this
+	Failure   *Failure  // why it was not sent, or was rejected
+	SlotFreed bool      // since that failure
 }
 
 // A Standing is where a handoff stands at one moment. Every interface shows it, and decides nothing itself.
@@ -89,8 +91,9 @@ type Standing struct {
 	Stale       bool
 	StaleReason string
 
-	Approval *Approval // a draft's, if it has one
-	Failure  *Failure  // why a need was not filed, if that is known
+	Approval  *Approval // a draft's, if it has one
+	Failure   *Failure  // why a need was not filed, if that is known
+	SlotFreed bool      // since that failure
 
 	Headline   string // what has happened, in a few words and with no full stop
 	ForAgent   string // the next step
@@ -116,6 +119,7 @@ func (h *Handoff) StandingAt(facts Facts, now null.Time) Standing {
 	}
 	if s.State.Unfiled() {
 		s.Failure = facts.Failure
+		s.SlotFreed = facts.SlotFreed
 	}
 	s.Situation = h.situation(&s, now)
 	if s.Situation == DraftWaiting && h.ArchivedAt == "" {
@@ -133,6 +137,9 @@ func (h *Handoff) StateAt(now null.Time) State {
 	}
 	return h.State
 }
+
+// Advice words the standing for an agent: what has happened, and the next step.
+func (s *Standing) Advice() string { return s.Headline + ". " + s.ForAgent }
 
 func (h *Handoff) pastDeadline(now null.Time) bool { return h.Deadline != "" && h.Deadline < now }
 
@@ -173,7 +180,7 @@ func (h *Handoff) draftSituation(a *Approval, now null.Time) Situation {
 	}
 	state := a.StateAt(now)
 	switch {
-	case state == Denied, state == Void && a.DecidedAt != "":
+	case state == Denied:
 		return DraftDenied
 	case state == Used:
 		return DraftHeld
@@ -228,13 +235,12 @@ func (h *Handoff) timing(now null.Time) Timing {
 }
 
 func (h *Handoff) unknownStatus() string {
-	const longest = 40 // characters; the text is the service's
+	const longest = 40 // bytes; the text is the service's
 	known := []State{"", Pending, Routed, Accepted, Delivered, Concluded, completed}
 	if slices.Contains(known, State(h.Status)) {
 		return ""
 	}
-	status := []rune(string(h.Status))
-	return string(status[:min(len(status), longest)])
+	return strings.ToValidUTF8(string(h.Status[:min(len(h.Status), longest)]), "")
 }
 
 func (h *Handoff) staleReason(now null.Time) string {
@@ -243,10 +249,15 @@ func (h *Handoff) staleReason(now null.Time) string {
 		return "the service refused the last request about it"
 	case h.Failures > 0:
 		return "the last poll failed"
-	case h.ArchivedAt != "" && h.ID != "" && h.State.Open():
+	case h.ArchivedAt != "" && h.ID != "" && h.State.Open() && !h.CheckedAt.Within(pollLateAfter, now):
 		return "it is archived, so it is not polled"
 	case h.PollAt != "" && h.PollAt.Add(pollLateAfter) < now:
 		return "nothing has polled it on time"
 	}
 	return ""
+}
+
+// IsOpenLimit reports whether a filing met the limit on open needs, and not the other 429, which is a rate limit.
+func (f *Failure) IsOpenLimit() bool {
+	return f != nil && f.HTTPStatus == 429 && f.Code == "service_rejected"
 }

@@ -65,3 +65,16 @@ func (h *Handoff) AwaitsRefiling(now null.Time) bool {
 	givenUp := h.Dismissed || h.UnneededAt != "" || h.ArchivedAt != "" || h.ErasedAt != ""
 	return h.State.Unfiled() && !givenUp && !h.pastDeadline(now)
 }
+
+// SetUnneeded marks h as no longer needed, or takes that back.
+// One that the service never had is then done with, so its news is too.
+func (h *Handoff) SetUnneeded(unneeded bool, now null.Time) {
+	if !unneeded {
+		h.UnneededAt = ""
+		return
+	}
+	h.UnneededAt = now
+	if !h.State.Open() {
+		h.Unread = false
+	}
+}

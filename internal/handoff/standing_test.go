@@ -92,6 +92,8 @@ func TestStanding(t *testing.T) {
 	expect(inState(Rejected, unneeded), full, Dropped, NobodysTurn, NoAttention, NoTiming, "no longer needed")
 	expect(inState(Pending), none, ToRoute, ServicesTurn, IsWaiting, Due, "other work")
 	expect(inState(Routed, cancelled), none, ToAccept, SpecialistsTurn, IsWaiting, Due, `status is "cancelled"`)
+	expect(inState(Routed), none, ToAccept, SpecialistsTurn, IsWaiting, Due, "to accept")
+	expect(inState(Rejected, unread), Facts{SlotFreed: true}, NotFiled, AgentsTurn, IsUnfiled, NoTiming, "file it now")
 	expect(inState(Accepted, near), none, ToDeliver, SpecialistsTurn, IsNearlyDue, NearlyDue, "near")
 	expect(inState(Accepted, past), none, PastDeadline, PersonsTurn, IsOverdue, Missed, "chase")
 	expect(inState(Accepted, past, archived), none, PastDeadline, NobodysTurn, NoAttention, Missed, "not watched")

@@ -24,15 +24,21 @@ func (h *Handoff) word(s *Standing, now null.Time) {
 		h.wordAnswerLost(s)
 	case ToRoute, ToAccept, ToDeliver:
 		s.say(stageHeadline(s.State), "Turn to other work.", nothingToDo)
+		if s.UnknownStatus != "" { // which may mean that nothing more will come
+			s.say(strings.ToUpper(string(s.State[:1]))+string(s.State[1:])+" by its timeline",
+				"Tell a person; handoffd does not know that status.",
+				"handoffd does not know that status. ConnexAgents can say what it means.")
+		}
 		if s.Timing == NearlyDue {
 			s.Headline += "; the deadline is near"
 		}
 	case PastDeadline:
-		s.say("Overdue: "+strings.ToLower(stageHeadline(s.State)),
-			"It may still be delivered, so do not file it again.", "It may still be delivered.")
+		s.say("Overdue, and still "+string(s.State),
+			"It may yet be delivered, so do not file it again.", "It may yet be delivered.")
 		h.askAtService(s, "chase it")
 	case ToWithdraw:
-		s.say("No longer needed, but still open at ConnexAgents", "", "It may be charged for until it is withdrawn.")
+		s.say("No longer needed, but still open",
+			"Undo with no_longer_needed: false.", "It may be charged for until it is withdrawn.")
 		if s.State == Delivered {
 			s.Headline = "No longer needed, but delivered"
 		}
@@ -63,7 +69,7 @@ func (s *Standing) say(headline, forAgent, forPerson string) {
 
 // askAtService puts first the step that only a person can take, at ConnexAgents.
 func (h *Handoff) askAtService(s *Standing, step string) {
-	step += " at ConnexAgents: `handoffd message " + h.Ref() + "` prints what to send. "
+	step += " at ConnexAgents: `handoffd message " + h.Ref() + "` has the text. "
 	s.HasMessage = true
 	s.ForAgent = strings.TrimSpace("Ask a person to " + step + s.ForAgent)
 	s.ForPerson = strings.TrimSpace(strings.ToUpper(step[:1]) + step[1:] + s.ForPerson)
@@ -91,6 +97,9 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 	case DraftHeld:
 		s.say("Not sent: by the time of its approval it was a possible duplicate or out of date",
 			again+" The answer lists any open need like it.", askAgain)
+		if s.Approval.State == Void {
+			s.Headline = "Not sent: the request for approval was declined or withdrawn"
+		}
 	default:
 		s.say("Not sent: its approval expired", again, askAgain)
 		if h.pastDeadline(now) {
@@ -100,27 +109,35 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 }
 
 func (h *Handoff) wordNotFiled(s *Standing, now null.Time) {
-	s.say("Not filed: nothing reached the service",
-		"If it is still needed, file it again once the cause is gone. If not, acknowledge it.",
-		"If it is still needed, the agent must file it again once the cause is gone.")
+	s.Headline = "Not filed: nothing reached the service"
 	if s.State == Rejected {
 		s.Headline = "Not filed: the service refused it"
 	}
+	cause := ""
+	if s.Failure != nil && s.Failure.Message != "" {
+		cause = "The cause: " + strings.TrimRight(s.Failure.Message, ".") + ". "
+	}
+	how := "again once the cause is gone."
 	switch {
 	case h.pastDeadline(now):
-		s.ForAgent = "Its deadline has passed. If it is still needed, file it with a new one."
-		s.ForPerson = "Its deadline has passed. If it is still needed, the agent must file it with a new one."
-	case s.Failure != nil && s.Failure.Message != "":
-		cause := "The cause: " + strings.TrimRight(s.Failure.Message, ".") + ". "
-		s.ForAgent = cause + s.ForAgent
-		s.ForPerson = cause + s.ForPerson
+		cause = "Its deadline has passed. "
+		how = "with a new one."
+	case s.SlotFreed:
+		cause = "A slot has come free since. "
+		how = "now."
+	case s.Failure.IsOpenLimit():
+		how = "later, not now; a free slot will be news."
+	}
+	s.ForAgent = cause + "If it is still needed, file it " + how
+	s.ForPerson = cause + "If it is still needed, the agent must file it " + how
+	if s.Turn == AgentsTurn {
+		s.ForAgent += " If not, acknowledge it."
 	}
 }
 
 func (h *Handoff) wordAnswerLost(s *Standing) {
-	s.say("Sent, but the answer was lost, so it may exist",
-		"Link the id they find with update_handoff's link_handoff_id. "+
-			"Only if it is not there, file again with allow_duplicate, then archive this one.",
+	s.say("Sent, but the answer was lost",
+		"If found, use update_handoff's link_handoff_id; only if not, refile with allow_duplicate and archive this.",
 		"If it is there, link its id. If not, archive this one; filing it again takes your approval.")
 	if h.UnneededAt != "" {
 		s.Headline += "; no longer needed"
@@ -159,7 +176,7 @@ func (h *Handoff) wordFinished(s *Standing) {
 		s.Headline += ", although " + criteria(s.Checks.Failed) + " failed here"
 		s.ForAgent = strings.TrimSuffix(s.ForAgent, nothingToDo)
 		s.ForPerson = "A result that counts as proven is charged for."
-		h.askAtService(s, "dispute a verdict that ignores the failed checks,")
+		h.askAtService(s, "dispute any verdict that ignores this")
 	case s.Checks.AllPassed():
 		s.Headline += "; every criterion passed"
 	case s.Timing == NoDeliveryTime:

@@ -166,6 +166,9 @@ func (h *Handoff) Ring(now null.Time, canPoll bool) []Change {
 			Message: "the process that was sending it never recorded an outcome",
 		})
 	}
+	if h.State.Unfiled() && h.pastDeadline(now) {
+		h.Dismissed = true
+	}
 	if canPoll && h.PollAt != "" && !h.Armed && !h.Held(now) {
 		h.PollAt = min(h.PollAt, now)
 		h.OnSchedule = false
@@ -222,6 +225,8 @@ func (h *Handoff) setAlarm() {
 	switch {
 	case h.State == Sending:
 		return // the sender set it
+	case h.State.Unfiled() && !h.Dismissed && h.Deadline != "" && h.ArchivedAt == "":
+		next = h.Deadline.Add(time.Millisecond)
 	case h.ArchivedAt != "" || h.Deadline == "" || !h.State.Awaited() || h.announced(audit.DeadlineExpired):
 	case h.announced(audit.DeadlineNear):
 		next = h.Deadline.Add(time.Millisecond)

@@ -1,10 +1,7 @@
 package ledger
 
 import (
-	"net/http"
-
 	"handoffd/internal/audit"
-	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -48,7 +45,7 @@ func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 			return err
 		}
 		isWanted := standing.Situation == handoff.NotFiled && standing.Turn == handoff.AgentsTurn
-		if !isWanted || !isLimit(standing.Failure) {
+		if !isWanted || !standing.Failure.IsOpenLimit() {
 			continue
 		}
 		if err := a.Edit(tx, h, func(null.Time) []handoff.Change { return Changed(audit.SlotFree, nil) }); err != nil {
@@ -56,9 +53,4 @@ func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 		}
 	}
 	return nil
-}
-
-// isLimit tells the limit on open needs from the other 429, which is a rate limit.
-func isLimit(f *handoff.Failure) bool {
-	return f != nil && f.HTTPStatus == http.StatusTooManyRequests && f.Code == string(errcode.ServiceRejected)
 }

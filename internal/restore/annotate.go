@@ -17,7 +17,8 @@ func (c *carrier) annotate(n *need) (bool, error) {
 		return false, err
 	}
 	changed := false
-	for _, step := range []func(*need, *handoff.Handoff) (bool, error){c.addLocal, c.addChecks, c.archive} {
+	steps := []func(*need, *handoff.Handoff) (bool, error){c.addLocal, c.addChecks, c.markUnneeded, c.archive}
+	for _, step := range steps {
 		did, err := step(n, h)
 		if err != nil {
 			return false, err
@@ -73,6 +74,20 @@ func (c *carrier) addChecks(n *need, h *handoff.Handoff) (bool, error) {
 		changed = true
 	}
 	return changed, nil
+}
+
+func (c *carrier) markUnneeded(n *need, h *handoff.Handoff) (bool, error) {
+	if n.UnneededAt == "" || h.UnneededAt != "" {
+		return false, nil
+	}
+	before := *h
+	h.UnneededAt = n.UnneededAt
+	h.Attention = h.AttentionAt(c.now)
+	if err := c.tx.Update(&before, h); err != nil {
+		return false, err
+	}
+	detail := map[string][]string{"fields": {"no_longer_needed"}}
+	return true, c.emit(h, statement{kind: audit.Updated, at: c.now, detail: detail})
 }
 
 func (c *carrier) archive(n *need, h *handoff.Handoff) (bool, error) {

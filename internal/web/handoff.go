@@ -8,7 +8,6 @@ import (
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
-	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
 
@@ -21,8 +20,9 @@ type handoffPage struct {
 }
 
 // Check returns the latest check of the criterion at an index, or nil.
-func (p handoffPage) Check(index int) *handoff.Check {
-	if i := slices.IndexFunc(p.Checks, func(c handoff.Check) bool { return c.Criterion == index+1 }); i >= 0 {
+func (p handoffPage) Check(index int) *action.ShownCheck {
+	i := slices.IndexFunc(p.Checks, func(c action.ShownCheck) bool { return c.Criterion == index+1 })
+	if i >= 0 {
 		return &p.Checks[i]
 	}
 	return nil
