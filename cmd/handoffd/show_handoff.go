@@ -86,6 +86,7 @@ func showDetails(p *screen.Page, d action.Details) {
 	p.Field("notes", d.Notes)
 	p.Field("labels", strings.Join(d.Labels, ", "))
 	p.Field("project", d.Project)
+	p.Field("account", d.AccountName)
 	p.Field("id", d.HandoffID)
 	p.Field("erased", when(d.ErasedAt))
 	showRecord(p, d.Status, d.Specialist, d.Verdict, d.RecordURL)

@@ -82,7 +82,7 @@ func showPage(p *screen.Page, page action.Page) {
 	for _, h := range page.Handoffs {
 		summary := screen.Fit(string(h.Summary), summaryWidth)
 		checked := screen.Ago(h.CheckedAt)
-		row(h.Account, h.Ref, briefState(h.Brief), h.Turn, describeDeadline(h.Brief), checked, summary)
+		row(h.AccountName, h.Ref, briefState(h.Brief), h.Turn, describeDeadline(h.Brief), checked, summary)
 	}
 	showCursor(p, page.NextCursor)
 }

@@ -27,14 +27,16 @@ type Brief struct {
 
 	// Timeline is for the web page's bars; get_handoff has it for callers.
 	Timeline handoff.Timeline `json:"-"`
+	// AccountName is for people. An agent sees only its own account.
+	AccountName string `json:"-"`
 }
 
 func (c *call) brief(tx *store.Tx, h *handoff.Handoff) (Brief, error) {
 	standing, err := tx.Standing(h, c.now())
-	return briefOf(h, standing), err
+	return briefOf(tx, h, standing), err
 }
 
-func briefOf(h *handoff.Handoff, s handoff.Standing) Brief {
+func briefOf(tx *store.Tx, h *handoff.Handoff, s handoff.Standing) Brief {
 	return Brief{
 		Ref:       h.Ref(),
 		HandoffID: h.ID,
@@ -50,6 +52,8 @@ func briefOf(h *handoff.Handoff, s handoff.Standing) Brief {
 		CreatedAt: h.CreatedAt,
 		CheckedAt: h.CheckedAt,
 		Timeline:  h.Timeline,
+
+		AccountName: tx.AccountName(h.Account),
 	}
 }
 

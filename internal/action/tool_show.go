@@ -98,7 +98,7 @@ func (c *call) details(tx *store.Tx, h *handoff.Handoff) (Details, error) {
 		history = append(history, moment(&e))
 	}
 	return Details{
-		Brief:       briefOf(h, standing),
+		Brief:       briefOf(tx, h, standing),
 		Guidance:    guidance(standing),
 		StaleReason: standing.StaleReason,
 		Criteria:    append([]string{}, h.Criteria...),

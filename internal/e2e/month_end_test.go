@@ -118,14 +118,25 @@ func TestPeopleReadAccountsByName(t *testing.T) {
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, Status: 503})
 	shown := map[string]string{
 		"accounts": r.Run("accounts").Stdout,
+		"list":     r.Terminal("list").Wait().Stdout,
+		"show":     r.Terminal("show", "h2").Wait().Stdout,
 		"doctor":   r.Run("doctor").Stdout,
 		"poll":     r.Run("poll").Stdout,
 	}
 	id := r.Text("SELECT account FROM handoffs WHERE ref = 'h2'")
 	for command, text := range shown {
-		if !strings.Contains(text, "scout") || command == "poll" && strings.Contains(text, id) {
+		if !strings.Contains(text, "scout") || command != "accounts" && command != "doctor" && strings.Contains(text, id) {
 			t.Errorf("%s shows:\n%s", command, text)
 		}
 	}
 	mentionsAll(t, shown["doctor"], "environment")
+
+	r.API.ClearFaults()
+	if err := r.Exec("UPDATE handoffs SET poll_at = created_at"); err != nil {
+		t.Fatal(err)
+	}
+	daemon := r.Start("daemon")
+	rig.Eventually(t, "the daemon to name the account", func() bool {
+		return strings.Contains(daemon.Stderr(), "account=scout")
+	})
 }
