@@ -89,7 +89,13 @@ func runRecordCheck(c *call, in *CheckInput) (out Checked, err error) {
 			out.Note = sentences("No delivery is on record yet, so this check does not count. "+
 				"If there has been one, get_handoff_status with refresh says what is left to check.", out.Note)
 		}
-		return c.author().Emit(tx, audit.CheckRecorded, check)
+		if err := c.author().Emit(tx, audit.CheckRecorded, check); err != nil {
+			return err
+		}
+		if err := c.author().AnnounceTurn(tx, h); err != nil {
+			return err
+		}
+		return c.show(tx, h)
 	})
 	return out, err
 }

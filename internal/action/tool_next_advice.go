@@ -77,6 +77,9 @@ func (c *call) advise(tx *store.Tx, concern concern, now null.Time) (NextAction,
 	if err != nil {
 		return NextAction{}, err
 	}
+	if err := c.show(tx, h); err != nil {
+		return NextAction{}, err
+	}
 	a := nextAction(concern, s)
 	if concern.approval != nil && !asksToFile(concern.approval, s) {
 		a.mentionApproval(concern)

@@ -74,6 +74,9 @@ func (c *call) tracking(tx *store.Tx, h *handoff.Handoff) (Tracking, error) {
 	if err != nil {
 		return Tracking{}, err
 	}
+	if err := c.show(tx, h); err != nil {
+		return Tracking{}, err
+	}
 	unread, err := tx.Unread(h.Account)
 	return Tracking{
 		Ref:         h.Ref(),

@@ -2,15 +2,11 @@ package action
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
-	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
-	"handoffd/internal/ledger"
-	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -49,6 +45,7 @@ type Updated struct {
 	Changed  []string `json:"changed" desc:"The fields that this call changed, if any"`
 	Warnings []string `json:"warnings,omitempty" desc:"The fields in which a secret was masked"`
 	Note     string   `json:"note,omitempty"`
+	Unseen   *Unseen  `json:"unseen,omitempty" desc:"News that came after you last looked, and so stays unread"`
 	NextStep string   `json:"next_step,omitempty"`
 }
 
@@ -109,12 +106,12 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 		}
 		isAcknowledged := !h.Unread && !h.AwaitsRefiling(c.now())
 		if in.Acknowledged != nil && *in.Acknowledged != isAcknowledged {
-			note, err := c.setAcknowledged(tx, h, *in.Acknowledged)
-			if err != nil {
+			if err := c.setAcknowledged(tx, h, *in.Acknowledged, &out); err != nil {
 				return err
 			}
-			out.Changed = append(out.Changed, "acknowledged")
-			out.Note = sentences(note, out.Note)
+		}
+		if err := c.author().AnnounceTurn(tx, h); err != nil {
+			return err
 		}
 		out.Listed, err = c.listed(tx, h)
 		if in.Unneeded != nil {
@@ -123,42 +120,4 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 		return err
 	})
 	return out, err
-}
-
-// setAcknowledged returns a note on the news that it marks as read,
-// since some may have come after the caller last looked.
-func (c *call) setAcknowledged(tx *store.Tx, h *handoff.Handoff, acknowledged bool) (note string, err error) {
-	changes := ledger.Changed(audit.Updated, updateDetail{Fields: []string{"acknowledged"}})
-	if acknowledged {
-		changes = ledger.Changed(audit.Acknowledged, nil)
-		events, err := tx.Events(store.EventFilter{Ref: h.Ref(), Changes: true}, historyLength)
-		if err != nil {
-			return "", err
-		}
-		note = markedAsRead(events)
-	}
-	return note, c.author().Edit(tx, h, func(null.Time) []handoff.Change {
-		h.Unread = !acknowledged
-		h.Dismissed = acknowledged && h.State.Unfiled()
-		return changes
-	})
-}
-
-// markedAsRead names the news since the last acknowledgement, if there is any.
-func markedAsRead(newestFirst []audit.Event) string {
-	var news []string
-	for _, e := range newestFirst {
-		if e.Kind == audit.Acknowledged {
-			break
-		}
-		if e.Kind.News() {
-			news = append(news, string(e.Kind))
-		}
-	}
-	if len(news) == 0 {
-		return ""
-	}
-	slices.Reverse(news)
-	return "Marked as read: " + strings.Join(slices.Compact(news), ", ") +
-		". If any of that is new to you, call get_handoff."
 }

@@ -92,6 +92,11 @@ func runWait(c *call, in *WaitInput) (Waited, error) {
 		ref = string(events[len(events)-1].Ref)
 	}
 	err = c.store.Peek(func(tx *store.Tx) error {
+		for _, m := range out.Events {
+			if err := c.showEvent(tx, &audit.Event{Seq: m.Seq, Kind: m.Kind, Ref: m.Ref}); err != nil {
+				return err
+			}
+		}
 		h, err := tx.Handoff(handoff.ParseRef(ref))
 		if h == nil {
 			return err
