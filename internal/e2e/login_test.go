@@ -136,13 +136,13 @@ func TestDaemonPicksUpALoginAndStopsCleanly(t *testing.T) {
 
 func TestSetupWritesAServerThatStartsAndNoKey(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t)
+	r := rig.New(t).With("PATH=" + t.TempDir())
 	for _, args := range [][]string{{"setup", "claude-code"}, {"setup", "Codex"}, {"service", "install", "--print"}} {
 		if out := r.Run(args...).OK(); !strings.Contains(out.Stdout, filepath.Base(rig.Binary(t))) || strings.Contains(out.Stdout, r.Agent.Key) {
 			t.Errorf("%v:\n%s", args, out.Stdout)
 		}
 	}
-	for _, args := range []string{"setup", "setup emacs", "setup codex --write", "setup cursor --file x", "service"} {
+	for _, args := range []string{"setup", "setup emacs", "setup cursor --file x", "service"} {
 		r.Run(strings.Fields(args)...).Exits(2)
 	}
 

@@ -4,58 +4,108 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/natefinch/atomic"
 )
 
-// A change is an edit of one file that has not been saved yet.
-type change struct {
-	path          string
-	before, after []byte
+const bom = "\ufeff"
+
+// A file is a host's file as it was read, with the edits made since.
+type file struct {
+	document
+	path   string
+	exists bool
+	before []byte
 }
 
-// prepare applies edit to the JSON file at path, which need not exist.
-func prepare(path string, edit func(*document)) (change, error) {
-	before, err := os.ReadFile(path)
+// load reads the file at path, which need not exist.
+func load(path string) (*file, error) {
+	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return change{}, err
-	}
-	after, err := apply(before, edit)
-	if err != nil {
-		return change{}, fmt.Errorf("cannot edit %s: %w; nothing was changed", path, err)
-	}
-	return change{path: path, before: before, after: after}, nil
-}
-
-func apply(data []byte, edit func(*document)) ([]byte, error) {
-	d, err := parse(data)
-	if err != nil {
 		return nil, err
 	}
-	edit(d)
-	return d.bytes(), d.err
+	f := &file{path: path, exists: err == nil, before: data}
+	f.document, err = parse(bytes.TrimPrefix(bytes.Clone(data), []byte(bom)), isTOML(path))
+	if err != nil {
+		return nil, f.cannotEdit(err)
+	}
+	return f, nil
 }
 
-// save replaces the file atomically, keeping its mode; a new one is private.
-func (c change) save(report io.Writer) error {
-	if bytes.Equal(c.before, c.after) {
-		fmt.Fprintf(report, "%s is already up to date.\n", c.path)
-		return nil
-	}
-	target := followLinks(c.path)
-	err := os.MkdirAll(filepath.Dir(target), 0o700)
-	if err == nil {
-		err = atomic.WriteFile(target, bytes.NewReader(c.after))
-	}
+func isTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
+
+func (f *file) cannotEdit(err error) error { return fmt.Errorf("cannot edit %s: %w", f.path, err) }
+
+// edited returns what the file should now hold, and whether that is new.
+func (f *file) edited() (data []byte, changed bool, err error) {
+	data, err = f.bytes()
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", c.path, err)
+		return nil, false, f.cannotEdit(err)
 	}
-	fmt.Fprintf(report, "Updated %s. Restart the host to use it.\n", c.path)
+	if bytes.HasPrefix(f.before, []byte(bom)) {
+		data = append([]byte(bom), data...)
+	}
+	return data, !bytes.Equal(data, f.before), nil
+}
+
+func (f *file) save() error {
+	data, changed, err := f.edited()
+	if err != nil || !changed {
+		return err
+	}
+	return writeFile(f.path, data)
+}
+
+// isBlank reports whether the file would hold no setting and no comment.
+func (f *file) isBlank() bool {
+	data, err := f.bytes()
+	return err == nil && strings.Trim(string(data), "{}"+space) == ""
+}
+
+// writeFile replaces a file atomically, keeping its mode, its owner and the links to it. A new one is private.
+func writeFile(path string, data []byte) error {
+	if err := replace(followLinks(path), data); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
 	return nil
+}
+
+func replace(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	temporary, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temporary.Name()) }() // it may hold a key
+	if err := fill(temporary, data, path); err != nil {
+		_ = temporary.Close()
+		return err
+	}
+	if err := temporary.Close(); err != nil {
+		return err
+	}
+	return atomic.ReplaceFile(temporary.Name(), path)
+}
+
+func fill(temporary *os.File, data []byte, original string) error {
+	if info, err := os.Stat(original); err == nil {
+		if err := copyOwner(temporary, info); err != nil {
+			return err
+		}
+		if err := temporary.Chmod(info.Mode()); err != nil {
+			return err
+		}
+	}
+	if _, err := temporary.Write(data); err != nil {
+		return err
+	}
+	return temporary.Sync()
 }
 
 // followLinks returns the file that path leads to, even if that does not exist
@@ -69,4 +119,9 @@ func followLinks(path string) string {
 		target = filepath.Join(dir, target)
 	}
 	return followLinks(target)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

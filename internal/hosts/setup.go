@@ -1,26 +1,23 @@
 package hosts
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
-	"github.com/tailscale/hujson"
+	"handoffd/internal/config"
 )
 
-// Options are the arguments of the setup command.
+// Options are the arguments of the setup command, and what it works with.
 type Options struct {
-	Host       string // one of Names, in any letter case
+	Host       string // one of Names, in any letter case; empty for all hosts and the service
+	File       string // edit only this file of Host
+	Project    string // make the entry for this folder only
 	Executable string // from the function Executable
-	Home       string // handoffd's home; left out of the configuration if empty or the default
-	Agent      string // the identity to use, if any
-	Write      bool   // edit the host's files instead of printing
-	File       string // with Write: edit only this file
+	Settings   *config.Settings
+	Keys       Keys
 }
 
 // UsageError reports options that make no sense, as opposed to a failure.
@@ -28,111 +25,76 @@ type UsageError string
 
 func (e UsageError) Error() string { return string(e) }
 
-// Setup prints a host's configuration, or merges it into the host's files.
-// Only text to be pasted goes to stdout. If any file cannot be understood, none
-// is changed.
-func Setup(o Options, stdout, stderr io.Writer) error {
-	h, err := lookup(o.Host)
+// A Setup is one run of the setup command.
+type Setup struct {
+	Options
+	goos   string
+	hosts  []host // the one that was named, or all
+	record *record
+}
+
+// New checks the options, and reads the record of earlier runs.
+func New(o Options) (*Setup, error) {
+	s := &Setup{Options: o, goos: runtime.GOOS, hosts: all()}
+	if o.Host == "" && (o.File != "" || o.Project != "") {
+		return nil, UsageError("--file and --project need a HOST")
+	}
+	if o.File != "" && o.Project != "" {
+		return nil, UsageError("give --file or --project, not both")
+	}
+	if o.Host != "" {
+		h, err := lookup(o.Host)
+		if err != nil {
+			return nil, err
+		}
+		s.hosts = []host{h}
+	}
+	if err := s.settlePaths(); err != nil {
+		return nil, err
+	}
+	var err error
+	s.record, err = readRecord(o.Settings.Home)
+	return s, err
+}
+
+func (s *Setup) settlePaths() (err error) {
+	s.File, err = absolute(s.File)
 	if err != nil {
 		return err
 	}
-	s := server{executable: o.Executable, agent: strings.TrimSpace(o.Agent), home: o.Home}
-	userHome, _ := os.UserHomeDir()
-	if filepath.Clean(s.home) == filepath.Join(userHome, ".handoffd") {
-		s.home = ""
+	h := s.hosts[0]
+	if s.File != "" && isTOML(s.File) != isTOML(h.file) {
+		return UsageError("--file must be a " + filepath.Ext(h.file) + " file for " + h.name)
 	}
-	if rest, ok := strings.CutPrefix(o.File, "~/"); ok && userHome != "" {
-		o.File = filepath.Join(userHome, rest) // shells leave --file=~/x alone
-	}
-	switch {
-	case o.File != "" && !o.Write:
-		return UsageError("--file needs --write")
-	case o.Write && h.toml:
-		return UsageError(fmt.Sprintf("--write edits JSON only; leave it out and paste the output into %s", h.file))
-	case o.Write:
-		err = s.write(h, o.File, stdout, stderr)
-	default:
-		err = s.print(h, stdout, stderr)
-	}
-	if err == nil {
-		notePredecessor(h, cmp.Or(o.File, h.file), stderr)
-	}
-	return err
-}
-
-func (s server) print(h host, stdout, stderr io.Writer) error {
-	fmt.Fprintf(stderr, "Add this to %s:\n", h.file)
-	if h.toml {
-		_, err := io.WriteString(stdout, s.toml(h))
-		return err
-	}
-	if err := printJSON(stdout, func(d *document) { s.addTo(d, h) }); err != nil {
-		return err
-	}
-	return s.printHook(h, stdout, stderr)
-}
-
-func (s server) printHook(h host, stdout, stderr io.Writer) error {
-	if h.hookFile == "" {
+	if s.Project == "" {
 		return nil
 	}
-	fmt.Fprintf(stderr, "To begin each session with what needs attention, add this to %s:\n", h.hookFile)
-	return printJSON(stdout, s.addHookTo)
-}
-
-func printJSON(w io.Writer, edit func(*document)) error {
-	text, err := apply(nil, edit)
-	if err == nil {
-		_, err = w.Write(text)
+	if h.projectFile == "" {
+		return UsageError(h.name + " has no entries for one project")
 	}
+	s.Project, err = absolute(s.Project)
+	if err != nil {
+		return err
+	}
+	s.Project, err = filepath.EvalSymlinks(s.Project) // as the host will see it
 	return err
 }
 
-func (s server) write(h host, only string, stdout, stderr io.Writer) error {
-	if only == "" && !filepath.IsAbs(h.file) {
-		return errors.New("cannot tell where the host's configuration is; set HOME, or name it with --file")
+func absolute(path string) (string, error) {
+	if path == "" {
+		return "", nil
 	}
-	servers, err := prepare(cmp.Or(only, h.file), func(d *document) { s = s.addTo(d, h) })
-	if err != nil {
-		return err
+	rest, inHome := strings.CutPrefix(path, "~/") // shells leave --file=~/x alone
+	if !inHome {
+		return filepath.Abs(path)
 	}
-	if only != "" || h.hookFile == "" {
-		if err := servers.save(stderr); err != nil {
-			return err
-		}
-		return s.printHook(h, stdout, stderr)
-	}
-	hooks, err := prepare(h.hookFile, s.addHookTo)
-	if err != nil {
-		return err
-	}
-	if err := servers.save(stderr); err != nil {
-		return err
-	}
-	return hooks.save(stderr)
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, rest), err
 }
 
-// notePredecessor points out a connexagents-mcp server in the file, if it can.
-func notePredecessor(h host, path string, stderr io.Writer) {
-	const predecessor = "connexagents-mcp"
-	data, _ := os.ReadFile(path)
-	if d, err := parse(data); err == nil {
-		data = serverLists(d.tree, h.servers)
-	}
-	if bytes.Contains(data, []byte(predecessor)) {
-		fmt.Fprintf(stderr, "%s also lists %s. handoffd has the same tools, and cannot track needs filed there: "+
-			"remove that entry once \"handoffd login\" has your key.\n", path, predecessor)
-	}
-}
+var errNoHome = errors.New("cannot tell where the host's configuration is; set HOME, or name it with --file")
 
-// serverLists returns the text of every server list, without comments. Claude
-// Code keeps one for each project too.
-func serverLists(tree hujson.Value, key string) (text []byte) {
-	tree.Minimize()
-	for v := range tree.All() {
-		if list := v.Find("/" + key); list != nil {
-			text = append(text, list.Pack()...)
-		}
-	}
-	return text
+func defaultHome() string {
+	home, _ := os.UserHomeDir()
+	return filepath.Join(home, ".handoffd")
 }

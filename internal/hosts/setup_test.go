@@ -1,9 +1,10 @@
 package hosts
 
 import (
+	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,12 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/BurntSushi/toml"
-	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
-	"pgregory.net/rapid"
 
-	"handoffd/internal/testkit/property"
+	"handoffd/internal/config"
 	"handoffd/internal/testkit/testenv"
 )
 
@@ -28,7 +26,10 @@ func scratchHome(t *testing.T) string {
 	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA"} {
 		t.Setenv(name, home)
 	}
-	for _, name := range []string{"XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"} {
+	for _, name := range append([]string{
+		"XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "LOCALAPPDATA",
+		"CONNEXAGENTS_HOME", "PATH", homeVar, urlVar, keyVar,
+	}, config.OverridingVariables...) {
 		t.Setenv(name, "")
 	}
 	return home
@@ -55,15 +56,56 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func setup(t *testing.T, o Options) (stdout, stderr string) {
-	t.Helper()
-	if o.Executable == "" {
-		o.Executable = binary
-	}
-	var out, notes strings.Builder
-	must(t, Setup(o, &out, &notes))
-	return out.String(), notes.String()
+// A run is one use of the setup command.
+type run struct {
+	Options
+	Home, Agent string
+	goos        string
 }
+
+func (r run) open() (*Setup, error) {
+	r.Executable = cmp.Or(r.Executable, binary)
+	settings, err := config.Defaults(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	settings.Home = cmp.Or(r.Home, settings.Home)
+	settings.Agent = r.Agent
+	r.Settings = settings
+	s, err := New(r.Options)
+	if err == nil {
+		s.goos = cmp.Or(r.goos, s.goos)
+	}
+	return s, err
+}
+
+func (r run) write(t *testing.T) error {
+	s, err := r.open()
+	if err != nil {
+		return err
+	}
+	plan, err := s.Plan()
+	if err != nil {
+		return err
+	}
+	return plan.Apply(t.Context(), func(Step) {})
+}
+
+func (r run) print(t *testing.T) string {
+	s, err := r.open()
+	must(t, err)
+	var out strings.Builder
+	must(t, s.Print(&out, io.Discard))
+	return out.String()
+}
+
+func (r run) remove(t *testing.T) {
+	s, err := r.open()
+	must(t, err)
+	must(t, s.Removal().Apply(t.Context(), func(Step) {}))
+}
+
+func on(host string) run { return run{Options: Options{Host: host}} }
 
 func wantJSON(t *testing.T, text, path, want string) {
 	t.Helper()
@@ -78,169 +120,6 @@ func posixOnly(t *testing.T) {
 	}
 }
 
-func TestEachHostGetsItsFormatInItsFile(t *testing.T) {
-	home := scratchHome(t)
-	config, _ := os.UserConfigDir()
-	key := "cxa_" + rand.Text()
-	t.Setenv("CONNEXAGENTS_TOKEN", key)
-	const entry = `"command":"/opt/bin/handoffd","args":["mcp"]}}}`
-	for name, want := range map[string][2]string{
-		"Claude-Code":     {home + "/.claude.json", `{"mcpServers":{"handoffd":{"type":"stdio",` + entry},
-		"claude desktop ": {config + "/Claude/claude_desktop_config.json", `{"mcpServers":{"handoffd":{` + entry},
-		"CURSOR":          {home + "/.cursor/mcp.json", `{"mcpServers":{"handoffd":{"type":"stdio",` + entry},
-		"VS Code":         {config + "/Code/User/mcp.json", `{"servers":{"handoffd":{"type":"stdio",` + entry},
-		"gemini":          {home + "/.gemini/settings.json", `{"mcpServers":{"handoffd":{` + entry},
-	} {
-		o := Options{Host: name, Home: filepath.Join(home, ".handoffd")}
-		printed, _ := setup(t, o)
-		if _, err := os.Stat(want[0]); err == nil {
-			t.Errorf("%s: printing wrote a file", name)
-		}
-		o.Write = true
-		setup(t, o)
-		written := read(t, want[0])
-		wantJSON(t, written, "@this", want[1])
-		if name == "Claude-Code" {
-			written += read(t, home+"/.claude/settings.json")
-		}
-		if printed != written || strings.Contains(printed, key) {
-			t.Errorf("%s: printed\n%swrote\n%s", name, printed, written)
-		}
-	}
-}
-
-func TestCodexTableCanBeAppended(t *testing.T) {
-	home := scratchHome(t)
-	const existing = "[mcp_servers]\n[mcp_servers.old]\nargs = [\"connexagents-mcp\"]\n"
-	put(t, home+"/.codex/config.toml", existing)
-	o := Options{Host: "codex", Executable: `C:\Ann's "é"\handoffd.exe`, Home: `D:\h`, Agent: "ann"}
-	printed, notes := setup(t, o)
-	var config struct {
-		Servers map[string]struct {
-			Command string
-			Args    []string
-			Env     map[string]string
-		} `toml:"mcp_servers"`
-	}
-	must(t, toml.Unmarshal([]byte(existing+printed), &config))
-	got := config.Servers["handoffd"]
-	if got.Command != o.Executable || strings.Join(got.Args, " ") != "mcp --agent ann" || got.Env[homeVar] != o.Home {
-		t.Errorf("got %+v", got)
-	}
-	if !strings.Contains(notes, "connexagents-mcp") {
-		t.Errorf("no word of the old server in %q", notes)
-	}
-}
-
-func TestMergeKeepsEverythingElse(t *testing.T) {
-	const before = `// mine
-{
-	"z": 12345678901234567890123, "a": "\u00e9",
-	"mcpServers": {
-		"old": {"command": "npx", "args": ["connexagents-mcp"]} // the old one
-	},
-}
-`
-	after := strings.Replace(before, "} // the old one\n", `}, // the old one
-		"handoffd": {
-			"command": "/opt/bin/handoffd",
-			"args": ["mcp"]
-		}
-`, 1)
-	windows := func(text string) string { return bom + strings.ReplaceAll(text, "\n", "\r\n") }
-	for before, after := range map[string]string{before: after, windows(before): windows(after)} {
-		o := Options{Host: "gemini", Write: true, File: put(t, scratchHome(t)+"/s.json", before)}
-		if _, notes := setup(t, o); !strings.Contains(notes, "connexagents-mcp") {
-			t.Errorf("no word of the old server in %q", notes)
-		}
-		first, _ := os.Stat(o.File)
-		setup(t, o)
-		second, _ := os.Stat(o.File)
-		if got := read(t, o.File); got != after || !os.SameFile(first, second) {
-			t.Errorf("rewritten, or got\n%q, want\n%q", got, after)
-		}
-	}
-}
-
-func TestMergeOnlyInsertsWhateverTheLayout(t *testing.T) {
-	gap := rapid.SampledFrom([]string{"", " ", "\n", "\r\n\t", "/* , */", " // }\n"})
-	property.Check(t, func(t *rapid.T) {
-		var layout strings.Builder
-		for token := range strings.FieldsSeq(rapid.SampledFrom([]string{
-			`{ }`, `{ "a" : 1e999 , }`, `{ "servers" : { } , "b" : [ 1 , ] }`, `{ "servers" : { } , "servers" : { "x" : { } } }`,
-		}).Draw(t, "tokens")) {
-			layout.WriteString(token + gap.Draw(t, "gap"))
-		}
-		before := layout.String()
-		edit := func(d *document) { server{executable: binary}.addTo(d, host{servers: "servers"}) }
-		once, err1 := apply([]byte(before), edit)
-		twice, err2 := apply(once, edit)
-		standard, err3 := hujson.Standardize([]byte(string(once)))
-		if err := errors.Join(err1, err2, err3); err != nil || string(once) != string(twice) {
-			t.Fatalf("%v: %q, then %q", err, once, twice)
-		}
-		var config struct {
-			Servers map[string]struct{ Command string }
-		}
-		if json.Unmarshal(standard, &config) != nil || config.Servers["handoffd"].Command != binary {
-			t.Fatalf("no server in %q", once)
-		}
-		for _, kept := range []string{"/* , */", "// }", "1e999", `"x"`, `"b"`} {
-			if strings.Count(before, kept) != strings.Count(string(once), kept) {
-				t.Fatalf("lost %s in %q", kept, once)
-			}
-		}
-	})
-}
-
-func TestExistingEntryAndHookAreUpdatedInPlace(t *testing.T) {
-	home := scratchHome(t)
-	servers := put(t, home+"/.claude.json", `{"mcpServers": {"handoffd": {"command": "/old/handoffd",
-		"args": ["mcp", "--read-only", "--agent=ann"], "env": {"X": "1", "HANDOFFD_HOME": "/h"}, "timeout": 5}}}`)
-	hooks := put(t, home+"/.claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "prompt"},
-		{"command": "date"}, {"command": "'/o ld/handoffd' next"}]}]}}`)
-	setup(t, Options{Host: "claude-code", Write: true})
-	wantJSON(t, read(t, servers), "mcpServers.handoffd",
-		`{"command":"/opt/bin/handoffd","args":["mcp","--read-only","--agent=ann"],"env":{"X":"1","HANDOFFD_HOME":"/h"},"timeout":5,"type":"stdio"}`)
-	wantJSON(t, read(t, hooks), "hooks.SessionStart.#.hooks.#.command", `[["date","HANDOFFD_HOME=/h /opt/bin/handoffd next --agent ann"]]`)
-
-	const custom = `{"hooks": {"SessionStart": [{"hooks": [{"command": "handoffd next | head"}]}]}}`
-	put(t, hooks, custom)
-	setup(t, Options{Host: "claude-code", Write: true, Agent: "bo"})
-	wantJSON(t, read(t, servers), "mcpServers.handoffd.args", `["mcp","--read-only","--agent","bo"]`)
-	if got := read(t, hooks); got != custom {
-		t.Errorf("the user's own hook became %s", got)
-	}
-}
-
-func TestHookSurvivesTheShell(t *testing.T) {
-	posixOnly(t)
-	sh, home := testenv.Program(t, "sh"), scratchHome(t)
-	const odd = "a b's \"$x\" `y` \\ é"
-	program := put(t, filepath.Join(home, odd, "handoffd"), "#!/bin/sh\nprintf '%s|' \"$HANDOFFD_HOME\" \"$@\"")
-	setup(t, Options{Host: "claude-code", Write: true, Executable: program, Home: "/it's old"})
-	setup(t, Options{Host: "claude-code", Write: true, Executable: program, Home: "/" + odd, Agent: odd})
-	settings := read(t, home+"/.claude/settings.json")
-	wantJSON(t, settings, "hooks.SessionStart.#.hooks.#.type", `[["command"]]`)
-	out, err := exec.Command(sh, "-c", gjson.Get(settings, "hooks.SessionStart.0.hooks.0.command").Str).Output()
-	if want := "/" + odd + "|next|--agent|" + odd + "|"; err != nil || string(out) != want {
-		t.Errorf("got %q, %v; want %q", out, err, want)
-	}
-}
-
-func TestNamedFileIsTheOnlyOneWritten(t *testing.T) {
-	for _, blank := range []string{"", " \n", bom, `{"mcpServers": null}`} {
-		home := scratchHome(t)
-		file := put(t, home+"/.mcp.json", blank)
-		printed, _ := setup(t, Options{Host: "claude-code", Write: true, File: "~/.mcp.json"})
-		wantJSON(t, strings.TrimPrefix(read(t, file), bom), "mcpServers.handoffd.args", `["mcp"]`)
-		wantJSON(t, printed, "hooks.SessionStart.0.hooks.0.command", `"/opt/bin/handoffd next"`)
-		if entries, _ := os.ReadDir(home); len(entries) != 1 {
-			t.Errorf("home holds %v", entries)
-		}
-	}
-}
-
 func TestLinksAndModesAreKept(t *testing.T) {
 	posixOnly(t)
 	home := scratchHome(t)
@@ -248,7 +127,7 @@ func TestLinksAndModesAreKept(t *testing.T) {
 	for name, mode := range map[string]os.FileMode{"old.json": 0o640, "dangling.json": 0o600} {
 		link, target := filepath.Join(home, name), filepath.Join(home, "dotfiles", name)
 		must(t, os.Symlink("dotfiles/"+name, link))
-		setup(t, Options{Host: "cursor", Write: true, File: link})
+		must(t, run{Options: Options{Host: "cursor", File: link}}.write(t))
 		wantJSON(t, read(t, target), "mcpServers.handoffd.args", `["mcp"]`)
 		if info, _ := os.Stat(target); info.Mode() != mode || !sameFile(link, target) {
 			t.Errorf("%s: mode %v, or no longer a link", name, info.Mode())
@@ -273,26 +152,12 @@ func TestFileNotUnderstoodStopsAllWriting(t *testing.T) {
 		put(t, home+hooks, "{}")
 		put(t, home+c.file, c.text)
 		before := read(t, home+servers) + read(t, home+hooks)
-		err := Setup(Options{Host: "claude-code", Write: true, Executable: binary}, t.Output(), t.Output())
+		err := on("claude-code").write(t)
 		if err == nil || !strings.Contains(err.Error(), c.cause) || strings.Contains(err.Error(), key) {
 			t.Errorf("%q: got %v, want %q", c.text, err, c.cause)
 		}
 		if read(t, home+servers)+read(t, home+hooks) != before {
 			t.Errorf("%q: a file changed", c.text)
-		}
-	}
-}
-
-func TestSenselessOptionsAreUsageErrors(t *testing.T) {
-	scratchHome(t)
-	for cause, o := range map[string]Options{
-		"claude-code, claude-desktop": {Host: "claude"},
-		"needs --write":               {Host: "cursor", File: "x"},
-		"config.toml":                 {Host: "codex", Write: true},
-	} {
-		usage, _ := errors.AsType[UsageError](Setup(o, t.Output(), t.Output()))
-		if !strings.Contains(usage.Error(), cause) {
-			t.Errorf("%+v: got %q, want %q", o, usage, cause)
 		}
 	}
 }
@@ -316,6 +181,192 @@ func TestStablePathPrefersLinksAndRefusesGoRun(t *testing.T) {
 	for _, temporary := range []string{"/tmp/go-build123/b001/exe/handoffd", "/cache/ab/" + strings.Repeat("ab", 32) + "-d/handoffd"} {
 		if _, err := stablePath(temporary, temporary, ""); err == nil || !strings.Contains(err.Error(), "go install") {
 			t.Errorf("%s: got %v", temporary, err)
+		}
+	}
+}
+
+func TestEachHostGetsItsFormatInItsFile(t *testing.T) {
+	home := scratchHome(t)
+	dir, _ := os.UserConfigDir()
+	const entry = `"command":"/opt/bin/handoffd","args":["mcp"]}}}`
+	const plain = `{"mcpServers":{"handoffd":{` + entry
+	const typed = `{"mcpServers":{"handoffd":{"type":"stdio",` + entry
+	for _, c := range []struct{ host, file, want string }{
+		{"Claude-Code", home + "/.claude.json", typed},
+		{"claude desktop ", dir + "/Claude/claude_desktop_config.json", plain},
+		{"CURSOR", home + "/.cursor/mcp.json", typed},
+		{"VS Code", dir + "/Code/User/mcp.json", `{"servers":{"handoffd":{"type":"stdio",` + entry},
+		{"copilot", home + "/.copilot/mcp-config.json", typed},
+		{"opencode", home + "/.config/opencode/opencode.json",
+			`{"mcp":{"handoffd":{"type":"local","command":["/opt/bin/handoffd","mcp"]}}}`},
+	} {
+		printed := on(c.host).print(t)
+		if exists(c.file) {
+			t.Errorf("%s: printing wrote a file", c.host)
+		}
+		must(t, on(c.host).write(t))
+		wantJSON(t, read(t, c.file), "@this", c.want)
+		if !strings.HasPrefix(printed, read(t, c.file)) {
+			t.Errorf("%s: printed\n%swrote\n%s", c.host, printed, read(t, c.file))
+		}
+		on(c.host).remove(t)
+		if exists(c.file) {
+			t.Errorf("%s: the file that setup made is left with %s", c.host, read(t, c.file))
+		}
+	}
+}
+
+func TestMergeKeepsEverythingElseAndIsUndoneToTheByte(t *testing.T) {
+	const json = `// mine
+{
+	"z": 12345678901234567890123, "a": "\u00e9",
+	"mcpServers": {
+		"other": {"command": "npx", "args": ["other-mcp"]} // the other one
+	},
+}
+`
+	const toml = "# mine\nmodel = 'x' # why\n\n[mcp_servers.other]\nargs = [\n  'a', # first\n]\n"
+	windows := func(text string) string { return bom + strings.ReplaceAll(text, "\n", "\r\n") }
+	for _, c := range []struct{ host, file, before, after string }{
+		{"cursor", "/.cursor/mcp.json", json, strings.Replace(json, "} // the other one\n", `}, // the other one
+		"handoffd": {
+			"type": "stdio",
+			"command": "/opt/bin/handoffd",
+			"args": ["mcp"]
+		}
+`, 1)},
+		{"codex", "/.codex/config.toml", toml,
+			toml + "\n[mcp_servers.handoffd]\ncommand = \"/opt/bin/handoffd\"\nargs = [\"mcp\"]\n"},
+	} {
+		for before, after := range map[string]string{c.before: c.after, windows(c.before): windows(c.after)} {
+			file := put(t, scratchHome(t)+c.file, before)
+			must(t, on(c.host).write(t))
+			first, _ := os.Stat(file)
+			must(t, on(c.host).write(t))
+			second, _ := os.Stat(file)
+			if got := read(t, file); got != after || !os.SameFile(first, second) {
+				t.Errorf("rewritten, or got\n%q, want\n%q", got, after)
+			}
+			on(c.host).remove(t)
+			if got := read(t, file); got != before {
+				t.Errorf("removing left\n%q, want\n%q", got, before)
+			}
+		}
+	}
+}
+
+func TestExistingEntryAndHookAreUpdatedInPlace(t *testing.T) {
+	home := scratchHome(t)
+	servers := put(t, home+"/.claude.json", `{"mcpServers": {"handoffd": {"command": "/old/handoffd",
+		"args": ["mcp", "--read-only", "--agent=ann"], "env": {"X": "1", "HANDOFFD_HOME": "/h"}, "timeout": 5}}}`)
+	hooks := put(t, home+"/.claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "prompt"},
+		{"command": "date"}, {"command": "HANDOFFD_HOME=/h '/o ld/handoffd' next --agent ann"}]}]}}`)
+	must(t, on("claude-code").write(t))
+	wantJSON(t, read(t, servers), "mcpServers.handoffd", `{"command":"/opt/bin/handoffd",`+
+		`"args":["mcp","--read-only","--agent=ann"],"env":{"X":"1","HANDOFFD_HOME":"/h"},"timeout":5}`)
+	wantJSON(t, read(t, hooks), "hooks.SessionStart.#.hooks.#.command",
+		`[["date","/opt/bin/handoffd brief --format text --agent ann --env HANDOFFD_HOME=/h"]]`)
+
+	const custom = `{"hooks": {"SessionStart": [{"hooks": [{"command": "handoffd next | head"}]}]}}`
+	put(t, hooks, custom)
+	must(t, on("claude-code").write(t))
+	on("claude-code").remove(t)
+	wantJSON(t, read(t, hooks), "hooks.SessionStart.#.hooks.#.command", `[["handoffd next | head"]]`)
+}
+
+func TestHookSurvivesTheShell(t *testing.T) {
+	posixOnly(t)
+	sh := testenv.Program(t, "sh")
+	home := scratchHome(t)
+	const odd = "a b's \"$x\" `y` \\ é"
+	r := on("codex")
+	r.Executable = put(t, filepath.Join(home, odd, "handoffd"), "#!/bin/sh\nprintf '%s|' \"$@\"")
+	r.Home = home + "/it's old"
+	must(t, r.write(t))
+	r.Home = home + "/" + odd
+	r.Agent = odd
+	must(t, r.write(t))
+	hooks := read(t, home+"/.codex/hooks.json")
+	wantJSON(t, hooks, "hooks.SessionStart.#.hooks.#.type", `[["command"]]`)
+	out, err := exec.Command(sh, "-c", gjson.Get(hooks, "hooks.SessionStart.0.hooks.0.command").Str).Output()
+	want := "brief|--format|text|--agent|" + odd + "|--env|HANDOFFD_HOME=" + r.Home + "|"
+	if err != nil || string(out) != want {
+		t.Errorf("got %q, %v; want %q", out, err, want)
+	}
+}
+
+func TestHooksOnWindowsNeedNoPOSIXShell(t *testing.T) {
+	home := scratchHome(t)
+	const program = "C:/Ann's tools/handoffd.exe"
+	const line = `"& 'C:/Ann''s tools/handoffd.exe' brief --format `
+	for _, c := range []struct{ host, file, path, want string }{
+		{"claude-code", "/.claude/settings.json", "hooks.SessionStart.#.hooks",
+			`[[{"type":"command","command":"` + program + `","args":["brief","--format","text"]}]]`},
+		{"gemini", "/.gemini/settings.json", "hooks.SessionStart.#.hooks.#.command", "[[" + line + `gemini"]]`},
+		{"copilot", "/.copilot/hooks/handoffd.json", "hooks.sessionStart.#.powershell", "[" + line + `copilot"]`},
+	} {
+		r := run{Options: Options{Host: c.host, Executable: program}, goos: "windows"}
+		must(t, r.write(t))
+		must(t, r.write(t))
+		wantJSON(t, read(t, home+c.file), c.path, c.want)
+		r.remove(t)
+		if exists(home + c.file) {
+			t.Errorf("%s is left with %s", c.file, read(t, home+c.file))
+		}
+	}
+}
+
+func TestClaudeDesktopsPackagedFolderComesFirstOnWindows(t *testing.T) {
+	local := t.TempDir()
+	t.Setenv("LOCALAPPDATA", local)
+	if got := claudeDesktopFolder("windows", "roaming"); got != filepath.Join("roaming", "Claude") {
+		t.Errorf("with no package: %s", got)
+	}
+	packaged := filepath.Join(local, "Packages", "Claude_abc123")
+	must(t, os.MkdirAll(packaged, 0o700))
+	want := filepath.Join(packaged, "LocalCache", "Roaming", "Claude")
+	if got := claudeDesktopFolder("windows", "roaming"); got != want {
+		t.Errorf("with a package: %s", got)
+	}
+}
+
+func TestNamedFileIsTheOnlyOneWritten(t *testing.T) {
+	for _, blank := range []string{"", " \n", bom, `{"mcpServers": null}`} {
+		home := scratchHome(t)
+		file := put(t, home+"/.mcp.json", blank)
+		must(t, run{Options: Options{Host: "claude-code", File: "~/.mcp.json"}}.write(t))
+		wantJSON(t, strings.TrimPrefix(read(t, file), bom), "mcpServers.handoffd.args", `["mcp"]`)
+		if exists(home+"/.claude") || exists(home+"/.claude.json") {
+			t.Error("the host's own files were written")
+		}
+	}
+}
+
+func TestHandoffdsOwnPluginIsNotDoubled(t *testing.T) {
+	home := scratchHome(t)
+	const claude = `{"enabledPlugins": {"handoffd@handoffd": true}}`
+	const codex = "[plugins.\"handoffd@handoffd\"]\nenabled = true\n"
+	put(t, home+"/.claude/settings.json", claude)
+	put(t, home+"/.codex/config.toml", codex)
+	must(t, on("claude-code").write(t))
+	must(t, on("codex").write(t))
+	unchanged := read(t, home+"/.claude/settings.json") == claude && read(t, home+"/.codex/config.toml") == codex
+	if !unchanged || exists(home+"/.claude.json") || exists(home+"/.codex/hooks.json") {
+		t.Error("an entry or a hook was added")
+	}
+}
+
+func TestSenselessOptionsAreUsageErrors(t *testing.T) {
+	scratchHome(t)
+	for cause, o := range map[string]Options{
+		"claude-code, claude-desktop": {Host: "claude"},
+		"need a HOST":                 {File: "x"},
+		".toml":                       {Host: "codex", File: "x.json"},
+		"one project":                 {Host: "claude-desktop", Project: "."},
+	} {
+		usage, _ := errors.AsType[UsageError](run{Options: o}.write(t))
+		if !strings.Contains(usage.Error(), cause) {
+			t.Errorf("%+v: got %q, want %q", o, usage, cause)
 		}
 	}
 }

@@ -1,0 +1,223 @@
+package hosts
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"handoffd/internal/config"
+	"handoffd/internal/mask"
+)
+
+const (
+	serverName = "handoffd"
+	oldClient  = "connexagents-mcp"
+
+	homeVar    = "HANDOFFD_HOME"
+	agentVar   = "HANDOFFD_AGENT"
+	urlVar     = "CONNEXAGENTS_API_URL"
+	keyVar     = "CONNEXAGENTS_TOKEN"
+	agentIDVar = "CONNEXAGENTS_AGENT_ID"
+	// pluginKeyVar comes before keyVar.
+	pluginKeyVar = "CLAUDE_PLUGIN_OPTION_TOKEN"
+)
+
+// A program is what an entry runs.
+type program int
+
+const (
+	runsOther program = iota
+	runsHandoffd
+	runsOldClient
+	runsWrappedHandoffd // through a shell, a container or a secret manager
+	runsWrappedOldClient
+)
+
+// An entry is one server in a host's list.
+type entry struct {
+	list place
+	name string
+	raw  json.RawMessage
+	argv []string
+	env  map[string]json.RawMessage
+	runs program
+
+	key config.Identity // the entry's own, if it can be saved; set by readKey
+}
+
+func (e entry) path() []string { return under(e.list.path, e.name) }
+
+func (e entry) String() string {
+	if e.list.project != "" {
+		return fmt.Sprintf("%q for %s in %s", e.name, e.list.project, e.list.file)
+	}
+	return fmt.Sprintf("%q in %s", e.name, e.list.file)
+}
+
+func namesAt(d document, path []string) []string {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(d.get(path), &members) // an edit reports a value of the wrong type
+	return slices.Sorted(maps.Keys(members))
+}
+
+// readEntries returns the list's entries that run handoffd or connexagents-mcp.
+func readEntries(f *file, h host, list place) ([]entry, error) {
+	var entries []entry
+	for _, name := range namesAt(f, list.path) {
+		e, err := readEntry(f, h, list, name)
+		if err != nil && (name == serverName || strings.Contains(string(e.raw), oldClient)) {
+			return nil, f.cannotEdit(err)
+		}
+		if e.runs != runsOther {
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
+
+func readEntry(d document, h host, list place, name string) (entry, error) {
+	e := entry{list: list, name: name}
+	e.raw = d.get(e.path())
+	var members map[string]json.RawMessage
+	if e.raw != nil && json.Unmarshal(e.raw, &members) != nil {
+		return e, fmt.Errorf("%q should be an object", name)
+	}
+	var command string
+	if !h.oneCommand && !decodeMember(members, "command", &command) {
+		return e, fmt.Errorf(`"command" should be a string in %q`, name)
+	}
+	if !decodeMember(members, h.argsKey(), &e.argv) {
+		return e, fmt.Errorf("%q should be an array of strings in %q", h.argsKey(), name)
+	}
+	if !decodeMember(members, h.envKey(), &e.env) {
+		return e, fmt.Errorf("%q should be an object in %q", h.envKey(), name)
+	}
+	if command != "" {
+		e.argv = slices.Insert(e.argv, 0, command)
+	}
+	e.runs = programOf(name, e.argv)
+	return e, nil
+}
+
+func decodeMember[T any](members map[string]json.RawMessage, name string, into *T) (ok bool) {
+	return members[name] == nil || json.Unmarshal(members[name], into) == nil
+}
+
+func (h host) argsKey() string {
+	if h.oneCommand {
+		return "command"
+	}
+	return "args"
+}
+
+func (h host) envKey() string {
+	if h.oneCommand {
+		return "environment"
+	}
+	return "env"
+}
+
+var (
+	// A name counts as a whole word, or as a folder of the script that is run.
+	namesOldClient = regexp.MustCompile(`(^|[\s/=:"'])` + oldClient + `(@\S+|\.\w+|/\S+\.[cm]?[jt]s)?($|[\s"'#])`)
+	wrapsHandoffd  = regexp.MustCompile(`(^|[\s/])` + serverName + `(\.exe)?["']? mcp\b`)
+	launchers      = []string{
+		oldClient, "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "node", "deno", "cmd",
+	}
+)
+
+func programOf(name string, argv []string) program {
+	if len(argv) == 0 {
+		return runsOther
+	}
+	line := strings.ReplaceAll(strings.Join(argv, " "), `\`, "/")
+	command := strings.ToLower(path.Base(strings.ReplaceAll(argv[0], `\`, "/")))
+	command = strings.TrimSuffix(command, path.Ext(command))
+	renamed := len(argv) > 1 && argv[1] == "mcp" && (name == serverName || strings.HasPrefix(command, serverName))
+	switch {
+	case command == serverName || renamed:
+		return runsHandoffd
+	case wrapsHandoffd.MatchString(line):
+		return runsWrappedHandoffd
+	case !namesOldClient.MatchString(line):
+		return runsOther
+	case slices.Contains(launchers, command) && !mayCarrySettings(argv[1:]):
+		return runsOldClient
+	}
+	return runsWrappedOldClient
+}
+
+// mayCarrySettings reports whether replacing the arguments could lose a key, or put a secret in the record.
+func mayCarrySettings(args []string) bool {
+	line := strings.Join(args, " ")
+	return strings.Contains(line, "CONNEXAGENTS_") || strings.Contains(line, "--env") || mask.New().Text(line) != line
+}
+
+// literal returns a variable as the file has it.
+func (e entry) literal(variable string) string {
+	var text string
+	_ = json.Unmarshal(e.env[variable], &text) // hosts take only strings
+	return text
+}
+
+// reference matches the ways in which hosts name a variable: ${A}, ${env:A}, ${A:-default}, {env:A} and $A.
+var reference = regexp.MustCompile(`\$\{(?:env:)?(\w+)(:-[^}]*)?\}|\{env:(\w+)\}|^\$(\w+)$`)
+
+// value returns a variable as the host would pass it on, were it started from this shell.
+func (e entry) value(variable string) (text string, known bool) {
+	known = true
+	text = reference.ReplaceAllStringFunc(e.literal(variable), func(match string) string {
+		parts := reference.FindStringSubmatch(match)
+		if value := os.Getenv(parts[1] + parts[3] + parts[4]); value != "" {
+			return value
+		}
+		fallback, hasDefault := strings.CutPrefix(parts[2], ":-")
+		known = known && hasDefault
+		return fallback
+	})
+	onlyHostKnows := strings.Contains(text, "{") // such as ${input:key} and {file:path}
+	return strings.TrimSpace(text), known && !onlyHostKnows
+}
+
+// hasKey reports whether the entry brings a key, whether or not it can be read.
+func (e entry) hasKey() bool {
+	return strings.TrimSpace(e.literal(keyVar)+e.literal(pluginKeyVar)) != ""
+}
+
+// home returns the home that the entry's server uses.
+func (e entry) home() string {
+	if home, _ := e.value(homeVar); home != "" {
+		return home
+	}
+	return defaultHome()
+}
+
+// agent returns the agent that the entry names, if any.
+func (e entry) agent() string {
+	if _, agent := cutAgent(e.argv); agent != "" && e.runs == runsHandoffd {
+		return agent
+	}
+	agent, _ := e.value(agentVar)
+	return agent
+}
+
+// cutAgent returns the arguments without --agent, and its value.
+func cutAgent(args []string) (rest []string, agent string) {
+	for i, arg := range args {
+		if name, found := strings.CutPrefix(arg, "--agent="); found {
+			return slices.Concat(args[:i], args[i+1:]), name
+		}
+		if arg == "--agent" && i+1 < len(args) {
+			return slices.Concat(args[:i], args[i+2:]), args[i+1]
+		}
+	}
+	return args, ""
+}
+
+// isSetups reports whether the entry is one that setup, of any version, would have added.
+func (e entry) isSetups() bool { return e.name == serverName && e.runs == runsHandoffd && !e.hasKey() }

@@ -1,0 +1,226 @@
+package hosts
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"handoffd/internal/config"
+)
+
+// A planner is a Plan in the making.
+type planner struct {
+	*Setup
+	Plan
+	identities []config.Identity // the saved ones, then those that steps will save
+	saved      int               // how many are saved already
+	shellKey   config.Identity   // has no Key unless the environment has a usable one
+}
+
+// A visit is one host as the planner found it.
+type visit struct {
+	host
+	list      place   // where a new entry goes
+	entries   []entry // that run handoffd or connexagents-mcp
+	usedNames []string
+	ownPlugin bool // handoffd's plugin is enabled, and brings the server and the hook
+
+	oldPlugins  []string // the old client's, to be turned off
+	pluginAgent string   // whose key they have, if that is known
+
+	// launches are how the host will start handoffd once its entries are planned, the user's own first.
+	launches []launch
+}
+
+// hostParts plan the steps for one host, in this order.
+var hostParts = []func(*planner, *visit) error{
+	(*planner).planOldPlugin,
+	(*planner).planEntries,
+	(*planner).planPluginsOff,
+	(*planner).planHooks,
+}
+
+// Plan returns the steps that connect the named host, or else every installed one and the service.
+// A host that cannot be connected gets no step at all.
+func (s *Setup) Plan() (*Plan, error) {
+	p := s.newPlanner()
+	if err := p.checkRehearsalHome(); err != nil {
+		return nil, err
+	}
+	p.planShellKey()
+	var visits []*visit
+	for _, h := range s.hosts {
+		if s.Host == "" && !h.installed() {
+			continue
+		}
+		v, err := p.survey(h)
+		if err != nil {
+			p.leaveOut(h, err)
+			continue
+		}
+		visits = append(visits, v)
+	}
+	for _, v := range visits {
+		p.planHost(v)
+	}
+	if s.Host != "" && len(p.Problems) > 0 {
+		return nil, p.Problems[0]
+	}
+	if s.Host == "" {
+		p.planService()
+	}
+	if len(visits) == 0 && len(p.Problems) == 0 {
+		p.note("No host was found. setup looks for %s.", strings.Join(Names(), ", "))
+	}
+	return &p.Plan, nil
+}
+
+func (p *planner) planHost(v *visit) {
+	steps := len(p.Steps)
+	notes := len(p.Notes)
+	for _, part := range hostParts {
+		if err := part(p, v); err != nil {
+			p.Steps = p.Steps[:steps]
+			p.Notes = p.Notes[:notes]
+			p.leaveOut(v.host, err)
+			return
+		}
+	}
+	if len(p.Steps) == steps {
+		p.note("%s is already up to date.", v.name)
+		return
+	}
+	p.note("Restart each host to use it.")
+	if v.name == claudeCode || v.name == "codex" {
+		p.note("This turns waking on: a delivery starts a turn in an idle Claude Code or Codex conversation. "+
+			"To turn it off, put wake = false in %s.", p.Settings.File())
+	}
+}
+
+func (p *planner) leaveOut(h host, err error) {
+	p.Problems = append(p.Problems, fmt.Errorf("%s was left as it is: %w", h.name, err))
+}
+
+// survey reads a host's files.
+func (p *planner) survey(h host) (*visit, error) {
+	v := &visit{host: h, list: p.listOf(h)}
+	if !filepath.IsAbs(v.list.file) {
+		return nil, errNoHome
+	}
+	f, err := load(v.list.file)
+	if err != nil {
+		return nil, err
+	}
+	lists := []place{v.list}
+	if h.name == claudeCode && p.File == "" && p.Project == "" {
+		lists = append(lists, claudeProjectLists(f)...)
+	}
+	for _, list := range lists {
+		entries, err := readEntries(f, h, list)
+		if err != nil {
+			return nil, err
+		}
+		v.entries = append(v.entries, entries...)
+	}
+	v.usedNames = namesAt(f, v.list.path)
+	v.ownPlugin, err = p.hasOwnPlugin(h)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkRehearsal(v); err != nil {
+		return nil, err
+	}
+	for i := range v.entries {
+		p.readKey(h, &v.entries[i])
+	}
+	return v, nil
+}
+
+// A place is a path in a file.
+type place struct {
+	file    string
+	path    []string
+	project string // the folder that it is for, if not all
+}
+
+// listOf returns the list of servers that the options ask for.
+func (s *Setup) listOf(h host) place {
+	switch {
+	case s.File != "":
+		return place{file: s.File, path: []string{h.servers}}
+	case s.Project == "":
+		return place{file: h.file, path: []string{h.servers}}
+	case h.name == claudeCode:
+		return claudeProjectList(h.file, filepath.ToSlash(s.Project))
+	}
+	return h.projectList(s.Project)
+}
+
+func (h host) projectList(project string) place {
+	path := filepath.Join(project, h.projectFile)
+	if h.oneCommand {
+		path = jsonOrJSONC(path)
+	}
+	return place{file: path, path: []string{h.servers}, project: project}
+}
+
+// claudeProjectList is in the user's own file, where "claude mcp add" puts an entry, and not in the shared .mcp.json.
+func claudeProjectList(file, project string) place {
+	return place{file: file, path: []string{"projects", project, "mcpServers"}, project: filepath.FromSlash(project)}
+}
+
+func claudeProjectLists(f *file) []place {
+	var lists []place
+	for _, project := range namesAt(f, []string{"projects"}) {
+		lists = append(lists, claudeProjectList(f.path, project))
+	}
+	return lists
+}
+
+// planEdit adds a step that edits the file of c, unless that would change nothing. The step reads the
+// file again, since hosts write theirs while a person reads the plan.
+func (p *planner) planEdit(what string, c change, edit func(*file) error) error {
+	f, err := load(c.File)
+	if err != nil {
+		return err
+	}
+	if err := edit(f); err != nil {
+		return err
+	}
+	_, changed, err := f.edited()
+	if err != nil || !changed {
+		return err
+	}
+	p.add(Step{Host: c.Host, What: what, apply: func(context.Context) error { return p.applyEdit(c, edit) }})
+	return nil
+}
+
+func (s *Setup) applyEdit(c change, edit func(*file) error) error {
+	f, err := load(c.File)
+	if err != nil {
+		return err
+	}
+	c.NewFile = !f.exists
+	c.Depth = depthOf(f, c.Path)
+	if err := edit(f); err != nil {
+		return err
+	}
+	if err := s.record.add(c); err != nil {
+		return err
+	}
+	return f.save()
+}
+
+func (s *Setup) newPlanner() *planner {
+	p := &planner{Setup: s}
+	for _, id := range s.Settings.Keyring().All {
+		if id.Name != "" {
+			p.identities = append(p.identities, id)
+		} else if id.Err == nil {
+			p.shellKey = id
+		}
+	}
+	p.saved = len(p.identities)
+	return p
+}

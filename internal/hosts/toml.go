@@ -1,0 +1,193 @@
+package hosts
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"github.com/tidwall/gjson"
+)
+
+// A tomlDocument is a TOML file under edit, as a list of statements. An edit rewrites only the one that it is about.
+type tomlDocument struct {
+	statements []statement
+	eol        string
+	err        error
+}
+
+func parseTOML(text, eol string) (*tomlDocument, error) {
+	if _, err := decodeTOML(text); err != nil {
+		// The parser's own message may quote somebody's key.
+		syntax, _ := errors.AsType[toml.ParseError](err)
+		return nil, fmt.Errorf("it is not valid TOML: line %d, column %d", syntax.Position.Line, syntax.Position.Col)
+	}
+	return &tomlDocument{statements: splitStatements(text), eol: eol}, nil
+}
+
+// A table is TOML as the library decodes it.
+type table = map[string]any
+
+func decodeTOML(text string) (table, error) {
+	var top table
+	_, err := toml.Decode(text, &top)
+	return top, err
+}
+
+func valueAt(value any, path []string) any {
+	for _, name := range path {
+		parent, _ := value.(table)
+		value = parent[name]
+	}
+	return value
+}
+
+func (d *tomlDocument) text() string {
+	var text strings.Builder
+	for _, s := range d.statements {
+		text.WriteString(s.text)
+	}
+	return text.String()
+}
+
+func (d *tomlDocument) bytes() ([]byte, error) {
+	text := d.text()
+	if _, err := decodeTOML(text); err != nil {
+		return nil, errors.New("its servers are laid out in a way that cannot be added to")
+	}
+	return []byte(text), d.err
+}
+
+func (d *tomlDocument) get(path []string) json.RawMessage {
+	top, _ := decodeTOML(d.text()) // bytes reports it
+	value := valueAt(top, path)
+	if value == nil {
+		return nil
+	}
+	return encode(value)
+}
+
+func (d *tomlDocument) set(path []string, value json.RawMessage) {
+	parsed := gjson.ParseBytes(value)
+	if reflect.DeepEqual(gjson.ParseBytes(d.get(path)).Value(), parsed.Value()) {
+		return
+	}
+	if d.editInline(path, parsed.Value()) {
+		return
+	}
+	if parsed.IsObject() && len(path) == 2 {
+		d.addTable(path, parsed)
+		return
+	}
+	d.addPair(path, parsed.Value())
+}
+
+// editInline sets or, with nil, removes a value that is in one statement, and reports whether there is such a one.
+func (d *tomlDocument) editInline(path []string, value any) bool {
+	for i, s := range d.statements {
+		if s.key == nil || !hasPrefix(path, s.path()) {
+			continue
+		}
+		inner := path[len(s.path()):]
+		if len(inner) == 0 && value == nil {
+			return false
+		}
+		top, _ := decodeTOML(s.text) // splitStatements has read it
+		edited, ok := withValue(valueAt(top, s.key), inner, value)
+		if !ok {
+			d.err = fmt.Errorf("%q should be a table", strings.Join(s.path(), "."))
+			return true
+		}
+		d.statements[i].text = s.withValue(edited, d.eol)
+		return true
+	}
+	return false
+}
+
+// withValue fails if the path leads through something that is not a table.
+func withValue(old any, path []string, value any) (_ any, ok bool) {
+	if len(path) == 0 {
+		return value, true
+	}
+	if old == nil && value == nil {
+		return nil, true
+	}
+	if old == nil {
+		old = table{}
+	}
+	parent, ok := old.(table)
+	if !ok {
+		return nil, false
+	}
+	child, ok := withValue(parent[path[0]], path[1:], value)
+	parent[path[0]] = child
+	if child == nil {
+		delete(parent, path[0])
+	}
+	return parent, ok
+}
+
+func (d *tomlDocument) addTable(path []string, members gjson.Result) {
+	text := "[" + tomlKey(path) + "]" + d.eol
+	for name, member := range members.ForEach {
+		text += tomlKey([]string{name.Str}) + " = " + tomlValue(member.Value()) + d.eol
+	}
+	before := d.text()
+	if before != "" {
+		before = d.endLine(before) + d.eol
+	}
+	d.statements = splitStatements(before + text)
+}
+
+// addPair adds a statement at the end of the innermost table that can hold it.
+func (d *tomlDocument) addPair(path []string, value any) {
+	var inside []string
+	at := 0
+	for i, s := range d.statements {
+		if !s.isComment() && hasPrefix(path, s.table) && len(s.table) >= len(inside) {
+			inside = s.table
+			at = i + 1
+		}
+	}
+	if at > 0 {
+		d.statements[at-1].text = d.endLine(d.statements[at-1].text)
+	}
+	key := path[len(inside):]
+	added := statement{text: tomlKey(key) + " = " + tomlValue(value) + d.eol, table: inside, key: key}
+	d.statements = slices.Insert(d.statements, at, added)
+}
+
+func (d *tomlDocument) endLine(text string) string {
+	if strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + d.eol
+}
+
+func (d *tomlDocument) remove(path []string) {
+	if d.get(path) == nil || d.editInline(path, nil) {
+		return
+	}
+	var kept []statement
+	for _, s := range d.statements {
+		if s.isComment() || !hasPrefix(s.path(), path) {
+			kept = append(kept, s)
+			continue
+		}
+		last := len(kept) - 1
+		if s.isHeader && last >= 0 && kept[last].text == d.eol { // the blank line that set the table off
+			kept = kept[:last]
+		}
+		for _, comment := range s.comments() {
+			kept = append(kept, statement{text: comment + d.eol, table: s.table})
+		}
+	}
+	d.statements = kept
+}
+
+func hasPrefix(path, prefix []string) bool {
+	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
+}
