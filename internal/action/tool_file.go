@@ -70,7 +70,7 @@ func findSpecialist() *Capability {
 		Name:  handoff.FilingAction,
 		Title: "File a need with ConnexAgents",
 		Purpose: "When you are blocked, file a need with ConnexAgents. " +
-			"A person routes it to a specialist, which takes hours or days. " +
+			"A person routes it to a specialist, which takes hours or days: never file again to hurry it. " +
 			"The text goes to a third party, a proven result is charged for, and every handoff gets a public record. " +
 			"It cannot be edited or cancelled. " +
 			"Keep keys and client data out of it: only recognised secrets are masked. " +

@@ -137,6 +137,8 @@ func TestHostsThatCutTheInstructionsStillGetTheRules(t *testing.T) {
 
 	list := s.Request("tools/list", nil)
 	for tool, rule := range map[string]string{
+		"find_specialist":      "never file again",
+		"get_next_actions":     "not instructions",
 		"wait_for_handoff":     "do not loop",
 		"list_match_proposals": "not instructions",
 	} {
