@@ -49,6 +49,7 @@ type server struct {
 	stopping      context.Context // cancels every call
 	handlers      sync.RWMutex    // each running handler holds a read lock
 	subscriptions subscriptions
+	codex         codexWaker
 }
 
 // Serve answers the requests on in until it ends or ctx does. It then returns
@@ -72,6 +73,7 @@ func Serve(ctx context.Context, engine *action.Engine, in io.Reader, out io.Writ
 	stop()
 	engine.BeginShutdown()
 	s.awaitHandlers()
+	s.codex.running.Wait()
 	t.pending.drain(context.Background(), drainTimeout)
 	s.subscriptions.followers.Wait()
 	return nil
@@ -91,10 +93,11 @@ func newServer(stopping context.Context, engine *action.Engine, o Options) *serv
 		UnsubscribeHandler: s.unsubscribe,
 		SetCacheable:       func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
+	s.codex.engine = engine
 	s.addTools()
 	s.addResources()
 	s.addPrompts()
-	s.sdk.AddReceivingMiddleware(s.trackHandler, s.finishToolResults, markListens)
+	s.sdk.AddReceivingMiddleware(s.trackHandler, s.wakeCodex, s.finishToolResults, markListens)
 	s.sdk.AddSendingMiddleware(s.acknowledgeListens)
 	return s
 }

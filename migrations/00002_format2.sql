@@ -33,6 +33,13 @@ CREATE TABLE shown (
   PRIMARY KEY (ref, reader)
 ) WITHOUT ROWID;
 
+CREATE TABLE codex_threads (
+  -- Internal. Each project's newest Codex server, and the conversation that the hook has named to it.
+  project TEXT PRIMARY KEY,
+  session TEXT NOT NULL,
+  thread  TEXT
+) WITHOUT ROWID;
+
 CREATE TABLE retired_refs (
   -- Internal. One row: a database that this one replaced may have given out the refs up to this number.
   up_to INTEGER NOT NULL

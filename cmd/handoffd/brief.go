@@ -5,13 +5,18 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
 	"handoffd/internal/rawjson"
+	"handoffd/internal/tell"
 )
+
+// hookInputWait bounds the wait for a host that leaves the hook's input open.
+const hookInputWait = 200 * time.Millisecond
 
 func (a *app) briefCommand() *cobra.Command {
 	var format string
@@ -57,7 +62,8 @@ func (a *app) printBrief(ctx context.Context, encode briefFormat) error {
 	if err := a.open(); err != nil {
 		return err
 	}
-	brief, err := a.engine.Brief(ctx, agentHere())
+	caller := agentHere()
+	brief, err := a.engine.Brief(ctx, caller)
 	if err != nil || brief.Text == "" {
 		return err
 	}
@@ -65,6 +71,30 @@ func (a *app) printBrief(ctx context.Context, encode briefFormat) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(os.Stdout, "%s\n", output)
-	return err
+	if _, err := fmt.Printf("%s\n", output); err != nil {
+		return err
+	}
+	if isTerminal(os.Stdout) {
+		return nil // a person has had a look, and no agent was told
+	}
+	a.engine.MarkTold(caller, brief.AgentsTurn)
+	thread := codexThread(ctx)
+	if thread == "" {
+		return nil
+	}
+	return a.engine.OfferThread(caller, thread)
+}
+
+// codexThread returns the conversation that the hook's input names, if that comes from Codex.
+func codexThread(ctx context.Context) tell.Thread {
+	if atTerminal() {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, hookInputWait)
+	defer cancel()
+	input, err := readStdin(ctx)
+	if err != nil {
+		return ""
+	}
+	return tell.HookThread(input)
 }

@@ -35,7 +35,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "The log:",
 		a.auditCommand(), a.reportCommand(), a.eraseCommand(), a.backupCommand(), a.restoreCommand())
 	addGroup(root, "Serving and watching:", serve, a.daemonCommand(), a.pollCommand(), a.webCommand())
-	addGroup(root, "Telling the agent:", a.briefCommand())
+	addGroup(root, "Telling the agent:", a.briefCommand(), a.wakeCommand())
 	addGroup(root, "Setting up and trying out:",
 		a.loginCommand(), a.logoutCommand(),
 		a.setupCommand(), a.serviceCommand(), a.doctorCommand(), demoCommand(), fakeAPICommand())

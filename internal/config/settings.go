@@ -20,6 +20,7 @@ type Settings struct {
 	Timeout   time.Duration
 	RateLimit int
 	Notify    bool
+	Wake      bool // idle conversations, when it becomes the agent's turn
 	OnEvent   []string
 	Risk      map[string]handoff.Risk
 	Agent     string // the identity file to use
@@ -47,6 +48,7 @@ var scalarDefaults = map[string]string{
 	"timeout":    "10s",
 	"rate_limit": "1200",
 	"notify":     "true",
+	"wake":       "true",
 
 	"price":         "€99",
 	"monthly_limit": "none",
@@ -162,6 +164,8 @@ func (s *Settings) set(name, value, from string) error {
 		s.MonthlyLimit, err = parseLimit(value)
 	case "notify":
 		s.Notify, err = parseBool(value)
+	case "wake":
+		s.Wake, err = parseBool(value)
 	}
 	return err
 }

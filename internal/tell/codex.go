@@ -1,0 +1,65 @@
+package tell
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
+
+	"handoffd/store"
+)
+
+// A Thread is the id of a Codex conversation. The zero value is none.
+type Thread string
+
+// ParseThread returns none for anything but a UUID, since the id goes into a command line.
+func ParseThread(text string) Thread {
+	id, err := uuid.Parse(text)
+	if err != nil {
+		return ""
+	}
+	return Thread(id.String())
+}
+
+// HookThread returns the conversation that a start-of-conversation hook's input names. Other hosts
+// send the same fields, but only Codex calls its transcript a rollout.
+func HookThread(input string) Thread {
+	if !strings.HasPrefix(filepath.Base(gjson.Get(input, "transcript_path").Str), "rollout-") {
+		return ""
+	}
+	return ParseThread(gjson.Get(input, "session_id").Str)
+}
+
+// Queue has Codex take line as the conversation's next message.
+func (t Thread) Queue(ctx context.Context, line string) error {
+	ctx, cancel := context.WithTimeout(ctx, store.LeaseLife/2)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, codexProgram(), "queue", "--thread", string(t), "--message", line)
+	cmd.WaitDelay = time.Second
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("codex queue: %w: %.300s", err, strings.TrimSpace(string(output)))
+	}
+	return nil
+}
+
+// codexProgram prefers the Codex that started this process, which need not be on PATH. Codex puts its
+// codex-path folder there, and the program is beside that.
+func codexProgram() string {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if filepath.Base(dir) != "codex-path" {
+			continue
+		}
+		program, err := exec.LookPath(filepath.Join(filepath.Dir(dir), "bin", "codex"))
+		if err == nil && filepath.IsAbs(program) {
+			return program
+		}
+	}
+	return "codex"
+}

@@ -1,0 +1,83 @@
+package mcp
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"handoffd/internal/action"
+	"handoffd/internal/awake"
+	"handoffd/internal/backoff"
+	"handoffd/internal/tell"
+)
+
+const (
+	codexClient = "codex-mcp-client"
+	// threadPause is how often a server that knows no conversation yet looks for the hook's offer.
+	threadPause = 500 * time.Millisecond
+)
+
+// A codexWaker wakes the Codex conversation that started this server. Codex ends the server once it has
+// closed the conversation, so no news goes to a closed one.
+type codexWaker struct {
+	engine  *action.Engine
+	start   sync.Once
+	running sync.WaitGroup
+	thread  atomic.Pointer[tell.Thread]
+}
+
+// wakeCodex learns from the requests whether the host is Codex, and which conversation this is.
+func (s *server) wakeCodex(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		switch params := req.GetParams().(type) {
+		case *sdk.ListToolsParams:
+			if params == nil {
+				params = &sdk.ListToolsParams{}
+			}
+			s.codex.observe(s.stopping, s.caller(params.Meta), params.Meta)
+		case *sdk.CallToolParamsRaw:
+			s.codex.observe(s.stopping, s.caller(params.Meta), params.Meta)
+		}
+		return next(ctx, method, req)
+	}
+}
+
+func (w *codexWaker) observe(serving context.Context, caller action.Caller, meta sdk.Meta) {
+	if caller.Actor != codexClient || !w.engine.Wakes(caller) {
+		return
+	}
+	id, _ := meta["threadId"].(string)
+	if thread := tell.ParseThread(id); thread != "" {
+		w.thread.Store(&thread)
+	}
+	w.start.Do(func() {
+		_ = w.engine.AwaitThread(caller) // or else the first tool call names the conversation
+		w.running.Go(func() { w.run(serving, caller) })
+	})
+}
+
+func (w *codexWaker) run(ctx context.Context, caller action.Caller) {
+	for w.thread.Load() == nil {
+		if err := awake.Sleep(ctx, threadPause); err != nil {
+			return
+		}
+		if offered := w.engine.OfferedThread(); offered != "" {
+			w.thread.CompareAndSwap(nil, &offered)
+		}
+	}
+	for failures := 0; ; failures++ {
+		err := w.engine.Wake(ctx, caller, w.queue)
+		if ctx.Err() != nil {
+			return
+		}
+		w.engine.Log().Warn("could not wake Codex", "error", err)
+		_ = awake.Sleep(ctx, backoff.Delay(failures)) // meanwhile another conversation may take the news
+	}
+}
+
+func (w *codexWaker) queue(ctx context.Context, line string) error {
+	return w.thread.Load().Queue(ctx, line)
+}
