@@ -182,8 +182,9 @@ func TestWakeLeavesOutWhatTheAgentKnows(t *testing.T) {
 	session.Call("get_next_actions", nil).OK()
 	r.API.Advance(asked, fakeapi.Delivered)
 	session.Call("get_handoff_status", rig.Args{"handoff_id": asked}).OK()
+	before := r.Int("SELECT max(seq) FROM audit_events")
 	anywhere.reach(awaited, fakeapi.Delivered)
-	session.Call("wait_for_handoff", rig.Args{"handoff_id": awaited}).OK()
+	session.Call("wait_for_handoff", rig.Args{"after_seq": before}).Has("changed", true)
 	session.Call("find_specialist", rig.Need(6)).Fails("service_rejected")
 	anywhere.reach(untold, fakeapi.Delivered)
 	r.Run("next").OK() // a script's look tells no agent

@@ -1,0 +1,19 @@
+package tell
+
+import "testing"
+
+func TestOnlyAUUIDNamesAThread(t *testing.T) {
+	const id = "01a2d6b4-b3c4-7a02-9480-5876edf2495f"
+	for text, want := range map[string]Thread{
+		id:                                     id,
+		"01A2D6B4-B3C4-7A02-9480-5876EDF2495F": id,
+		"":                                     "",
+		"my session":                           "",
+		"--remote=" + id:                       "",
+		id + "\n":                              "",
+	} {
+		if got := ParseThread(text); got != want {
+			t.Errorf("ParseThread(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
