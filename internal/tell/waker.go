@@ -33,7 +33,8 @@ type Waker struct {
 	pending  []News // untold
 }
 
-// Run goes on until ctx ends or Say fails, and returns why. It waits out a missing key or database, and creates neither.
+// Run goes on until ctx ends or Say fails, and returns why.
+// It waits out a missing key or database, and creates neither.
 func (w *Waker) Run(ctx context.Context) error {
 	if err := awake.Sleep(ctx, startPause); err != nil {
 		return err
