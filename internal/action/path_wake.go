@@ -45,7 +45,7 @@ func (e *Engine) Shown(caller Caller, result Result) {
 	next, _ := result.Value.(NextActions)
 	var refs []string
 	for _, a := range next.Actions {
-		if handoff.Turn(a.Turn) == handoff.AgentsTurn {
+		if a.Turn == handoff.AgentsTurn {
 			refs = append(refs, string(a.Ref))
 		}
 	}

@@ -74,7 +74,7 @@ func (a Audience) Brief(tx *store.Tx, now null.Time) (Brief, error) {
 // open returns the account's handoffs that are among the next actions, the most urgent first,
 // and the number of approvals that those leave out.
 func (a Audience) open(tx *store.Tx, now null.Time) (items []item, otherApprovals int, err error) {
-	handoffs, err := a.listed(tx)
+	handoffs, err := a.listed(tx, now)
 	if err != nil {
 		return nil, 0, err
 	}

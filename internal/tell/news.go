@@ -28,8 +28,8 @@ func (a Audience) includes(h *handoff.Handoff) bool {
 }
 
 // listed returns the account's handoffs that need attention, in any project.
-func (a Audience) listed(tx *store.Tx) ([]handoff.Handoff, error) {
-	return tx.Urgent(a.Account, handoff.NoAttention, math.MaxInt32)
+func (a Audience) listed(tx *store.Tx, now null.Time) ([]handoff.Handoff, error) {
+	return tx.Urgent(store.Queue{Account: a.Account}, now, math.MaxInt32)
 }
 
 // News is an event that made it the agent's turn on a handoff.
@@ -72,7 +72,7 @@ func (a Audience) MarkTold(tx *store.Tx, refs []string, now null.Time) error {
 
 // untold returns the news that the audience has yet to hear, the most urgent first.
 func (a Audience) untold(tx *store.Tx, now null.Time) ([]News, error) {
-	handoffs, err := a.listed(tx)
+	handoffs, err := a.listed(tx, now)
 	if err != nil {
 		return nil, err
 	}
