@@ -6,24 +6,28 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 )
 
 func (a *app) wakeCommand() *cobra.Command {
-	return &cobra.Command{
+	var onlyIn string
+	cmd := &cobra.Command{
 		Use:   "wake",
 		Short: "Print a line whenever it becomes the agent's turn in this project",
 		Long: "Print a line whenever it becomes the agent's turn on a need of this project, for a host to pass on.\n" +
 			"Each piece of news goes to one conversation. It ends when the program that started it does.\n" +
 			"It polls nothing itself: a daemon or an MCP server must be watching.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.wake(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.wake(cmd.Context(), onlyIn) },
 	}
+	cmd.Flags().StringVar(&onlyIn, "only-in", "", "print nothing unless started in the project of `FOLDER`")
+	return cmd
 }
 
-func (a *app) wake(ctx context.Context) error {
+func (a *app) wake(ctx context.Context, onlyIn string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // a line that nobody reads must be given back
@@ -32,7 +36,7 @@ func (a *app) wake(ctx context.Context) error {
 		<-hostGone
 		stop()
 	}()
-	err := a.printNews(ctx)
+	err := a.printNews(ctx, onlyIn)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -46,11 +50,20 @@ func (a *app) wake(ctx context.Context) error {
 }
 
 // printNews returns only with the reason why it cannot go on.
-func (a *app) printNews(ctx context.Context) error {
+func (a *app) printNews(ctx context.Context, onlyIn string) error {
 	if err := a.open(); err != nil {
 		return err
 	}
 	caller := agentHere()
+	if onlyIn != "" {
+		folder, err := filepath.Abs(onlyIn)
+		if err != nil {
+			return err
+		}
+		if projectOf(folder) != caller.Project {
+			return fmt.Errorf("waking is only for the project of %s", folder)
+		}
+	}
 	if !a.engine.Wakes(caller) {
 		return errors.New("waking is off, by `wake = false` or by the risk of get_next_actions under [risk]")
 	}

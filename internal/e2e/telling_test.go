@@ -211,12 +211,15 @@ func TestWakeWaitsForAKeyAndTakesNoNewsWhileItIsOff(t *testing.T) {
 	shop := workIn(t, r, "shop")
 	off := workIn(t, r.With("HANDOFFD_WAKE=false"), "shop").start("wake")
 	broken := workIn(t, r.With("HANDOFFD_WAKE=maybe"), "shop").start("wake")
+	misplaced := shop.start("wake", "--only-in", workIn(t, r, "billing").dir)
 	shop.reach(shop.file(1), fakeapi.Delivered)
-	keyless := workIn(t, r.Keyless(), "shop").start("wake")
+	keyless := workIn(t, r.Keyless(), "shop").start("wake", "--only-in", shop.dir)
 	r.Identity("shop", r.Agent)
 	awaitLines(t, []*rig.Process{keyless}, wakeLine("h1", "is delivered"))
 
-	for reason, waker := range map[string]*rig.Process{"waking is off": off, "HANDOFFD_WAKE": broken} {
+	idle := map[string]*rig.Process{"waking is off": off, "HANDOFFD_WAKE": broken, "only for": misplaced}
+	for reason, waker := range idle {
+		rig.Eventually(t, reason, func() bool { return waker.Stderr() != "" })
 		if !waker.Running() || waker.Stdout() != "" || !strings.Contains(waker.Stderr(), reason) {
 			t.Errorf("%s: running is %v, and it printed %q and %q", reason, waker.Running(), waker.Stdout(), waker.Stderr())
 		}

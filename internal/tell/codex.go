@@ -41,6 +41,9 @@ func (t Thread) Queue(ctx context.Context, line string) error {
 	ctx, cancel := context.WithTimeout(ctx, store.LeaseLife/2)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, codexProgram(), "queue", "--thread", string(t), "--message", line)
+	if home := codexHome(os.Getenv("PATH")); home != "" {
+		cmd.Env = append([]string{"CODEX_HOME=" + home}, os.Environ()...) // in which the last setting wins
+	}
 	cmd.WaitDelay = time.Second
 	output, err := cmd.CombinedOutput()
 	if err != nil {
@@ -62,4 +65,17 @@ func codexProgram() string {
 		}
 	}
 	return "codex"
+}
+
+// codexHome returns the home of the Codex that made this PATH, or "". Codex does not pass
+// CODEX_HOME on to its servers, but it does put folders from inside that home on their PATH.
+func codexHome(searchPath string) string {
+	for _, dir := range filepath.SplitList(searchPath) {
+		for _, inside := range []string{"/tmp/arg0/", "/packages/app-server-daemon/"} {
+			if home, _, found := strings.Cut(dir, filepath.FromSlash(inside)); found {
+				return home
+			}
+		}
+	}
+	return ""
 }

@@ -1,6 +1,9 @@
 package tell
 
-import "testing"
+import (
+	"path/filepath"
+	"testing"
+)
 
 func TestOnlyAUUIDNamesAThread(t *testing.T) {
 	const id = "01a2d6b4-b3c4-7a02-9480-5876edf2495f"
@@ -14,6 +17,19 @@ func TestOnlyAUUIDNamesAThread(t *testing.T) {
 	} {
 		if got := ParseThread(text); got != want {
 			t.Errorf("ParseThread(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestCodexsHomeIsFoundOnThePathThatItGives(t *testing.T) {
+	for dir, want := range map[string]string{
+		"/work/codex/tmp/arg0/codex-arg0aB3":                           "/work/codex",
+		"/work/codex/packages/app-server-daemon/releases/1/codex-path": "/work/codex",
+		"/opt/codex/codex-path":                                        "",
+	} {
+		searchPath := filepath.FromSlash("/usr/bin" + string(filepath.ListSeparator) + dir)
+		if got := codexHome(searchPath); got != filepath.FromSlash(want) {
+			t.Errorf("codexHome(%q) = %q, want %q", searchPath, got, want)
 		}
 	}
 }
