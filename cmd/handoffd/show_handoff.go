@@ -120,6 +120,9 @@ func showUpdated(p *screen.Page, u action.Updated) {
 	if u.Note != "" {
 		p.Line("%s", u.Note)
 	}
+	if u.Unseen != nil && u.Unseen.Verdict != "" {
+		p.Line("The verdict: %s", u.Unseen.Verdict)
+	}
 	if u.NextStep != "" {
 		p.Line("%s", nextStep(u.Standing))
 	}

@@ -33,7 +33,10 @@ type Brief struct {
 
 func (c *call) brief(tx *store.Tx, h *handoff.Handoff) (Brief, error) {
 	standing, err := tx.Standing(h, c.now())
-	return briefOf(tx, h, standing), err
+	if err != nil {
+		return Brief{}, err
+	}
+	return briefOf(tx, h, standing), c.show(tx, h)
 }
 
 func briefOf(tx *store.Tx, h *handoff.Handoff, s handoff.Standing) Brief {
