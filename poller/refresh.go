@@ -52,6 +52,9 @@ func (r Refresher) Apply(tx *store.Tx, num int64, p Poll) (*handoff.Handoff, err
 	if h == nil {
 		return nil, nil
 	}
+	if h.ID == "" { // its link was undone during the request
+		return h, nil
+	}
 	neverConcluded := h.ConcludedAt == ""
 	differs := p.Failure == nil && p.Record != h.Record
 	var repeats handoff.Repeats

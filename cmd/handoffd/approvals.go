@@ -92,6 +92,7 @@ func showDecided(p *screen.Page, d action.Decided) {
 	}
 	if d.Error != nil {
 		showOpen(p, d.Error.Open)
+		p.Line("Error code: %s.", d.Error.Code)
 	}
 	if len(d.Warnings) > 0 {
 		p.Line("A secret in the reason was masked.")

@@ -256,7 +256,9 @@ func (m *model) approve(t *rapid.T, n *modelNeed) {
 	}
 	args := rig.Args{"approval_id": n.approval}
 	first, second := m.gated.person("approve", args), m.person("approve", args)
-	if n.approval = ""; first.Get("state").Str != "used" || second.Get("error.code").Str != "permission_denied" {
+	n.approval = ""
+	const answer = "[state,outcome,ref,note,decision,error.code]"
+	if first.Get("state").Str != "used" && n.ref == "" || first.Get(answer).Raw != second.Get(answer).Raw {
 		t.Fatalf("approving twice gave %s and %s", first, second)
 	}
 	switch {

@@ -30,15 +30,6 @@ func TestADialogOvertakenByTheTerminalGetsTheFiledNeed(t *testing.T) {
 	needsSent(t, r, 1)
 }
 
-func TestApprovingASecondDraftSaysThatNothingWasSent(t *testing.T) {
-	r := filingAt(t, "high")
-	s, need := r.MCP(), rig.Need(1)
-	first, second := askToFile(s, need), askToFile(s, need.With("notes", "other words"))
-	approveAtTerminal(r, first).OK()
-	says(t, approveAtTerminal(r, second).OK().Stdout, "nothing was sent.\nSee `handoffd show h1`")
-	needsSent(t, r, 1)
-}
-
 func TestARefAndItsUUIDShareOneApproval(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -76,8 +76,9 @@ func TestEraseVoidsADraftsApprovalAndTakesOtherAttempts(t *testing.T) {
 	r := rig.New(t)
 	r.Config("[risk]\nfind_specialist = \"high\"\n")
 	s := r.MCP()
-	approval := s.Call("find_specialist", erasableNeed()).Fails("confirmation_required").Get("error.approval_id").Str
-	s.Call("find_specialist", erasableNeed().With("deadline", "3d")).Fails("confirmation_required")
+	askToFile(s, erasableNeed())
+	expireApprovals(t, r)
+	approval := askToFile(s, erasableNeed().With("deadline", "3d"))
 	if out := eraseAtTerminal(r, "h1").OK(); !strings.Contains(out.Stdout, "Erased h1, h2.") {
 		t.Errorf("it says %q", out.Stdout)
 	}

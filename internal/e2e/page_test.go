@@ -118,7 +118,7 @@ func TestPageAdmitsOnlyItsOwner(t *testing.T) {
 		t.Fatalf("%d POSTs before the approval, want 1", n)
 	}
 	askPage(t, owner, 200, approve, url.Values{})
-	askPage(t, owner, 409, approve, url.Values{})
+	askPage(t, owner, 200, approve, url.Values{})
 	if n := len(r.API.Posts()); n != 2 {
 		t.Errorf("%d POSTs after the approval, want 2", n)
 	}

@@ -46,3 +46,12 @@ func (h *Handoff) Unlink(now null.Time, s Schedule) []Change {
 	h.Plan(now, s)
 	return []Change{{Kind: audit.NeedUnconfirmed, Detail: why}}
 }
+
+// RecordColumns names the columns of the handoffs table that hold a Record, all of which Unlink empties.
+func RecordColumns() []string {
+	var columns []string
+	for _, f := range new(Record).fields() {
+		columns = append(columns, f.column)
+	}
+	return columns
+}

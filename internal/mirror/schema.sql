@@ -28,13 +28,13 @@ CREATE TABLE handoffd_events (
 -- A restored log shares its first events, and so their hashes, with the log it once was.
 CREATE INDEX handoffd_events_by_hash ON handoffd_events USING hash (hash);
 CREATE INDEX handoffd_events_with_id ON handoffd_events (log_id, ref, seq)
-  WHERE kind IN ('need_filed', 'need_linked', 'need_tracked', 'erased');
+  WHERE kind IN ('need_filed', 'need_linked', 'need_tracked', 'need_unconfirmed', 'erased');
 
 CREATE VIEW handoffd_fleet AS
 SELECT l.machine, e.log_id, e.seq, e.at::timestamptz AS at, e.kind, e.action, e.actor, e.via, e.session, e.account, e.ref,
   (SELECT id FROM handoffd_events n, substring(n.detail FROM '"handoff_id":"([^"]+)"') id
-   WHERE n.log_id = e.log_id AND n.ref = e.ref AND n.kind IN ('need_filed', 'need_linked', 'need_tracked', 'erased')
-     AND id IS NOT NULL
+   WHERE n.log_id = e.log_id AND n.ref = e.ref AND n.kind IN ('need_filed', 'need_linked', 'need_tracked', 'need_unconfirmed', 'erased')
+     AND (id IS NOT NULL OR n.kind = 'need_unconfirmed') -- which follows a link that was undone
    ORDER BY n.seq DESC LIMIT 1) AS handoff_id,
   e.risk, e.approval, e.outcome, e.duration_ms,
   -- Without NUL and lone surrogates, on which the JSON operators fail.

@@ -107,6 +107,7 @@ func (r *replay) apply(e *audit.Event) {
 		r.set(e, "sent_at", string(e.At))
 		r.setBody(e)
 	case audit.NeedNotSent, audit.NeedRejected, audit.NeedUnconfirmed:
+		r.undoLink(e)
 		r.set(e, "state", strings.TrimPrefix(string(e.Kind), "need_"))
 	case audit.NeedFiled, audit.NeedLinked, audit.NeedTracked,
 		audit.Routed, audit.Accepted, audit.Delivered, audit.Concluded, audit.StatusChanged, audit.RecordChanged:
@@ -133,6 +134,17 @@ func (r *replay) apply(e *audit.Event) {
 		return
 	}
 	r.last = e.Seq
+}
+
+// undoLink empties what came with an id. Only undoing a link takes a need from a stage back to having no id.
+func (r *replay) undoLink(e *audit.Event) {
+	if r.columns["state"].text != anyStage {
+		return
+	}
+	for _, column := range append(handoff.RecordColumns(), "expired_at") {
+		r.set(e, column, "")
+	}
+	clear(r.repeated)
 }
 
 func (r *replay) set(e *audit.Event, column, text string) {

@@ -106,6 +106,8 @@ func (n *need) apply(e *audit.Event) {
 		n.SentAt = e.At
 	case audit.NeedNotSent, audit.NeedRejected, audit.NeedUnconfirmed:
 		n.State = handoff.State(strings.TrimPrefix(string(e.Kind), "need_"))
+		n.Record = handoff.Record{} // a link may have been undone
+		n.Origin = handoff.Filed
 	case audit.NeedLinked:
 		n.Origin = handoff.Linked
 	case audit.NeedTracked:
