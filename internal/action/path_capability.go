@@ -115,8 +115,8 @@ type holder interface {
 type amender interface {
 	// approvalKey is equal for the calls that share one approval.
 	approvalKey() []byte
-	// exceeds reports whether this call asks for more than approved, and so needs a question of its own.
-	exceeds(approved any) bool
+	// replaces reports whether this call needs a question of its own, in place of the one about approved.
+	replaces(approved any) bool
 	// amend carries the unbound part over to approved, an input of the same type.
 	amend(c *call, tx *store.Tx, approved any) error
 }

@@ -151,7 +151,7 @@ func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
 	if earlier == nil {
 		return c.newApproval(tx, digest)
 	}
-	if earlier.State == handoff.Denied || !c.exceeds(earlier) {
+	if earlier.State == handoff.Denied || !c.replaces(earlier) {
 		c.ref = string(earlier.Ref)
 		return earlier, c.amendApproval(tx, earlier)
 	}
@@ -161,10 +161,10 @@ func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
 	return c.newApproval(tx, digest)
 }
 
-// exceeds reports whether the call asks for more than a was to allow.
-func (c *call) exceeds(a *handoff.Approval) bool {
+// replaces reports whether the call is at a higher risk than a, or otherwise not what a was to allow.
+func (c *call) replaces(a *handoff.Approval) bool {
 	in, ok := c.args.Value.(amender)
-	return c.risk.Above(a.Risk) || ok && in.exceeds(c.approvedInput(a))
+	return c.risk.Above(a.Risk) || ok && in.replaces(c.approvedInput(a))
 }
 
 func (c *call) newApproval(tx *store.Tx, digest string) (*handoff.Approval, error) {

@@ -14,9 +14,9 @@ import (
 // answer to the duplicate check gets round a denial or asks a person twice.
 func (in *FileInput) approvalKey() []byte { return []byte(in.need.Digest() + in.maskedDigest) }
 
-// exceeds reports whether this call asks for a duplicate, which the approved one did not.
-func (in *FileInput) exceeds(approved any) bool {
-	return in.AllowDuplicate && !approved.(*FileInput).AllowDuplicate
+// replaces reports whether the two calls disagree on whether a duplicate is wanted.
+func (in *FileInput) replaces(approved any) bool {
+	return in.AllowDuplicate != approved.(*FileInput).AllowDuplicate
 }
 
 // amend gives the draft this call's notes, and its approval this call's distinct_from.

@@ -73,7 +73,7 @@ func linkable(tx *store.Tx, h *handoff.Handoff, id string) error {
 }
 
 // setLink makes or undoes a link, and describes that. The note is empty if nothing changed.
-func (c *call) setLink(tx *store.Tx, h *handoff.Handoff, in *UpdateInput, poll *poller.Poll) (note string, err error) {
+func (c *call) setLink(tx *store.Tx, h *handoff.Handoff, in *UpdateInput, poll *poller.Poll) (string, error) {
 	switch {
 	case in.Link == noLink && h.ID != "":
 		return c.unlink(tx, h)

@@ -126,6 +126,10 @@ func TestTwoDraftsOfOneNeedAreOneQuestion(t *testing.T) {
 	if notes := strings.Fields(r.Text("SELECT text FROM notes")); strings.Join(notes, " ") != "first second" {
 		t.Errorf("the notes are %q", notes)
 	}
+
+	askToFile(s, rig.Need(2).With("allow_duplicate", true))
+	plain := askToFile(s, rig.Need(2))
+	rowsAre(t, r, "SELECT id, args ->> 'allow_duplicate' FROM approvals WHERE state = 'pending'", plain+"|")
 }
 
 func TestADraftThatCannotWorkIsNotPutToAnyone(t *testing.T) {
