@@ -18,20 +18,27 @@ func (tx *Tx) FullStanding(h *handoff.Handoff, now null.Time) (handoff.Standing,
 
 func (tx *Tx) standing(h *handoff.Handoff, now null.Time, withChecks bool) (s handoff.Standing, err error) {
 	var facts handoff.Facts
-	switch {
-	case h.State == handoff.Draft:
-		const where = "WHERE ref = ? AND action = 'find_specialist' ORDER BY rowid DESC LIMIT 1"
-		facts.Approval, err = one(tx.approvals(where, h.Ref()))
-	case h.State.Unfiled():
+	if h.State.Unfiled() {
 		facts, err = tx.unfiledFacts(h.Ref())
+		if err != nil {
+			return s, err
+		}
 	}
-	if err != nil {
-		return s, err
+	if h.State == handoff.Draft || h.State == handoff.NotSent {
+		facts.Approval, err = tx.LastFilingApproval(h.Ref())
+		if err != nil {
+			return s, err
+		}
 	}
 	if withChecks {
 		facts.Checks, err = tx.rememberedChecks(h)
 	}
 	return h.StandingAt(facts, now), err
+}
+
+// LastFilingApproval returns the newest approval that asked to file a handoff, or nil.
+func (tx *Tx) LastFilingApproval(ref string) (*handoff.Approval, error) {
+	return one(tx.approvals("WHERE ref = ? AND action = ? ORDER BY rowid DESC LIMIT 1", ref, handoff.FilingAction))
 }
 
 // rememberedChecks returns the memo's own slice, which the caller must not change.

@@ -278,7 +278,13 @@ func (m *model) link(t *rapid.T, n *modelNeed) {
 	if n.lostID == "" {
 		t.Skip("nothing to link")
 	}
-	m.agent(t, m.sim, "update_handoff", rig.Args{"handoff_id": n.ref, "link_handoff_id": n.lostID}, "ok")
+	args := rig.Args{"handoff_id": n.ref, "link_handoff_id": n.lostID}
+	res := m.agent(t, m.sim, "update_handoff", args, "ok", "confirmation_required")
+	if id := res.Get("error.approval_id").Str; id != "" { // our clock has run ahead of the service's
+		if decided := m.person("approve", rig.Args{"approval_id": id}); decided.Get("outcome").Str != "done" {
+			t.Fatalf("not linked: %s", decided)
+		}
+	}
 	m.learn(n, n.ref, n.lostID)
 }
 

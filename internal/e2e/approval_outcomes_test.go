@@ -145,6 +145,7 @@ func TestADraftThatCannotWorkIsNotPutToAnyone(t *testing.T) {
 	r.Run("approvals", "--json").Has("approvals.#", 0)
 	textHas(t, r.Terminal("approve", meanwhile).Wait().OK().Stdout, "filed meanwhile, as h3")
 	textHas(t, r.Terminal("approve", late).Wait().Exits(1).Stdout, "deadline passed")
+	textHas(t, r.Run("show", "h1").OK().Stdout, "filed meanwhile, as h3")
 	rowsAre(t, r, "SELECT text FROM notes WHERE id = 3", "from the draft")
 	needsSent(t, r, 1)
 }
@@ -156,6 +157,7 @@ func TestAnApprovalIsNotSpentWhileNothingReachesTheService(t *testing.T) {
 	textHas(t, approveAtTerminal(r, id).Exits(1).Stdout, "nothing has been sent", "will try again")
 	r.Run("poll")
 	rowsAre(t, r, "SELECT state, attempts FROM approvals", "granted|1")
+	textHas(t, r.Run("show", "h1").OK().Stdout, "Approved, but not sent yet", "will try again")
 
 	for range 9 {
 		changeRows(t, r, "UPDATE approvals SET retry_at = NULL, decided_at = '2020-01-01T00:00:00.000Z'")
@@ -172,6 +174,19 @@ func TestAnApprovalIsNotSpentWhileNothingReachesTheService(t *testing.T) {
 	}
 	needsSent(t, r, 1)
 	r.Run("audit", "verify").OK()
+}
+
+func TestGivingUpANeedStopsItsRetries(t *testing.T) {
+	for _, giveUp := range [][]string{{"archive", "h1"}, {"update", "h1", "--no-longer-needed"}} {
+		t.Run(giveUp[0], func(t *testing.T) {
+			r := filingAt(t, "high")
+			id := draftAlone(r, rig.Need(1))
+			r.API.Close()
+			approveAtTerminal(r, id).Exits(1)
+			r.Run(giveUp...).OK()
+			rowsAre(t, r, "SELECT state FROM approvals", "void")
+		})
+	}
 }
 
 func TestAnApprovalSaysWhatAWatcherMadeOfIt(t *testing.T) {

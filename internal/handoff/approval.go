@@ -139,13 +139,16 @@ func (a *Approval) Postpone(f Failure, now null.Time) {
 	a.Fail("", f)
 	a.Attempts++
 	a.RetryAt = ""
-	if a.Attempts < mostAttempts {
+	if !a.Stalled() {
 		a.RetryAt = now.Add(firstRetry << (2 * (a.Attempts - 1)))
 	}
 }
 
+// Stalled reports whether watchers have made all their attempts.
+func (a *Approval) Stalled() bool { return a.Attempts >= mostAttempts }
+
 // DueAt reports whether a watcher may try a granted approval at now.
-func (a *Approval) DueAt(now null.Time) bool { return a.Attempts < mostAttempts && a.RetryAt <= now }
+func (a *Approval) DueAt(now null.Time) bool { return !a.Stalled() && a.RetryAt <= now }
 
 // MonthOf returns when the calendar month of t begins and when the next one does, in UTC.
 func MonthOf(t null.Time) (from, until null.Time) {

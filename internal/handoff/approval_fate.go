@@ -122,7 +122,7 @@ func (a *Approval) wordGranted(f *Fate, facts FateFacts) {
 		f.say(FateNeedsKey, "Approved, but not carried out yet: that takes the key of "+facts.AccountName+".",
 			until+"The next daemon or agent's host that runs with that key carries it out. "+
 				"To do it here, run `handoffd login` with that key, then "+approve+".")
-	case a.Attempts < mostAttempts:
+	case !a.Stalled():
 		f.say(FateRetrying, "Approved, but nothing has been sent or changed yet"+because(a.Failure),
 			until+"A running daemon or agent's host will try again. To try now, run "+approve+".")
 	default:

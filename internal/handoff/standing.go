@@ -70,7 +70,7 @@ const pollLateAfter = 40 * time.Second
 // Facts are what a standing depends on, apart from the handoff and the time.
 type Facts struct {
 	Checks    []Check   // the latest of each criterion
-	Approval  *Approval // the last that asked to file it; only a draft needs this
+	Approval  *Approval // the last that asked to file it; only a draft or a need that was not sent needs this
 	Failure   *Failure  // why it was not sent, or was rejected
 	SlotFreed bool      // since that failure
 }
@@ -91,7 +91,7 @@ type Standing struct {
 	Stale       bool
 	StaleReason string
 
-	Approval  *Approval // a draft's, if it has one
+	Approval  *Approval // a draft's, or the one that still decides about a need that was not sent
 	Failure   *Failure  // why a need was not filed, if that is known
 	SlotFreed bool      // since that failure
 
@@ -114,7 +114,7 @@ func (h *Handoff) StandingAt(facts Facts, now null.Time) Standing {
 	}
 	s.Stale = s.StaleReason != ""
 	s.Conflict = s.State == Concluded && len(s.Checks.Failed) > 0
-	if s.State == Draft {
+	if s.State == Draft || s.State == NotSent && stillDecides(facts.Approval, now) {
 		s.Approval = facts.Approval
 	}
 	if s.State.Unfiled() {
@@ -156,7 +156,7 @@ func (h *Handoff) situation(s *Standing, now null.Time) Situation {
 		return ToWithdraw
 	case unneeded:
 		return Dropped
-	case s.State == Draft:
+	case s.State == Draft, s.Approval != nil:
 		return h.draftSituation(s.Approval, now)
 	case s.State.Unfiled():
 		return NotFiled
@@ -172,6 +172,11 @@ func (h *Handoff) situation(s *Standing, now null.Time) Situation {
 		return ToDeliver
 	}
 	return ToRoute
+}
+
+// stillDecides reports whether an approval outlasted an attempt that reached nothing, or was then taken back.
+func stillDecides(a *Approval, now null.Time) bool {
+	return a != nil && (a.OpenAt(now) || a.State == Denied && now < a.ExpiresAt)
 }
 
 func (h *Handoff) draftSituation(a *Approval, now null.Time) Situation {
@@ -197,6 +202,9 @@ func (h *Handoff) draftSituation(a *Approval, now null.Time) Situation {
 func (h *Handoff) turn(s *Standing) Turn {
 	if h.ArchivedAt != "" {
 		return NobodysTurn
+	}
+	if s.Situation == DraftGranted && s.Approval.Stalled() {
+		return PersonsTurn
 	}
 	switch s.Situation {
 	case DraftWaiting, AnswerLost, PastDeadline, ToWithdraw, VerdictDue:

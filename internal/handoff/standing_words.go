@@ -88,6 +88,9 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 		s.say("Approved, but not sent yet",
 			"The next watcher that has the key sends it. Do not file it again.",
 			"Start the agent's host, or `handoffd daemon` with its key, and it is sent.")
+		if s.Approval.Attempts > 0 {
+			wordRetry(s, now)
+		}
 	case DraftDenied:
 		s.say("Denied, so nothing was sent", "Do not ask again.", nothingToDo)
 		if reason := s.Approval.DenialReason; reason != "" {
@@ -100,11 +103,26 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 		if s.Approval.State == Void {
 			s.Headline = "Not sent: the request for approval was declined or withdrawn"
 		}
+		if s.Approval.Outcome == OutcomeDuplicate {
+			filed := string(s.Approval.OutcomeRef)
+			s.say("Not sent: the same need was filed meanwhile, as "+filed, "Go on with "+filed+".", nothingToDo)
+		}
 	default:
 		s.say("Not sent: its approval expired", again, askAgain)
 		if h.pastDeadline(now) {
 			s.Headline = "Not sent: its deadline passed first"
 		}
+	}
+}
+
+// wordRetry is for an approved need whose attempts have reached nothing.
+func wordRetry(s *Standing, now null.Time) {
+	fate := s.Approval.FateAt(FateFacts{Changes: true}, now)
+	s.ForAgent = "Nothing reached the service, and handoffd will try again. Do not file it again."
+	s.ForPerson = "The cause" + because(s.Approval.Failure) + " " + fate.Next
+	if s.Approval.Stalled() {
+		s.ForAgent = "Nothing reached the service, and handoffd has stopped trying. " +
+			"Ask a person to run `handoffd approve " + s.Approval.ID + "` once the cause is gone."
 	}
 }
 

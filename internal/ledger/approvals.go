@@ -96,3 +96,12 @@ func (a Author) voidAsDuplicate(tx *store.Tx, approval *handoff.Approval, filed 
 	approval.OutcomeRef = null.Text(filed.Ref())
 	return a.Void(tx, approval)
 }
+
+// stopRetries withdraws the approval under which watchers would try h again.
+func (a Author) stopRetries(tx *store.Tx, h *handoff.Handoff) error {
+	approval, err := tx.LastFilingApproval(h.Ref())
+	if err != nil || approval == nil {
+		return err
+	}
+	return a.Void(tx, approval)
+}

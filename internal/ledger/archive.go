@@ -9,6 +9,11 @@ import (
 
 // SetArchived archives or restores h, and plans its polls accordingly.
 func (a Author) SetArchived(tx *store.Tx, h *handoff.Handoff, archived bool, schedule handoff.Schedule) error {
+	if archived && h.State == handoff.NotSent {
+		if err := a.stopRetries(tx, h); err != nil {
+			return err
+		}
+	}
 	return a.Edit(tx, h, func(now null.Time) []handoff.Change {
 		kind := audit.Restored
 		h.ArchivedAt = ""
