@@ -18,13 +18,16 @@ type UpdateInput struct {
 	Labels       *[]string `json:"labels,omitempty" is:"lower" range:"0,20" each:"40" desc:"Replaces the labels"`
 	Acknowledged *bool     `json:"acknowledged,omitempty" desc:"True marks its news as read"`
 	Unneeded     *bool     `json:"no_longer_needed,omitempty" desc:"True if solved otherwise: it stays watched, for a person to withdraw"`
-	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID that an unconfirmed need turned out to have"`
+	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID that an unconfirmed need turned out to have; none undoes that"`
 }
 
 func (in *UpdateInput) check(c *call) []errcode.Problem {
 	problems := append(in.Target.check(c), checkID("link_handoff_id", &in.Link)...)
-	if in.Link != "" && uuid.Validate(in.Link) != nil {
-		problems = append(problems, errcode.Problem{Field: "link_handoff_id", Message: "must be the service's UUID"})
+	if in.Link != "" && in.Link != noLink && uuid.Validate(in.Link) != nil {
+		problems = append(problems, errcode.Problem{
+			Field:   "link_handoff_id",
+			Message: "must be the service's UUID, or none to undo a link",
+		})
 	}
 	if in.Notes != "" && in.ReplaceNotes != nil {
 		problems = append(problems, errcode.Problem{
@@ -54,7 +57,7 @@ type updateDetail struct {
 }
 
 func updateHandoff() *Capability {
-	effects := changesLocally("Another update undoes all but a link. Earlier notes stay in the log.")
+	effects := changesLocally("Another update undoes it. Earlier notes stay in the log.")
 	effects.Network = true
 	effects.Replaces = true
 	return define(Capability{
@@ -65,6 +68,7 @@ func updateHandoff() *Capability {
 		Command: "update",
 		Tool:    true,
 		Risk:    handoff.Medium,
+		Raised:  "when the filing time of an id to be linked does not fit",
 		Scope:   OwnAccount,
 		Effects: effects,
 		Errors: []errcode.Code{
@@ -87,10 +91,12 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 			return err
 		}
 		out = Updated{Changed: []string{}, Warnings: c.args.Masked, Note: c.args.MaskingNote()}
-		if link != nil && h.ID != link.Record.ID {
-			if err := c.link(tx, h, *link); err != nil {
-				return err
-			}
+		linkNote, err := c.setLink(tx, h, in, link)
+		if err != nil {
+			return err
+		}
+		if linkNote != "" {
+			out.Note = sentences(linkNote, out.Note)
 			out.Changed = append(out.Changed, "link_handoff_id")
 		}
 		fields, err := c.setNotesAndLabels(tx, h, in)
