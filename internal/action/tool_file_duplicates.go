@@ -135,8 +135,10 @@ func (c *call) raiseIfUnconfirmed(h *handoff.Handoff) {
 // objectTo returns the answer to an exact repeat of the open need h.
 func (c *call) objectTo(h *handoff.Handoff) error {
 	switch {
-	case h.State == handoff.Unconfirmed:
-		return errcode.MayExist(h, "the same need was sent before, and the service's answer was lost")
+	case h.StateAt(c.now()) == handoff.Unconfirmed:
+		lost := errcode.MayExist(h, "the same need was sent before, and the service's answer was lost")
+		lost.State = handoff.Unconfirmed
+		return lost
 	case h.State == handoff.Sending:
 		return alreadyFiled{earlier: h}
 	case h.ArchivedAt != "":

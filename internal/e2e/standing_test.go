@@ -85,6 +85,7 @@ func TestANeedWhoseSenderDiedIsUnconfirmedOnReading(t *testing.T) {
 	r.Run("status", "h1", "--json").Has("tracking.state", "unconfirmed")
 	r.Run("list", "--state", "unconfirmed", "--json").Has("handoffs.#.state", `["unconfirmed"]`)
 	r.Run("list", "--state", "sending", "--json").Has("handoffs", "[]")
+	r.MCP().Call("find_specialist", rig.Need(1)).Fails("outcome_unknown").Has("error.state", "unconfirmed")
 }
 
 func TestFiveIdleNeedsAreShort(t *testing.T) {
@@ -106,6 +107,17 @@ func TestFiveIdleNeedsAreShort(t *testing.T) {
 		next := s.Call("get_next_actions", nil).Has("actions.#", 5).Has("actions.#.call", "[]")
 		if size := len(next.Text()); size > 2500 {
 			t.Errorf("%d bytes: %s", size, next.Text())
+		}
+	}
+	s.Close().OK()
+	for _, persons := range []string{"deadline = created_at", "no_longer_needed_at = created_at",
+		"no_longer_needed_at = NULL, state = 'unconfirmed', handoff_id = NULL"} {
+		if err := r.Exec("UPDATE handoffs SET poll_at = NULL, " + persons); err != nil {
+			t.Fatal(err)
+		}
+		next := r.Run("next", "--json").Has("actions.4.turn", "person")
+		if entries := next.Get("actions|@ugly").Raw; len(entries) > 2500 {
+			t.Errorf("%d bytes: %s", len(entries), entries)
 		}
 	}
 }
