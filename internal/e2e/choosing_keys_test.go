@@ -45,7 +45,7 @@ func TestUnknownAgentListsTheNames(t *testing.T) {
 	r.Identity("shop", r.API.NewAgent())
 	r.Identity("billing", r.API.NewAgent())
 	for _, r := range []*rig.Rig{r, r.Keyless()} {
-		for _, command := range []string{"list", "accounts", "logout", "setup cursor", "poll", "doctor"} {
+		for _, command := range []string{"list", "accounts", "logout", "setup cursor", "next", "doctor"} {
 			out := r.Run(strings.Fields(command + " --agent shpo")...).Exits(1)
 			wantWords(t, out.Stdout+out.Stderr, "billing, shop")
 		}
