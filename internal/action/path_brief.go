@@ -17,7 +17,8 @@ func (e *Engine) Brief(ctx context.Context, caller Caller) (tell.Brief, error) {
 	if err != nil || stored.Text == "" {
 		return stored, err
 	}
-	if _, failure := e.Run(ctx, Request{Caller: caller, Name: "get_next_actions"}); failure != nil {
+	catchUp := Request{Caller: caller, Name: "get_next_actions", Hidden: true}
+	if _, failure := e.Run(ctx, catchUp); failure != nil {
 		return tell.Brief{}, failure
 	}
 	return e.storedBrief(caller)

@@ -39,6 +39,7 @@ var hostParts = []func(*planner, *visit) error{
 	(*planner).planEntries,
 	(*planner).planPluginsOff,
 	(*planner).planHooks,
+	(*planner).planMonitors,
 }
 
 // Plan returns the steps that connect the named host, or else every installed one and the service.

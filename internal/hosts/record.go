@@ -16,6 +16,7 @@ type kind string
 const (
 	entryChange   kind = "entry"
 	hookChange    kind = "hook"
+	monitorChange kind = "monitor"
 	pluginChange  kind = "plugin"
 	keyChange     kind = "key"
 	serviceChange kind = "service"

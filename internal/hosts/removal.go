@@ -19,6 +19,7 @@ type remover struct {
 var undoers = map[kind]func(*remover, change) error{
 	entryChange:   (*remover).undoEntry,
 	hookChange:    (*remover).undoHook,
+	monitorChange: (*remover).undoMonitor,
 	pluginChange:  (*remover).undoPlugin,
 	keyChange:     (*remover).undoKey,
 	serviceChange: (*remover).undoService,
