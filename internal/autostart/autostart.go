@@ -27,6 +27,8 @@ import (
 type Service struct {
 	// File is where the unit is, or would be, installed.
 	File string
+	// URL, if set, is the daemon's CONNEXAGENTS_API_URL.
+	URL string
 
 	home    string
 	manager manager
@@ -77,11 +79,24 @@ func (s *Service) Unit(executable string) (string, error) {
 	return s.unit(executable, withoutPasswords(inherited()))
 }
 
+// UpToDate reports whether the unit is installed as Install would write it.
+func (s *Service) UpToDate(executable string) bool {
+	installed, err := os.ReadFile(s.File)
+	if err != nil {
+		return false
+	}
+	unit, err := s.unit(executable, inherited())
+	return err == nil && unit == string(installed)
+}
+
 func (s *Service) unit(executable string, env []variable) (string, error) {
 	if !filepath.IsAbs(executable) || !filepath.IsAbs(s.home) {
 		return "", fmt.Errorf("a service needs absolute paths, not %q and %q", executable, s.home)
 	}
 	env = append([]variable{{name: "HANDOFFD_HOME", value: s.home}}, env...)
+	if s.URL != "" {
+		env = append(env, variable{name: "CONNEXAGENTS_API_URL", value: s.URL})
+	}
 	for _, v := range append([]variable{{name: "the program's path", value: executable}}, env...) {
 		if strings.ContainsFunc(v.value, unicode.IsControl) || !utf8.ValidString(v.value) {
 			return "", fmt.Errorf("%s has a control character or is not UTF-8", v.name)

@@ -5,41 +5,43 @@ import (
 	"os"
 
 	"handoffd/internal/autostart"
+	"handoffd/internal/config"
 )
 
 // planService installs the daemon. A service that cannot be installed is a note: the hosts work without it.
 func (p *planner) planService() {
 	service, err := autostart.New(p.Settings.Home)
-	var unit string
-	if err == nil {
-		unit, err = service.Unit(p.Executable)
-	}
 	if err != nil {
 		p.note("The service cannot be installed: %s", err)
 		return
 	}
-	c := change{Kind: serviceChange, File: service.File, Written: digest(unit)}
-	installed, _ := os.ReadFile(service.File) // if it is there and cannot be read, installing says so
-	isOurs := p.record.wrote(c, digest(string(installed)))
+	service.URL = p.baseLaunch().env[urlVar]
+	c := change{Kind: serviceChange, File: service.File}
+	isOurs := !exists(service.File) || p.record.wrote(c, digestOfFile(service.File))
 	switch {
-	case string(installed) == unit:
+	case service.UpToDate(p.Executable):
 		p.note("The service is already installed.")
 		return
-	case p.rehearsing() && exists(service.File) && !isOurs:
-		p.note("The service that is installed stays, since this is a rehearsal. Run `handoffd daemon` to watch.")
+	case config.IsRehearsal(p.Settings.Home) || p.rehearsing() && !isOurs:
+		p.note("The service is left as it is, since this is a rehearsal. `handoffd daemon` watches one.")
 		return
 	}
-	isNew := !exists(service.File)
 	what := "Install the service that watches while no host is open, in " + service.File
 	p.add(Step{What: what, optional: true, apply: func(ctx context.Context) error {
-		err := service.Install(ctx, p.Executable)
-		if exists(service.File) && (isNew || isOurs) { // also if it did not start
+		failure := service.Install(ctx, p.Executable)
+		if isOurs && exists(service.File) { // also if it did not start
+			c.Written = digestOfFile(service.File)
 			if err := p.record.add(c); err != nil {
 				return err
 			}
 		}
-		return err
+		return failure
 	}})
+}
+
+func digestOfFile(path string) string {
+	data, _ := os.ReadFile(path) // a unit that cannot be read is not known to be setup's
+	return digest(string(data))
 }
 
 func (r *remover) undoService(c change) error {
@@ -47,8 +49,7 @@ func (r *remover) undoService(c change) error {
 	if err != nil {
 		return err
 	}
-	installed, _ := os.ReadFile(service.File) // as in planService
-	if !exists(service.File) || r.rehearsing() && digest(string(installed)) != c.Written {
+	if !exists(service.File) || r.rehearsing() && digestOfFile(service.File) != c.Written {
 		r.forget(c)
 		return nil
 	}
