@@ -93,6 +93,7 @@ func newYear(t *testing.T) *sim {
 	ok(s.call("update_handoff", rig.Args{"handoff_id": "h3", "acknowledged": true}))
 
 	until(3)
+	ok(s.status("h1"))
 	ok(s.call("update_handoff", rig.Args{"handoff_id": "h1", "acknowledged": true}))
 	check("h1", 1, false)
 	check("h1", 1, true)
