@@ -64,6 +64,15 @@ func runVerify(c *call, in *VerifyInput) (proof.Verification, error) {
 	return v, err
 }
 
+// LastVerification returns what verify_audit last found, or nil. Like a feed, it is not logged.
+func (e *Engine) LastVerification() (last *proof.Verification, err error) {
+	err = e.store.Read(func(tx *store.Tx) (err error) {
+		last, err = proof.Last(tx)
+		return err
+	})
+	return last, err
+}
+
 func auditCheckpoint() *Capability {
 	return define(Capability{
 		Name:    "audit_checkpoint",

@@ -4,19 +4,18 @@
 // Browsers send a host's cookies to all of its ports, so any other server on
 // loopback would get an ordinary one. The pages therefore live under a random
 // path, which only signing in reveals, and the cookie is confined to that path.
+// The bare address finds that path in the browser's storage, which is kept apart by port.
 package web
 
 import (
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
 	"embed"
 	"errors"
 	"html/template"
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,11 +23,8 @@ import (
 	"handoffd/internal/action"
 )
 
-const (
-	cookieName = "handoffd"
-	policy     = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 //go:embed assets pages
 var files embed.FS
@@ -48,7 +44,7 @@ type Server struct {
 	listener  net.Listener
 	door      door
 	base      string // the secret path, with no final slash
-	session   string
+	sessions  sessions
 	templates *template.Template
 	changes   changes
 	running   sync.RWMutex // held shared by each request
@@ -56,7 +52,12 @@ type Server struct {
 
 // Listen takes the address and the home's one place for a server. Serve must follow.
 func Listen(ctx context.Context, o Options) (s *Server, err error) {
-	s = &Server{Options: o, door: newDoor(o.Home), base: "/" + strings.ToLower(rand.Text()), session: rand.Text()}
+	s = &Server{
+		Options:  o,
+		door:     newDoor(o.Home),
+		base:     "/" + strings.ToLower(rand.Text()),
+		sessions: sessions{byDigest: map[string]session{}},
+	}
 	s.templates, err = template.New("").Funcs(functions(s.base)).ParseFS(files, "pages/*.html")
 	if err != nil {
 		return nil, err
@@ -116,8 +117,10 @@ func (s *Server) routes() http.Handler {
 	public.Handle("GET /assets/{name}", http.FileServerFS(files))
 	public.HandleFunc("GET /signin", s.offerSignIn)
 	public.HandleFunc("POST /signin", s.signIn)
+	public.HandleFunc("POST "+s.base+"/signout", s.signOut)
+	public.HandleFunc("GET /signedout", s.signedOut)
 	public.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if s.signedIn(r) {
+		if s.sessions.has(r) {
 			private.ServeHTTP(w, r)
 		} else {
 			s.render(w, http.StatusUnauthorized, "signin", signInPage{})
@@ -147,41 +150,4 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-// signedIn tries each cookie of our name, since another port can add one.
-func (s *Server) signedIn(r *http.Request) bool {
-	return slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool {
-		return subtle.ConstantTimeCompare([]byte(c.Value), []byte(s.session)) == 1
-	})
-}
-
-type signInPage struct {
-	Token string // of a link that is still good
-	Spent bool
-}
-
-// offerSignIn only shows a button, so that a preview of the link cannot use it up.
-func (s *Server) offerSignIn(w http.ResponseWriter, r *http.Request) {
-	if token := r.FormValue("token"); s.door.admits(s.Addr, token) {
-		s.render(w, http.StatusOK, "signin", signInPage{Token: token})
-	} else {
-		s.render(w, http.StatusUnauthorized, "signin", signInPage{Spent: true})
-	}
-}
-
-func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
-	if !s.door.redeem(s.Addr, r.PostFormValue("token")) {
-		s.render(w, http.StatusUnauthorized, "signin", signInPage{Spent: true})
-		return
-	}
-	s.Log.Info("a browser signed in to the page")
-	http.SetCookie(w, &http.Cookie{
-		Name:     cookieName,
-		Value:    s.session,
-		Path:     s.base + "/",
-		HttpOnly: true,
-		SameSite: http.SameSiteStrictMode,
-	})
-	http.Redirect(w, r, s.base+"/", http.StatusSeeOther)
 }

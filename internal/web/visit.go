@@ -12,6 +12,7 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/null"
+	"handoffd/internal/proof"
 )
 
 // A visit is one request of a person who has signed in.
@@ -29,6 +30,7 @@ type frame struct {
 	Revision       string // empty if the page does not follow changes
 	Now            null.Time
 	Query          url.Values
+	Verified       *proof.Verification // the latest, if any; every page warns of a failed one
 }
 
 // With returns the page's own address with one parameter set, or removed if value is empty.
@@ -48,19 +50,34 @@ func (s *Server) caller() action.Caller {
 func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{Server: s, w: w, r: r, frame: frame{Now: null.At(time.Now()), Query: r.URL.Query()}}
-		if r.Method != http.MethodPost {
-			v.frame.Revision = s.revision(r.Context()) // before the reads, so that no change falls between
+		if err := v.prepare(); err != nil {
+			v.fail(err)
+			return
 		}
-		if err := r.ParseForm(); err != nil {
-			v.fail(&errcode.Error{
-				Code:    errcode.InvalidInput,
-				Message: "the request cannot be read: " + err.Error(),
-				Hint:    "Nothing was changed.",
-			})
-		} else if err := handle(v); err != nil {
+		if err := handle(v); err != nil {
 			v.fail(err)
 		}
 	}
+}
+
+// prepare fills the frame and reads the form.
+func (v *visit) prepare() (err error) {
+	if v.r.Method != http.MethodPost {
+		v.frame.Revision = v.revision(v.r.Context()) // before the reads, so that no change falls between
+	}
+	v.frame.Verified, err = v.Engine.LastVerification()
+	if err != nil {
+		// The page's own reads will say what is wrong with the file.
+		v.Log.Warn("reading the last verification", "error", err)
+	}
+	if err := v.r.ParseForm(); err != nil {
+		return &errcode.Error{
+			Code:    errcode.InvalidInput,
+			Message: "the request cannot be read: " + err.Error(),
+			Hint:    "Nothing was changed.",
+		}
+	}
+	return nil
 }
 
 // read calls a capability for what is stored. One that needs an approval is not
@@ -69,7 +86,7 @@ func read[Out any](v *visit, name string, in any) (out Out, err error) {
 	if d := v.Engine.Decide(v.caller(), action.Lookup(name)); d.Access == action.WithApproval {
 		return out, &errcode.Error{
 			Code:    errcode.PolicyViolation,
-			Message: name + " cannot be shown here: " + d.Why,
+			Message: "this part is not shown, because it comes from " + name + " and " + d.Why,
 			Hint:    "Use the command line, which can ask you.",
 		}
 	}

@@ -1,12 +1,15 @@
 // Keeps the page current: it fetches the page again and swaps the [data-live] parts
 // that differ. Each such fetch is logged, so it takes a reason: the revision moved,
 // a [data-until] passed, or somebody is using a page that is a minute old.
+import { sending } from "./buttons.js";
+
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const offline = document.getElementById("offline");
 const served = new Map(all("[data-live]").map(part => [part.id, part.innerHTML]));
 const edited = field => field.value !== field.defaultValue;
 let { base, revision } = document.body.dataset;
 let pressed = false, submitted = null, drawn = Date.now(), used = 0;
+localStorage.setItem("base", base); // for return.js
 
 // swap reports whether the part is now current. It leaves alone one that is in use.
 function swap(part, fresh) {
@@ -41,7 +44,7 @@ async function follow() {
   const latest = await get(base + "/revision");
   if (revision && !latest) throw new Error("the log cannot be read");
   if (revision && (latest !== revision || aged())) [drawn, waiting, revision] = [Date.now(), await get(location.href), latest];
-  if (!waiting || pressed) return;
+  if (!waiting || pressed || sending()) return;
   const page = new DOMParser().parseFromString(waiting, "text/html");
   if (all("[data-live]").map(part => swap(part, page.getElementById(part.id))).every(Boolean)) waiting = null;
 }
@@ -59,7 +62,7 @@ function showTimes() {
 for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => pressed = type === "pointerdown");
 for (const type of ["pointermove", "keydown", "wheel", "focus", "visibilitychange"]) addEventListener(type, () => used = Date.now());
 addEventListener("input", () => document.getElementById("saved")?.remove());
-addEventListener("submit", event => offline.hidden ? submitted = event.target : event.preventDefault());
+addEventListener("submit", event => event.defaultPrevented || (submitted = event.target));
 addEventListener("beforeunload", event => all("textarea").some(field => edited(field) && field.form !== submitted) && event.preventDefault());
 
 for (showTimes(); ; showTimes()) {
