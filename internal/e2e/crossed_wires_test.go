@@ -48,7 +48,7 @@ func TestACheckFromBeforeTheDeliveryDoesNotCountForIt(t *testing.T) {
 	rig.Eventually(t, "a later millisecond", func() bool { return rig.In(0) > at })
 	r.API.Advance(r.API.Handoffs()[0].ID, fakeapi.Delivered)
 	s.Call("get_next_actions", nil).OK().Has("actions.0.turn", "agent").Has("actions.0.call.tool", "record_check")
-	says(t, s.Call("update_handoff", rig.Args{"handoff_id": "h1", "acknowledged": true}).OK().Get("note").Str, "routed, accepted, delivered")
+	s.Call("update_handoff", rig.Args{"handoff_id": "h1", "acknowledged": true}).OK().Has("unread", false)
 }
 
 func TestLinkingKeepsTheNotesOfATrackedCopy(t *testing.T) {
