@@ -57,7 +57,7 @@ func badLink(why string) error { return errcode.InvalidField("link_handoff_id", 
 // linkable says why h cannot take that id, if it cannot.
 func linkable(tx *store.Tx, h *handoff.Handoff, id string) error {
 	if h.Origin == handoff.Linked && h.ID != "" {
-		return badLink("cannot replace the id that " + h.Ref() + " is linked to; first give " + noLink + " to undo that")
+		return badLink("cannot replace the link that " + h.Ref() + " has; first give " + noLink + " to undo it")
 	}
 	if h.State != handoff.Unconfirmed && h.State != handoff.Sending {
 		return badLink("is for an unconfirmed need, and " + h.Ref() + " is " + string(h.State))
