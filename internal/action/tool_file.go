@@ -185,7 +185,11 @@ type needDetail struct {
 
 // put stores the need in h, which is new or was never filed.
 func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handoff.State, kind audit.Kind) error {
-	err := c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
+	moved, err := moveChecks(tx, h, in.need)
+	if err != nil {
+		return err
+	}
+	err = c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
 		if c.approval == nil { // the caller sees how this ends, so a free slot is old news
 			h.Unread = false
 		}
@@ -202,7 +206,7 @@ func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handof
 			h.SentAt = now
 			h.AlarmAt = now.Add(c.settings.Timeout + handoff.AbandonedAfter)
 		}
-		return ledger.Changed(kind, needDetail{Body: in.need})
+		return ledger.Changed(kind, needDetail{Body: in.need, ChecksMoved: moved})
 	})
 	if err != nil {
 		return err

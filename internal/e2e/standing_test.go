@@ -187,6 +187,19 @@ func TestASuggestedFilingIsNeverCut(t *testing.T) {
 	}
 }
 
+func TestChecksFollowTheCriteriaOfARefiledNeed(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Status: 400, Times: 1})
+	s := r.MCP()
+	need := rig.Need(1)
+	s.Call("find_specialist", need.With("acceptance_criteria", []string{"one", "two"})).Fails("service_rejected")
+	s.Call("record_check", passCheck("h1", 1)).OK()
+	s.File(need.With("acceptance_criteria", []string{"two", "One"}))
+	s.Call("get_handoff", aboutHandoff("h1")).Has("checks.#.criterion", "[2]").Has("checks.0.before_delivery", true)
+	r.Run("audit", "verify").OK()
+}
+
 func TestARepeatDuringAnOutageIsStale(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("HANDOFFD_MAX_AGE=0s")

@@ -69,7 +69,7 @@ func MoveChecks(checks []Check, from, to []string) []Check {
 	}
 	var moved []Check
 	for _, check := range checks {
-		if check.Criterion > len(from) {
+		if check.Criterion < 1 || check.Criterion > len(from) {
 			continue
 		}
 		i := slices.Index(unmatched, Plain(from[check.Criterion-1]))

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,6 +56,7 @@ type bodyDetail struct {
 		Deadline string          `json:"deadline"`
 		Hint     string          `json:"domain_hint"`
 	} `json:"body"`
+	ChecksMoved bool `json:"checks_moved"`
 }
 
 // setDetail is the part that a handoff.Delta and an erasedDetail have in common.
@@ -172,9 +174,13 @@ func (r *replay) isRepeated(column, stored string) bool {
 }
 
 func (r *replay) setBody(e *audit.Event) {
-	body := detailOf[bodyDetail](e).Body
+	detail := detailOf[bodyDetail](e)
+	body := detail.Body
 	if body == nil {
 		return
+	}
+	if detail.ChecksMoved {
+		r.moveChecks(e, body.Criteria)
 	}
 	criteria := string(body.Criteria)
 	if criteria == "null" {
@@ -185,6 +191,22 @@ func (r *replay) setBody(e *audit.Event) {
 	r.set(e, "deadline", body.Deadline)
 	if body.Hint != "" {
 		r.set(e, "domain_hint", body.Hint)
+	}
+}
+
+// moveChecks follows a need that is sent again with its criteria in another order.
+func (r *replay) moveChecks(e *audit.Event, criteria json.RawMessage) {
+	var from, to []string
+	// Criteria that cannot be read move no check, which the comparison then reports.
+	_ = json.Unmarshal([]byte(r.columns["acceptance_criteria"].text), &from)
+	_ = json.Unmarshal(criteria, &to)
+	var checks []handoff.Check
+	for _, criterion := range slices.Sorted(maps.Keys(r.checks)) {
+		checks = append(checks, r.checks[criterion].check)
+	}
+	clear(r.checks)
+	for _, check := range handoff.MoveChecks(checks, from, to) {
+		r.checks[check.Criterion] = loggedCheck{check: check, seq: e.Seq}
 	}
 }
 
