@@ -40,19 +40,25 @@ func (e *Engine) knownAccount(tx *store.Tx) (string, error) {
 	return key.Account, err
 }
 
-// Shown is MarkTold for what a result of get_next_actions lists. It ignores any other result.
+// Shown is MarkTold for the results that bring news of several handoffs. A call about one is in that one's log.
 func (e *Engine) Shown(caller Caller, result Result) {
-	next, _ := result.Value.(NextActions)
 	var refs []string
-	for _, a := range next.Actions {
-		if a.Turn == handoff.AgentsTurn {
-			refs = append(refs, string(a.Ref))
+	switch out := result.Value.(type) {
+	case NextActions:
+		for _, a := range out.Actions {
+			if a.Turn == handoff.AgentsTurn {
+				refs = append(refs, string(a.Ref))
+			}
+		}
+	case Waited:
+		for _, event := range out.Events {
+			refs = append(refs, string(event.Ref))
 		}
 	}
 	e.MarkTold(caller, refs)
 }
 
-// MarkTold records that the caller's conversation knows that it has the turn on these handoffs, so that
+// MarkTold records that the caller's conversation knows where these handoffs stand, so that
 // none is woken for them. If that fails, the worst is a needless wake.
 func (e *Engine) MarkTold(caller Caller, refs []string) {
 	if len(refs) == 0 {
