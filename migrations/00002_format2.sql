@@ -5,7 +5,7 @@
 
 DROP INDEX handoffs_by_words;
 ALTER TABLE handoffs DROP COLUMN words_digest;
--- Internal. An HMAC, under the agent's key, of what was masked out of the need. Erasing clears it.
+-- Internal. An HMAC, under the agent's key, of what was masked out of the need. Survives erasure.
 ALTER TABLE handoffs ADD COLUMN masked_digest TEXT;
 
 CREATE TABLE leases (
@@ -50,7 +50,7 @@ DROP TABLE audit_terms;
 DROP TABLE audit_hours;
 CREATE INDEX audit_by_account ON audit_events (account) WHERE account IS NOT NULL;
 
--- What the person who denied it wrote. Erasing clears it.
+-- What the person who denied it wrote. Survives erasure.
 ALTER TABLE approvals ADD COLUMN denial_reason TEXT;
 -- done, duplicate (of outcome_ref), refused or failed (see failure, which erasing clears).
 ALTER TABLE approvals ADD COLUMN outcome TEXT;

@@ -290,7 +290,7 @@ func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
 		Note:       c.args.MaskingNote(),
 	}
 	out.Note = sentences(out.Note, c.approvalNote)
-	if h.MaskedDigest != "" {
+	if h.MaskedDigest != "" && h.ErasedAt == "" {
 		out.Sent = &h.Need
 	}
 	err = c.addAdvice(tx, &out, h.Need)

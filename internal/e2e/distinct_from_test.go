@@ -187,8 +187,9 @@ func TestNeedsThatDifferOnlyInASecretAreAskedAbout(t *testing.T) {
 	r.As(r.API.NewAgent()).MCP().File(need)
 	rowsAre(t, r, "SELECT count(DISTINCT need_digest), count(DISTINCT masked_digest) FROM handoffs", "1|3")
 	r.Terminal("erase", "h1").Answer("[y/N]", "y").Wait().OK()
-	rowsAre(t, r, "SELECT ref FROM handoffs WHERE masked_digest IS NULL", "h1")
-	s.Call("find_specialist", need).Fails("possible_duplicate").Has("error.open.#.ref", `["h2","h1"]`)
+	s.Call("find_specialist", distinctFrom(need, "h1", "h2")).OK().Has("tracking.ref", "h1").Has("tracking.duplicate", true)
+	third, _ := needWithSecret()
+	s.Call("find_specialist", third).Fails("possible_duplicate").Has("error.open.#.ref", `["h2","h1"]`)
 }
 
 func TestAnotherSecretDoesNotRefileAnUnconfirmedNeedUnapproved(t *testing.T) {

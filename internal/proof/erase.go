@@ -270,7 +270,6 @@ func (e *eraser) eraseRow(tx *store.Tx, h *handoff.Handoff) error {
 		h.Verdict = ""
 		h.Project = ""
 		h.NextStep = ""
-		h.MaskedDigest = ""
 		if h.ErasedAt == "" {
 			h.ErasedAt = now
 		}
