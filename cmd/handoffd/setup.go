@@ -128,8 +128,14 @@ func (a *app) offerPlan(ctx context.Context, plan *hosts.Plan) error {
 }
 
 func (a *app) applyPlan(ctx context.Context, plan *hosts.Plan) error {
-	err := plan.Apply(ctx, func(step hosts.Step) { a.say("Done: " + step.String() + ".") })
-	a.say(plan.Notes...)
+	done := 0
+	err := plan.Apply(ctx, func(step hosts.Step) {
+		a.say("Done: " + step.String() + ".")
+		done++
+	})
+	if err == nil || done > 0 || len(plan.Steps) == 0 { // else the notes are about what did not happen
+		a.say(plan.Notes...)
+	}
 	return err
 }
 

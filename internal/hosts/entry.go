@@ -123,10 +123,11 @@ func (h host) envKey() string {
 }
 
 var (
-	// A name counts as a whole word, or as a folder of the script that is run.
-	namesOldClient = regexp.MustCompile(`(^|[\s/=:"'])` + oldClient + `(@\S+|\.\w+|/\S+\.[cm]?[jt]s)?($|[\s"'#])`)
-	wrapsHandoffd  = regexp.MustCompile(`(^|[\s/])` + serverName + `(\.exe)?["']? mcp\b`)
-	launchers      = []string{
+	// namesOldClient matches the package, its program or a script of it, but not a folder given to another server.
+	namesOldClient = regexp.MustCompile(`((^|[\s=:"']|bin/|:\w+/)` + oldClient + `(@\S+)?|^\S*/` + oldClient + `|` +
+		`\b` + oldClient + `(\.cmd|\.exe|/\S+\.[cm]?[jt]s))($|[\s"'#])`)
+	wrapsHandoffd = regexp.MustCompile(`(^|[\s/])` + serverName + `(\.exe)?["']? mcp\b`)
+	launchers     = []string{
 		oldClient, "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "node", "deno", "cmd",
 	}
 )

@@ -53,8 +53,8 @@ func (p *planner) checkAgent(v *visit) error {
 		}
 		advice := fmt.Sprintf("To switch, first run `handoffd setup %s --remove`, or delete the entry.", v.name)
 		if v.projectFile != "" && p.Project == "" {
-			advice = fmt.Sprintf("For one project, run this there: handoffd setup %s --write --agent %q --project .\n%s",
-				v.name, wanted, advice)
+			command := fmt.Sprintf("handoffd setup %s --write --agent %q --project .", v.name, wanted)
+			advice = "For one project, run this there: " + command + "\n" + advice
 		}
 		refusal = fmt.Errorf("%s acts as %s, and would then file on %s's account.\n%s", e, current, wanted, advice)
 	}
@@ -138,9 +138,15 @@ func (p *planner) planNewEntry(v *visit) error {
 	l := p.baseLaunch()
 	l.project = v.list.project
 	l.agent = cmp.Or(l.agent, v.pluginAgent, p.shellAgent())
-	if l.agent == "" && p.shellKey.Key == "" && p.defaultAgent() == "" && len(p.identities) > 1 {
-		return fmt.Errorf("there are several agents (%s); pick one: handoffd setup %s --write --agent NAME",
-			p.agentNames(), v.name)
+	if l.agent == "" && len(p.identities) > 1 { // name the default one, so that the plan shows whose account it is
+		l.agent = p.defaultAgent()
+		if p.saved == 0 {
+			l.agent = p.identities[0].Name
+		}
+		if l.agent == "" {
+			return fmt.Errorf("there are several agents (%s); pick one: handoffd setup %s --write --agent NAME",
+				p.agentNames(), v.name)
+		}
 	}
 	p.shutOutShellKey(l)
 	v.launches = slices.Insert(v.launches, 0, l)

@@ -370,3 +370,21 @@ func TestSenselessOptionsAreUsageErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestRealWorkReplacesARehearsalWhichCannotThenRemoveIt(t *testing.T) {
+	file := scratchHome(t) + "/.gemini/settings.json"
+	rehearsal := on("gemini")
+	rehearsal.Home = filepath.Join(t.TempDir(), "handoffd-rehearsal-1")
+	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
+	must(t, rehearsal.write(t))
+	t.Setenv(urlVar, "")
+	must(t, on("gemini").write(t))
+	settled := read(t, file)
+	if strings.Contains(settled, "rehearsal") || strings.Contains(settled, urlVar) {
+		t.Errorf("the rehearsal is still in %s", settled)
+	}
+	rehearsal.remove(t)
+	if got := read(t, file); got != settled {
+		t.Errorf("the rehearsal left %s", got)
+	}
+}
