@@ -75,10 +75,13 @@ func (n node) member(name string) node {
 		Name:  hujson.Value{Value: hujson.String(name)},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal("null")},
 	}
-	added.Name.BeforeExtra = n.openLine(&object.AfterExtra, len(object.Members))
+	var previous *hujson.Value
 	if len(object.Members) > 0 {
-		added.Value.AfterExtra = trailingComma(object.Members[len(object.Members)-1].Value)
+		last := object.Members[len(object.Members)-1]
+		previous = &last.Name
+		added.Value.AfterExtra = trailingComma(last.Value)
 	}
+	added.Name.BeforeExtra = n.openLine(&object.AfterExtra, previous)
 	object.Members = append(object.Members, added)
 	return n.get(name)
 }
@@ -109,22 +112,33 @@ func (n node) elements() []node {
 func (n node) push() node {
 	array := n.array()
 	added := hujson.Value{Value: hujson.Literal("null")}
-	added.BeforeExtra = n.openLine(&array.AfterExtra, len(array.Elements))
+	var previous *hujson.Value
 	if len(array.Elements) > 0 {
-		added.AfterExtra = trailingComma(array.Elements[len(array.Elements)-1])
+		previous = &array.Elements[len(array.Elements)-1]
+		added.AfterExtra = trailingComma(*previous)
 	}
+	added.BeforeExtra = n.openLine(&array.AfterExtra, previous)
 	array.Elements = append(array.Elements, added)
 	return node{doc: n.doc, value: &array.Elements[len(array.Elements)-1], name: n.name, depth: n.depth + 1}
 }
 
-// openLine returns what goes before a new last child, given what precedes the
-// closing bracket. Comments found there stay with the child they followed.
-func (n node) openLine(closing *hujson.Extra, children int) hujson.Extra {
+// openLine returns what goes before a new last child, given what precedes the closing bracket. Comments
+// found there stay with the child they followed. The child is laid out like the previous one, if there is any.
+func (n node) openLine(closing *hujson.Extra, previous *hujson.Value) hujson.Extra {
 	comments := strings.TrimRight(string(*closing), space)
-	line := n.doc.eol + strings.Repeat(n.doc.indent, n.depth)
 	*closing = (*closing)[len(comments):]
-	if children == 0 {
+	line := n.doc.eol + strings.Repeat(n.doc.indent, n.depth)
+	if previous == nil {
 		*closing = hujson.Extra(line)
+		return hujson.Extra(comments + line + n.doc.indent)
+	}
+	before := string(previous.BeforeExtra)
+	gap := before[len(strings.TrimRight(before, space)):]
+	if i := strings.LastIndexByte(gap, '\n'); i >= 0 {
+		return hujson.Extra(comments + n.doc.eol + gap[i+1:])
+	}
+	if comments == "" {
+		return hujson.Extra(" ")
 	}
 	return hujson.Extra(comments + line + n.doc.indent)
 }
