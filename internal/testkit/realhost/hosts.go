@@ -11,7 +11,8 @@ type Host struct {
 	interactive []string          // the arguments, before the first prompt, that open a conversation at a terminal
 	environment []string          // NAME=value
 	files       map[string]string // by their path under HOME
-	trust       string            // the second choice of a question that it asks at a terminal after setup, if any
+	trust       string            // words of a question that it asks at a terminal after setup, if any
+	trustKeys   string            // the keys that answer yes
 }
 
 // modelKey is made up. Claude Code lists an approved key by its last 20 characters, which is all of it.
@@ -50,6 +51,7 @@ var Codex = Host{
 	oneTurn:     []string{"exec", "-c", codexAllowsTools},
 	interactive: []string{"-c", codexAllowsTools},
 	trust:       "Trust all and continue",
+	trustKeys:   "\x1b[B\r", // down and Enter
 	environment: []string{"SCRIPTED_KEY=" + modelKey},
 	files: map[string]string{".codex/config.toml": `model = "gpt-5.5"
 model_provider = "scripted"
@@ -102,6 +104,7 @@ var Copilot = Host{
 	oneTurn:     []string{"--allow-all-tools", "-p"},
 	interactive: []string{"--allow-all-tools", "-i"},
 	trust:       "Yes, and remember this folder",
+	trustKeys:   "\r",
 	environment: []string{
 		"COPILOT_OFFLINE=true",
 		"COPILOT_AUTO_UPDATE=false",

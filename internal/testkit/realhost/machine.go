@@ -106,11 +106,17 @@ func (m *Machine) Open(calls ...Call) *rig.Terminal {
 // Trust says yes when a host from Open asks whether to trust its hooks or the folder, as some do the first time.
 func (m *Machine) Trust(host *rig.Terminal) {
 	m.t.Helper()
-	if m.Host.trust != "" {
-		const downAndEnter = "\x1b[B\r"
-		m.AwaitScreen(host, m.Host.trust)
-		host.Press(downAndEnter)
+	if m.Host.trust == "" {
+		return
 	}
+	m.AwaitScreen(host, m.Host.trust)
+	m.Await(host.Process, "the conversation to start", func() bool {
+		started := len(m.Model.Requests()) > 0
+		if !started { // Codex discards keys that come just after it has drawn the question
+			host.Press(m.Host.trustKeys)
+		}
+		return started
+	})
 }
 
 // AwaitIdle waits until the first turn of a conversation from Open is over.
