@@ -66,10 +66,7 @@ func TestPluginBriefsServesAndWakesCodex(t *testing.T) {
 		m.Model.Then(fileNeed(2))
 		const allow = `plugins.handoffd@handoffd.mcp_servers.handoffd.default_tools_approval_mode="approve"`
 		host := m.LaunchTerminal(m.Program("codex", "-c", allow, "Carry on."))
-		m.Await(host.Process, "the first turn", func() bool {
-			m.Trust(host) // again and again, since Codex drops keys that come too early
-			return len(m.Model.Requests()) > 0
-		})
+		m.Trust(host)
 		m.AwaitIdle(host)
 		filed := m.API.Handoffs()
 		if len(filed) != 2 || filed[1].Requester != m.Agent.ID || !m.Model.Saw(pluginNeed) {
