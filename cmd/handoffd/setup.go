@@ -141,7 +141,7 @@ func (a *app) applyPlan(ctx context.Context, plan *hosts.Plan) error {
 
 func (a *app) moveOut(ctx context.Context, setup *hosts.Setup) error {
 	plan := setup.Removal()
-	if len(plan.Steps) == 0 {
+	if len(plan.Steps) == 0 && len(plan.Problems) == 0 {
 		a.say("There is nothing to undo.")
 	}
 	open, openErr := a.openNeeds(ctx) // while the keys are still there

@@ -137,8 +137,10 @@ func (r *remover) undoEntry(c change) error {
 	}
 	ours := e.runs == runsHandoffd || len(e.argv) > 0 && e.argv[0] == r.Executable
 	switch {
-	case !ours || r.rehearsing() && r.isReal(e):
+	case !ours:
 		r.forget(c)
+	case r.rehearsing() && r.isReal(e):
+		r.note("%s stays, since it is for real work and this is a rehearsal.", e)
 	case c.Before == nil && e.hasKey():
 		r.note("%s stays, since a key has been put in it.", e)
 		r.forget(c)

@@ -17,11 +17,15 @@ type Keys interface {
 	Remove(ctx context.Context, name string) error
 }
 
-// identityOf checks a key and its URL as if the environment named no URL.
-func (s *Setup) identityOf(source string, file config.IdentityFile) config.Identity {
+// withoutURL returns the settings as if this shell named no URL, so that each key has its own or the default.
+func (s *Setup) withoutURL() *config.Settings {
 	settings := *s.Settings
 	settings.URL = ""
-	return settings.Identity("", source, file)
+	return &settings
+}
+
+func (s *Setup) identityOf(source string, file config.IdentityFile) config.Identity {
+	return s.withoutURL().Identity("", source, file)
 }
 
 // readKey sets e.key if the entry's own key can be saved, and otherwise says why it stays.

@@ -46,7 +46,7 @@ func (s *Setup) isReal(e entry) bool {
 	if isScratch(e.home()) {
 		return false
 	}
-	id, err := s.Settings.FindAgent(e.agent())
+	id, err := s.withoutURL().FindAgent(e.agent())
 	return err != nil || e.home() != s.Settings.Home || !onLoopback(id.URL)
 }
 
@@ -60,9 +60,9 @@ func (p *planner) checkRehearsalHome() error {
 	if !onLoopback(p.Settings.URL) {
 		return nil
 	}
-	for _, id := range p.identities {
+	for _, id := range p.withoutURL().Keyring().All {
 		inThisHome := p.Settings.Home == defaultHome() || isInside(id.Source, p.Settings.Home)
-		if inThisHome && id.URL != "" && !onLoopback(id.URL) {
+		if id.Name != "" && inThisHome && id.URL != "" && !onLoopback(id.URL) {
 			return fmt.Errorf("%s names a fake service, but %s is for real work. Rehearse with %s set to an "+
 				"empty folder, or unset %s", urlVar, p.Settings.Home, homeVar, urlVar)
 		}

@@ -28,7 +28,11 @@ var undoers = map[kind]func(*remover, change) error{
 // Removal returns the steps that undo what setup did to the named host, or else all that it did.
 // What the user has replaced since stays, and so does the database.
 func (s *Setup) Removal() *Plan {
-	r := &remover{Setup: s, keysAtHand: []string{s.newPlanner().shellKey.Key}}
+	found := s.newPlanner()
+	if err := found.checkRehearsalHome(); err != nil {
+		return &Plan{Problems: []error{err}}
+	}
+	r := &remover{Setup: s, keysAtHand: []string{found.shellKey.Key}}
 	for _, c := range slices.Backward(slices.Concat(s.unrecorded(), s.record.changes)) {
 		undo, known := undoers[c.Kind]
 		if !known || !s.covers(c) {

@@ -388,3 +388,21 @@ func TestRealWorkReplacesARehearsalWhichCannotThenRemoveIt(t *testing.T) {
 		t.Errorf("the rehearsal left %s", got)
 	}
 }
+
+func TestAFakeServiceWithTheRealHomeChangesNothing(t *testing.T) {
+	home := scratchHome(t)
+	put(t, home+"/.handoffd/agents/shop.json", `{"api_key": "cxa_`+rand.Text()+`"}`)
+	must(t, on("gemini").write(t))
+	before := read(t, home+"/.gemini/settings.json")
+	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
+	s, err := on("gemini").open()
+	must(t, err)
+	for _, err := range []error{on("gemini").write(t), s.Removal().Apply(t.Context(), func(Step) {})} {
+		if err == nil || !strings.Contains(err.Error(), "for real work") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if got := read(t, home+"/.gemini/settings.json"); got != before {
+		t.Errorf("the file became %s", got)
+	}
+}
