@@ -136,7 +136,7 @@ func TestToolListIsSmallAndPortable(t *testing.T) {
 	t.Parallel()
 	rig.BothEras(t, func(t *testing.T, protocol string) {
 		list := rig.New(t).Connect(rig.Host{Protocol: protocol}).Request("tools/list", nil).Has("tools.#", 14)
-		if size := len(list.Get("tools.#.{name,description,inputSchema}").Raw); size > 10_000 {
+		if size := len(list.Get("tools.#.{name,description,inputSchema}").Raw); size > 9_000 {
 			t.Errorf("names, descriptions and input schemas take %d bytes", size)
 		}
 		wantWords(t, list.Get(`tools.#(name=="find_specialist").description`).Str, "charged", "public record", "client data")
