@@ -24,4 +24,5 @@ function rest() {
   for (const button of document.querySelectorAll("button[aria-busy]")) button.removeAttribute("aria-busy");
 }
 addEventListener("pageshow", event => event.persisted && rest());
+addEventListener("popstate", rest); // a form that leads to where the page already is loads nothing
 globalThis.navigation?.addEventListener("navigateerror", rest);
