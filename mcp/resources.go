@@ -108,7 +108,13 @@ func (s *server) addResources() {
 func (s *server) readResource(
 	ctx context.Context, r resource, params *sdk.ReadResourceParams,
 ) (*sdk.ReadResourceResult, error) {
-	req := action.Request{Caller: s.caller(params.Meta), Name: r.capability, Args: r.arguments(params.URI), Local: true}
+	req := action.Request{
+		Caller: s.caller(params.Meta),
+		Name:   r.capability,
+		Args:   r.arguments(params.URI),
+		Local:  true,
+		AsJSON: true,
+	}
 	result, failure := s.engine.Run(ctx, req)
 	if failure != nil {
 		return nil, protocolError(failure)

@@ -93,6 +93,7 @@ func (s *server) callTool(ctx context.Context, call *sdk.CallToolRequest) (*sdk.
 		Caller:   s.caller(call.Params.Meta),
 		Name:     call.Params.Name,
 		Args:     call.Params.Arguments,
+		AsJSON:   true,
 		Progress: progressReporter(ctx, call),
 	}
 	offerDialog(call, &req)

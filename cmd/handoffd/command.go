@@ -103,6 +103,7 @@ func callAndShow[Out any](
 		return err
 	}
 	req.Args = args
+	req.AsJSON = a.json
 	result, failure := a.engine.Run(ctx, req)
 	if failure != nil {
 		return failure

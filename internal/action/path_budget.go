@@ -3,6 +3,8 @@ package action
 import (
 	"bytes"
 	"cmp"
+	"maps"
+	"slices"
 	"unicode/utf8"
 
 	"handoffd/internal/audit"
@@ -23,25 +25,38 @@ func (c *call) page(limit, byDefault int) int {
 type shrinker interface {
 	// shrink returns a smaller copy that says where to go on, or false if there is none.
 	shrink() (any, bool)
+	// shows reports whether it still has the item that showed a handoff's news up to seq.
+	shows(ref string, seq int64) bool
+}
+
+// fitList cuts a list to the budget before its call is logged, so that what is left out does not count as shown.
+func (c *call) fitList(result *Result) (err error) {
+	if _, isList := result.Value.(shrinker); !isList {
+		return nil
+	}
+	result.Value, result.encoded, err = fitBudget(result.Value, result.budget)
+	list := result.Value.(shrinker)
+	maps.DeleteFunc(c.newlyShown, func(ref string, seq int64) bool { return !list.shows(ref, seq) })
+	return err
 }
 
 // fitBudget encodes a result in at most budget characters, by cutting its longest texts
-// and then by returning fewer items. The call is logged by now and may have changed
-// things, so a result that still does not fit is returned as short as it can be made.
-func fitBudget(value any, budget int) ([]byte, error) {
+// and then by keeping fewer items. The call may have changed things, so a result
+// that still does not fit is returned as short as it can be made.
+func fitBudget(value any, budget int) (kept any, encoded []byte, err error) {
 	for {
 		text, err := rawjson.Marshal(value)
 		if err != nil || budget == 0 {
-			return text, err
+			return value, text, err
 		}
 		text = rawjson.Shorten(text, budget, utf8.RuneCount)
 		list, isList := value.(shrinker)
 		if !isList || utf8.RuneCount(text) <= budget && keepsCallsWhole(value, text) {
-			return text, nil
+			return value, text, nil
 		}
 		smaller, ok := list.shrink()
 		if !ok {
-			return text, nil
+			return value, text, nil
 		}
 		value = smaller
 	}
@@ -79,12 +94,20 @@ func (e Events) shrink() (any, bool) {
 	return e, true
 }
 
+func (e Events) shows(_ string, seq int64) bool {
+	return slices.ContainsFunc(e.Events, func(event audit.Event) bool { return event.Seq == seq })
+}
+
 func (p Page) shrink() (any, bool) {
 	n := fewer(len(p.Handoffs))
 	if n >= len(p.Handoffs) {
 		return nil, false
 	}
 	return Page{Handoffs: p.Handoffs[:n], NextCursor: null.Text(p.Handoffs[n-1].Ref)}, true
+}
+
+func (p Page) shows(ref string, _ int64) bool {
+	return slices.ContainsFunc(p.Handoffs, func(h Listed) bool { return h.Ref == ref })
 }
 
 func (a NextActions) shrink() (any, bool) {
@@ -95,4 +118,8 @@ func (a NextActions) shrink() (any, bool) {
 	a.More += len(a.Actions) - n
 	a.Actions = a.Actions[:n]
 	return a, true
+}
+
+func (a NextActions) shows(ref string, _ int64) bool {
+	return slices.ContainsFunc(a.Actions, func(next NextAction) bool { return string(next.Ref) == ref })
 }

@@ -28,6 +28,8 @@ type Request struct {
 	Local bool
 	// Hidden says that the result goes to no reader, as in completion, so its news does not count as shown.
 	Hidden bool
+	// AsJSON says that the reader gets Result.JSON, and so only as much of a list as fits the budget.
+	AsJSON bool
 
 	// An adapter that can put a Question to a person sets Ask if it can wait for
 	// the answer, or else CanRelay, and then brings the Answer in its next call.
@@ -48,12 +50,19 @@ type Request struct {
 
 // A Result is what a call returned.
 type Result struct {
-	Value any // the capability's output type, whole
+	Value any // the capability's output type, with its texts whole
 	// Relay comes with confirmation_required, when the adapter should ask a person and call again.
 	Relay *Relay
 
-	budget int
+	budget  int
+	encoded []byte // if the path had to encode it already
 }
 
 // JSON encodes the result. Its longest texts are cut if it would flood a model's context.
-func (r Result) JSON() ([]byte, error) { return fitBudget(r.Value, r.budget) }
+func (r Result) JSON() ([]byte, error) {
+	if r.encoded != nil {
+		return r.encoded, nil
+	}
+	_, text, err := fitBudget(r.Value, r.budget)
+	return text, err
+}

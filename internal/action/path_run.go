@@ -84,10 +84,14 @@ func (e *Engine) Refuse(ctx context.Context, req Request, refusal *errcode.Error
 
 func (c *call) answer() (Result, *errcode.Error) {
 	out, err := c.execute()
+	result := Result{Value: out, budget: c.budget}
+	if err == nil && c.AsJSON {
+		err = c.fitList(&result)
+	}
 	if failure := c.finish(c.asError(err)); failure != nil {
 		return Result{Relay: c.relay}, failure
 	}
-	return Result{Value: out, budget: c.budget}, nil
+	return result, nil
 }
 
 func (c *call) execute() (out any, err error) {

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"handoffd/fakeapi"
@@ -58,5 +60,32 @@ func TestEveryReadThatShowsNewsCountsForAcknowledging(t *testing.T) {
 		if reply := s.Call("update_handoff", h1.With("acknowledged", true)).OK(); reply.Get("unread").Bool() {
 			t.Errorf("after %s: %s", tool, reply.Text())
 		}
+	}
+}
+
+func TestWhatTheBudgetLeavesOutDoesNotCountAsShown(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched)
+	s := r.MCP()
+	var criteria []string
+	for n := range 20 {
+		criteria = append(criteria, fmt.Sprint(n, strings.Repeat(" word", 39)))
+	}
+	r.API.SetMaxOpen(1)
+	id := s.File(rig.Need(7))
+	for n := range 6 {
+		s.Call("find_specialist", rig.Need(n).With("acceptance_criteria", criteria)).Fails("service_rejected")
+	}
+	r.API.Advance(id, fakeapi.Concluded)
+	r.Run("poll").OK()
+
+	listed := s.Call("get_next_actions", nil).Get("actions.#.ref").Raw
+	if strings.Contains(listed, "h7") {
+		t.Fatalf("the budget left nothing out of %s", listed)
+	}
+	for n := 2; n <= 7; n++ {
+		ref := fmt.Sprint("h", n)
+		acknowledged := s.Call("update_handoff", aboutHandoff(ref).With("acknowledged", true))
+		acknowledged.Has("unread", !strings.Contains(listed, ref))
 	}
 }
