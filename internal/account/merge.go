@@ -42,5 +42,8 @@ func (k *Keys) Merge(tx *store.Tx, by ledger.Author, fromName, intoName string) 
 	if err := by.Emit(tx, audit.AccountsMerged, Merged{From: from.ID, Into: into.ID}); err != nil {
 		return "", err
 	}
+	if err := by.VoidRepeatingDrafts(tx, into.ID); err != nil {
+		return "", err
+	}
 	return into.ID, by.ArchiveCopies(tx, into.ID, k.settings.Schedule)
 }

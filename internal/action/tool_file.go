@@ -185,7 +185,7 @@ type needDetail struct {
 
 // put stores the need in h, which is new or was never filed.
 func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handoff.State, kind audit.Kind) error {
-	moved, err := moveChecks(tx, h, in.need)
+	moved, err := ledger.MoveChecks(tx, h, in.need)
 	if err != nil {
 		return err
 	}
@@ -211,7 +211,7 @@ func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handof
 	if err != nil {
 		return err
 	}
-	if err := c.dismissEarlierAttempts(tx, h); err != nil {
+	if err := c.author().DismissEarlierAttempts(tx, h); err != nil {
 		return err
 	}
 	c.about(h)

@@ -101,7 +101,7 @@ func (c *call) link(tx *store.Tx, h *handoff.Handoff, poll poller.Poll) (note st
 	if c.Via != audit.ViaMCP {
 		undo = "`handoffd update " + h.Ref() + " --link " + noLink + "`"
 	}
-	return comparison + " If it is the wrong id, " + undo + " undoes the link.", c.author().VoidDraftsOf(tx, h)
+	return comparison + " If it is the wrong id, " + undo + " undoes the link.", nil
 }
 
 func (c *call) unlink(tx *store.Tx, h *handoff.Handoff) (note string, err error) {

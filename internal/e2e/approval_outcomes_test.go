@@ -231,3 +231,33 @@ func TestASecondApprovalWaitsForTheOutcomeOfTheFirst(t *testing.T) {
 	textHas(t, first.Wait().OK().Stdout, answer)
 	needsSent(t, r, 1)
 }
+
+func TestADraftGoesWhenItsTwinsAnswerIsLost(t *testing.T) {
+	r := filingAt(t, "high")
+	draftAlone(r, rig.Need(1))
+	draftAlone(r, rig.Need(2).With("allow_duplicate", true))
+	r.Config("")
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Cut: true})
+	s := r.MCP()
+	for n := 1; n <= 2; n++ {
+		s.Call("find_specialist", rig.Need(n)).Fails("outcome_unknown")
+	}
+	r.Run("approvals", "--json").Has("approvals.#.ref", `["h2"]`)
+	textHas(t, r.Run("show", "h1").OK().Stdout, "meanwhile, as h3")
+	r.Run("audit", "verify").OK()
+}
+
+func TestADraftGoesWhenAMergeBringsItsTwin(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.MCP().File(rig.Need(1))
+	r.Config("monthly_limit = 0")
+	other := r.As(r.API.NewAgent())
+	draftAlone(other, rig.Need(1))
+	draftAlone(other, rig.Need(2))
+	accounts := r.Strings("SELECT account FROM handoffs ORDER BY id")
+	r.Terminal("accounts", "merge", accounts[0], accounts[1]).Answer("[y/N]", "y").Wait().OK()
+	r.Run("approvals", "--json").Has("approvals.#.ref", `["h3"]`)
+	textHas(t, r.Run("show", "h2").OK().Stdout, "meanwhile, as h1")
+	r.Run("audit", "verify").OK()
+}

@@ -60,8 +60,8 @@ func TestAnApprovalAfterTheMergeSendsNoRepeat(t *testing.T) {
 		approval := askToFile(r.MCP(), need)
 		accounts := r.Strings("SELECT account FROM handoffs ORDER BY id")
 		r.Terminal("accounts", "merge", accounts[1], accounts[0]).Answer("[y/N]", "y").Wait().OK()
-		approveAtTerminal(r, approval)
-		rowsAre(t, r, "SELECT state FROM approvals", "used")
+		textHas(t, r.Terminal("approve", approval).Wait().OK().Stdout, "Nothing was sent", "as h1")
+		rowsAre(t, r, "SELECT state FROM approvals", "void")
 		needsSent(t, r, 1)
 	})
 }

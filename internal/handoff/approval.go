@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -115,6 +116,15 @@ func (a *Approval) StateAt(now null.Time) ApprovalState {
 func (a *Approval) OpenAt(now null.Time) bool {
 	state := a.StateAt(now)
 	return state == Requested || state == Granted
+}
+
+// AllowsDuplicate reports whether it asks to file a need although the same one is open.
+func (a *Approval) AllowsDuplicate() bool {
+	var args struct {
+		AllowDuplicate bool `json:"allow_duplicate"`
+	}
+	err := json.Unmarshal([]byte(a.Args), &args)
+	return err == nil && args.AllowDuplicate
 }
 
 // Fail records why the action did not succeed.

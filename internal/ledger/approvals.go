@@ -3,7 +3,6 @@ package ledger
 import (
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -54,47 +53,6 @@ func (a Author) FilingFailed(tx *store.Tx, h *handoff.Handoff, failure handoff.F
 		return nil // it may exist, so the handoff has the last word
 	}
 	return tx.SaveApproval(approval)
-}
-
-// VoidDraftsOf withdraws the approvals that wait to file the same need as filed, which gets their drafts' notes.
-func (a Author) VoidDraftsOf(tx *store.Tx, filed *handoff.Handoff) error {
-	same, err := tx.Same(filed.Account, filed.NeedDigest)
-	if err != nil {
-		return err
-	}
-	for _, draft := range same {
-		if draft.MaskedDigest != filed.MaskedDigest {
-			continue
-		}
-		approvals, err := tx.ApprovalsAbout(draft.Ref())
-		if err != nil {
-			return err
-		}
-		for _, approval := range approvals {
-			if approval.Action != handoff.FilingAction || !approval.OpenAt(a.Now()) {
-				continue
-			}
-			if err := a.voidAsDuplicate(tx, &approval, filed); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (a Author) voidAsDuplicate(tx *store.Tx, approval *handoff.Approval, filed *handoff.Handoff) error {
-	if string(approval.Ref) != filed.Ref() {
-		local, err := tx.Local(handoff.ParseRef(string(approval.Ref)))
-		if err != nil {
-			return err
-		}
-		if _, err := AddNotes(tx, filed, string(local.Notes)); err != nil { // if they do not fit, the draft has them
-			return err
-		}
-	}
-	approval.Outcome = handoff.OutcomeDuplicate
-	approval.OutcomeRef = null.Text(filed.Ref())
-	return a.Void(tx, approval)
 }
 
 // stopRetries withdraws the approval under which watchers would try h again.

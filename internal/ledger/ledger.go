@@ -112,7 +112,7 @@ func (a Author) Edit(tx *store.Tx, h *handoff.Handoff, fn func(now null.Time) []
 			return err
 		}
 	}
-	return nil
+	return a.voidDraftsAfter(tx, &before, h)
 }
 
 func save(tx *store.Tx, before, h *handoff.Handoff, now null.Time) error {

@@ -36,11 +36,7 @@ func (o Outcome) Apply(tx *store.Tx, by ledger.Author, h *handoff.Handoff, sched
 	if o.Failure != nil {
 		return o.applyFailure(tx, by, h)
 	}
-	err := by.Edit(tx, h, func(now null.Time) []handoff.Change { return filed(h, o.Receipt, now, schedule) })
-	if err != nil {
-		return err
-	}
-	return by.VoidDraftsOf(tx, h)
+	return by.Edit(tx, h, func(now null.Time) []handoff.Change { return filed(h, o.Receipt, now, schedule) })
 }
 
 func (o Outcome) applyFailure(tx *store.Tx, by ledger.Author, h *handoff.Handoff) error {

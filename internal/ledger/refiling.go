@@ -1,4 +1,4 @@
-package action
+package ledger
 
 import (
 	"slices"
@@ -8,9 +8,9 @@ import (
 	"handoffd/store"
 )
 
-// moveChecks keeps h's checks with their criteria, which need may have in another order.
+// MoveChecks keeps h's checks with their criteria, which need may have in another order.
 // It reports whether it changed any.
-func moveChecks(tx *store.Tx, h *handoff.Handoff, need handoff.Need) (bool, error) {
+func MoveChecks(tx *store.Tx, h *handoff.Handoff, need handoff.Need) (bool, error) {
 	if h.Num == 0 || slices.Equal(h.Criteria, need.Criteria) {
 		return false, nil
 	}
@@ -21,18 +21,18 @@ func moveChecks(tx *store.Tx, h *handoff.Handoff, need handoff.Need) (bool, erro
 	return true, tx.ReplaceChecks(h.Ref(), handoff.MoveChecks(checks, h.Criteria, need.Criteria))
 }
 
-// dismissEarlierAttempts stops the next actions from asking for h's need to be filed under any other ref.
-func (c *call) dismissEarlierAttempts(tx *store.Tx, h *handoff.Handoff) error {
+// DismissEarlierAttempts stops the next actions from asking for h's need to be filed under any other ref.
+func (a Author) DismissEarlierAttempts(tx *store.Tx, h *handoff.Handoff) error {
 	same, err := tx.Same(h.Account, h.NeedDigest)
 	if err != nil {
 		return err
 	}
 	for i := range same {
 		earlier := &same[i]
-		if !earlier.AwaitsRefiling(c.now()) {
+		if !earlier.AwaitsRefiling(a.Now()) {
 			continue
 		}
-		err := c.author().Edit(tx, earlier, func(null.Time) []handoff.Change {
+		err := a.Edit(tx, earlier, func(null.Time) []handoff.Change {
 			earlier.Dismissed = true
 			earlier.Unread = false
 			return nil
