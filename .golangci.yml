@@ -45,6 +45,7 @@ linters:
             - "**/internal/sender/*.go"
             - "**/internal/restore/*.go"
             - "**/internal/hook/*.go"
+            - "**/internal/agenda/*.go"
             - "**/internal/proof/*.go"
             - "**/internal/report/*.go"
             - "**/internal/mirror/*.go"
@@ -59,6 +60,7 @@ linters:
         below-the-watcher:
           files:
             - "**/internal/hook/*.go"
+            - "**/internal/agenda/*.go"
             - "**/internal/proof/*.go"
             - "**/internal/report/*.go"
             - "**/internal/mirror/*.go"

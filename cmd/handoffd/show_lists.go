@@ -32,7 +32,7 @@ func showNext(p *screen.Page, next action.NextActions) {
 		subject := cmp.Or(string(a.Ref), a.ApprovalID)
 		p.Line("%s (%s) %s", subject, strings.Join(facts, ", "), screen.Fit(string(a.Summary), 100))
 		switch {
-		case a.Reason == handoff.IsWaiting.String():
+		case a.Idle:
 		case toPerson():
 			p.Line("  %s", a.ForPerson)
 		default:

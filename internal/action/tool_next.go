@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"handoffd/internal/account"
+	"handoffd/internal/agenda"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -72,31 +73,38 @@ func (c *call) nextActions(project string, limit int) (out NextActions, behind [
 		if err != nil {
 			return err
 		}
-		search := concernSearch{tx: tx, now: now, project: c.Project, limit: limit}
-		if strings.TrimSpace(project) != "" {
-			search.project = project
-			search.onlyProject = true
-		}
-		err = search.run(c.scope, accounts)
+		found, err := agenda.Find(tx, c.agendaQuery(accounts, project, limit, now))
 		if err != nil {
 			return err
 		}
-		for _, concern := range search.found {
+		for _, concern := range found.Concerns {
 			action, err := c.advise(tx, concern, now)
 			if err != nil {
 				return err
 			}
 			out.Actions = append(out.Actions, action)
-			if concern.handoff != nil && c.isBehind(concern.handoff, now) {
-				behind = append(behind, concern.handoff)
+			if concern.Handoff != nil && c.isBehind(concern.Handoff, now) {
+				behind = append(behind, concern.Handoff)
 			}
 		}
-		out.Unread = search.unread
-		out.More = max(0, search.total-len(out.Actions))
+		out.Unread = found.Unread
+		out.More = max(0, found.Total-len(out.Actions))
 		out.Watcher = c.health(accounts)
 		return nil
 	})
 	return out, behind, err
+}
+
+func (c *call) agendaQuery(accounts []account.Info, project string, limit int, now null.Time) agenda.Query {
+	q := agenda.Query{Scope: c.scope, Project: c.Project, Limit: limit, Now: now}
+	for _, a := range accounts {
+		q.Accounts = append(q.Accounts, a.ID)
+	}
+	if strings.TrimSpace(project) != "" {
+		q.Project = project
+		q.OnlyProject = true
+	}
+	return q
 }
 
 // isBehind reports whether h is due for a poll, or polled on the schedule but too old to serve.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"handoffd/internal/agenda"
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -44,6 +45,7 @@ type NextAction struct {
 	// For commands and the page.
 	ForPerson string `json:"-"` // Why, in a person's words
 	Elsewhere bool   `json:"-"` // it is another project's
+	Idle      bool   `json:"-"` // Why says only to wait
 }
 
 // A NextCall is the tool call to make.
@@ -66,10 +68,10 @@ type NextArguments struct {
 	Project  null.Text `json:"project,omitempty"`
 }
 
-func (c *call) advise(tx *store.Tx, concern concern, now null.Time) (NextAction, error) {
-	h := concern.handoff
+func (c *call) advise(tx *store.Tx, concern agenda.Concern, now null.Time) (NextAction, error) {
+	h := concern.Handoff
 	if h == nil {
-		a := NextAction{Reason: concern.attention.String()}
+		a := NextAction{Reason: concern.Attention.String()}
 		a.mentionApproval(concern)
 		return a, nil
 	}
@@ -81,10 +83,10 @@ func (c *call) advise(tx *store.Tx, concern concern, now null.Time) (NextAction,
 		return NextAction{}, err
 	}
 	a := nextAction(concern, s)
-	if concern.approval != nil && !asksToFile(concern.approval, s) {
+	if concern.Approval != nil && !s.SpeaksOf(concern.Approval) {
 		a.mentionApproval(concern)
 	}
-	if a.Turn == handoff.AgentsTurn && concern.elsewhere && !c.Person {
+	if a.Turn == handoff.AgentsTurn && concern.Elsewhere && !c.Person {
 		a.Turn = OtherProjectsTurn
 		a.Why = s.Headline + ". It is another project's; if you work on that, ask with project."
 	}
@@ -100,10 +102,10 @@ func (c *call) advise(tx *store.Tx, concern concern, now null.Time) (NextAction,
 	return a, err
 }
 
-func nextAction(concern concern, s handoff.Standing) NextAction {
-	h := concern.handoff
+func nextAction(concern agenda.Concern, s handoff.Standing) NextAction {
+	h := concern.Handoff
 	a := NextAction{
-		Reason:    concern.attention.String(),
+		Reason:    concern.Attention.String(),
 		Ref:       null.Text(h.Ref()),
 		HandoffID: h.ID,
 		State:     s.State,
@@ -117,7 +119,8 @@ func nextAction(concern concern, s handoff.Standing) NextAction {
 		Turn:      s.Turn,
 		Why:       s.Advice(),
 		ForPerson: s.Headline + ". " + s.ForPerson,
-		Elsewhere: concern.elsewhere,
+		Elsewhere: concern.Elsewhere,
+		Idle:      s.Idle() && concern.Approval == nil && !h.Denied(),
 	}
 	if s.Approval != nil {
 		a.ApprovalID = s.Approval.ID
@@ -126,13 +129,13 @@ func nextAction(concern concern, s handoff.Standing) NextAction {
 }
 
 // mentionApproval tells of an approval for something other than filing the need.
-func (a *NextAction) mentionApproval(concern concern) {
-	if concern.attention == handoff.AwaitsApproval { // nothing about the handoff itself is as urgent
+func (a *NextAction) mentionApproval(concern agenda.Concern) {
+	if concern.Attention == handoff.AwaitsApproval { // nothing about the handoff itself is as urgent
 		a.Turn = handoff.PersonsTurn
 		a.Why = ""
 		a.ForPerson = ""
 	}
-	p := concern.approval
+	p := concern.Approval
 	step := fmt.Sprintf("%s waits for a person to run `handoffd approve %s` before %s.", p.Action, p.ID, p.ExpiresAt)
 	a.ApprovalID = p.ID
 	a.Why = sentences(a.Why, step)

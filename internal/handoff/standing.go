@@ -141,6 +141,12 @@ func (h *Handoff) StateAt(now null.Time) State {
 // Advice words the standing for an agent: what has happened, and the next step.
 func (s *Standing) Advice() string { return s.Headline + ". " + s.ForAgent }
 
+// SpeaksOf reports whether a is the approval to file the need, which the standing's words already cover.
+func (s *Standing) SpeaksOf(a *Approval) bool { return s.Approval != nil && s.Approval.ID == a.ID }
+
+// Idle reports whether the need is with the service, and there is nothing to say but to wait.
+func (s *Standing) Idle() bool { return s.Attention == IsWaiting && s.UnknownStatus == "" }
+
 func (h *Handoff) pastDeadline(now null.Time) bool { return h.Deadline != "" && h.Deadline < now }
 
 func (h *Handoff) situation(s *Standing, now null.Time) Situation {
