@@ -70,7 +70,7 @@ func TestTheReportAnswersMonthEnd(t *testing.T) {
 	out.Has("handoffs.3.approved_by", nil)
 	text := r.Run("report").OK().Stdout
 	mentionsAll(t, text, "scout", "robot", "DRAFT", "Estimated charges: €80.50", "before VAT", "Duplicates stopped: 1")
-	mentionsAll(t, r.Run("report", "--format", "csv").OK().Stdout, "record_url,situation,", "likely,80.5,EUR")
+	mentionsAll(t, r.Run("report", "--format", "csv").OK().Stdout, "record_url,standing,", "likely,80.5,EUR")
 	r.Run("approvals", "--json").OK().Has("approvals.#.ref", `["h5"]`)
 	r.Run("approvals", "--all", "--json").OK().Has("approvals.#.outcome", `["denied","filed","waiting"]`)
 	mentionsAll(t, r.Run("approvals", "--all").OK().Stdout, "DECIDED BY", "denied", "scout", person)

@@ -27,7 +27,7 @@ type News struct {
 	ApprovalID null.Text        `json:"approval_id"`
 
 	// From the handoff's standing:
-	Situation null.Text `json:"situation"`
+	Situation null.Text `json:"standing"`
 	Turn      null.Text `json:"turn"`
 	Headline  null.Text `json:"headline"`
 	NextStep  null.Text `json:"next_step"` // worded for a person

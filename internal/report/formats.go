@@ -82,7 +82,7 @@ var csvColumns = []struct {
 	{name: "checks_failed", cell: func(r *Row) string { return strconv.Itoa(r.Failed) }},
 	{name: "verdict", cell: func(r *Row) string { return string(r.Verdict) }},
 	{name: "record_url", cell: func(r *Row) string { return string(r.URL) }},
-	{name: "situation", cell: func(r *Row) string { return string(r.Situation) }},
+	{name: "standing", cell: func(r *Row) string { return string(r.Situation) }},
 	{name: "turn", cell: func(r *Row) string { return string(r.Turn) }},
 	{name: "timing", cell: func(r *Row) string { return string(r.Timing) }},
 	{name: "agent", cell: func(r *Row) string { return r.Agent }},

@@ -34,7 +34,7 @@ type Row struct {
 	Verdict   null.Text `json:"verdict"`
 	URL       null.Text `json:"record_url"`
 
-	Situation handoff.Situation `json:"situation"`
+	Situation handoff.Situation `json:"standing"`
 	Turn      handoff.Turn      `json:"turn"`
 	Timing    null.Text         `json:"timing"`
 	Agent     string            `json:"agent" desc:"The account's name"`

@@ -60,7 +60,7 @@ func (f *textFormat) draft(r *Row) {
 	if !f.inDrafts {
 		f.inDrafts = true
 		f.page.Line("")
-		f.line(draftLine, "DRAFT", "SITUATION", "AGENT", "ASKED BY", "DECIDED BY", "SUMMARY")
+		f.line(draftLine, "DRAFT", "STANDING", "AGENT", "ASKED BY", "DECIDED BY", "SUMMARY")
 	}
 	decidedBy := person(cmp.Or(r.DeniedBy, r.ApprovedBy))
 	f.line(draftLine, r.Ref, r.Situation, r.Agent, person(r.RequestedBy), decidedBy, summary(r))

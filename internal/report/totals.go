@@ -17,7 +17,7 @@ type Totals struct {
 	Outcomes map[string]int `json:"outcomes" desc:"How many had each outcome"`
 	Stages   []StageTotals  `json:"stages"`
 
-	Drafts     map[handoff.Situation]int `json:"drafts" desc:"How many unsent drafts are in each situation"`
+	Drafts     map[handoff.Situation]int `json:"drafts" desc:"How many unsent drafts have each standing"`
 	Stopped    int                       `json:"duplicates_stopped"`
 	Questioned int                       `json:"duplicates_questioned"`
 	Refusals   []store.Refusal           `json:"refusals" desc:"The calls refused in the period"`
