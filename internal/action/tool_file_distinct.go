@@ -16,14 +16,14 @@ import (
 const mostDistinct = 100
 
 // openNeeds lists handoffs for a caller. Up to five summaries are whole, and more share the same room.
-func openNeeds(handoffs []*handoff.Handoff) []errcode.OpenNeed {
+func openNeeds(handoffs []*handoff.Handoff, now null.Time) []errcode.OpenNeed {
 	const allSummaries = 2500 // characters
 	const eachProject = 80
 	var open []errcode.OpenNeed
 	for _, h := range handoffs {
 		open = append(open, errcode.OpenNeed{
 			Ref:     h.Ref(),
-			State:   h.State,
+			State:   h.StateAt(now),
 			Summary: null.Text(rawjson.Cut(string(h.Summary), allSummaries/len(handoffs))),
 			Project: null.Text(rawjson.Cut(string(h.Project), eachProject)),
 		})
@@ -44,9 +44,11 @@ func (c *call) askAbout(unanswered, closest []*handoff.Handoff) *errcode.Error {
 	e := errcode.New(errcode.PossibleDuplicate, hint,
 		"not filed: it may be the same problem as %s, which would be charged twice",
 		strings.Join(refsOf(unanswered), " or "))
-	e.Open = openNeeds(unanswered)
+	e.About(unanswered[0])
+	e.Open = openNeeds(unanswered, c.now())
+	e.State = e.Open[0].State
 	e.DistinctFrom = answer
-	return e.About(unanswered[0])
+	return e
 }
 
 func refsOf(handoffs []*handoff.Handoff) []string {

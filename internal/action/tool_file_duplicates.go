@@ -142,19 +142,19 @@ func (c *call) objectTo(h *handoff.Handoff) error {
 	case h.State == handoff.Sending:
 		return alreadyFiled{earlier: h}
 	case h.ArchivedAt != "":
-		return stillOpen(h, "archived here")
+		return c.stillOpen(h, "archived here")
 	case h.Overdue(c.now()):
-		return stillOpen(h, "overdue")
+		return c.stillOpen(h, "overdue")
 	}
 	return alreadyFiled{earlier: h}
 }
 
-func stillOpen(h *handoff.Handoff, although string) *errcode.Error {
+func (c *call) stillOpen(h *handoff.Handoff, although string) *errcode.Error {
 	e := errcode.New(errcode.PossibleDuplicate,
 		"Read it with get_handoff. Filing again makes a second need that may be charged too. "+
 			"If that is wanted, call again with allow_duplicate.",
 		"not filed: %s, which is %s, is the same need; it is %s, but the service still has it. "+
 			"A deadline cannot be extended", h.Ref(), h.State, although)
-	e.Open = openNeeds([]*handoff.Handoff{h})
+	e.Open = openNeeds([]*handoff.Handoff{h}, c.now())
 	return e.About(h)
 }

@@ -38,7 +38,7 @@ func wantStanding(t *testing.T, r *rig.Rig, s *rig.Session, standing, turn strin
 	return shown
 }
 
-func TestEveryInterfaceGivesTheSameStanding(t *testing.T) {
+func TestTheStandingFollowsANeedThroughItsLife(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("HANDOFFD_MAX_AGE=0s")
 	s := r.MCP()
@@ -85,6 +85,9 @@ func TestANeedWhoseSenderDiedIsUnconfirmedOnReading(t *testing.T) {
 	r.Run("status", "h1", "--json").Has("tracking.state", "unconfirmed")
 	r.Run("list", "--state", "unconfirmed", "--json").Has("handoffs.#.state", `["unconfirmed"]`)
 	r.Run("list", "--state", "sending", "--json").Has("handoffs", "[]")
+	reworded := r.Run("file", "--json", "--summary", rig.Need(1)["gap_summary"].(string), "--criterion", "another",
+		"--deadline", "2d")
+	reworded.Has("error.state", "unconfirmed").Has("error.open.#.state", `["unconfirmed"]`)
 	r.MCP().Call("find_specialist", rig.Need(1)).Fails("outcome_unknown").Has("error.state", "unconfirmed")
 }
 

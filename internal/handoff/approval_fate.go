@@ -142,7 +142,7 @@ func (a *Approval) wordUsed(f *Fate, h *Handoff, now null.Time) {
 		f.say(FateDone, "Approved and done.", "")
 	case h.ID != "":
 		f.say(FateFiled, "Approved and filed as "+ref+".", "")
-	case h.State == Sending && now < h.AlarmAt:
+	case h.StateAt(now) == Sending:
 		f.say(FateSending, "Approved, and being sent as "+ref+".", "")
 	case h.State.Open():
 		f.say(FateUnconfirmed, "Approved and sent as "+ref+", but the service's answer was lost, so it may exist.",

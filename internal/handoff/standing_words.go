@@ -77,7 +77,6 @@ func (h *Handoff) askAtService(s *Standing, step string) {
 
 func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 	const again = "File it again if it is still needed."
-	const askAgain = "If it is still needed, the agent must ask again."
 	switch s.Situation {
 	case DraftWaiting:
 		approve := "`handoffd approve " + s.Approval.ID + "`"
@@ -99,7 +98,7 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 		}
 	case DraftHeld:
 		s.say("Not sent: by the time of its approval it was a possible duplicate or out of date",
-			again+" The answer lists any open need like it.", askAgain)
+			again+" The answer lists any open need like it.", ifStillWanted)
 		if s.Approval.State == Void {
 			s.Headline = "Not sent: the request for approval was declined or withdrawn"
 		}
@@ -108,7 +107,7 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 			s.say("Not sent: the same need was filed meanwhile, as "+filed, "Go on with "+filed+".", nothingToDo)
 		}
 	default:
-		s.say("Not sent: its approval expired", again, askAgain)
+		s.say("Not sent: its approval expired", again, ifStillWanted)
 		if h.pastDeadline(now) {
 			s.Headline = "Not sent: its deadline passed first"
 		}
