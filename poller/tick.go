@@ -57,7 +57,8 @@ func (w *Watcher) startAccountWork(ctx context.Context, a *watchedAccount) error
 	}
 	if a.canPoll() && (a.work.Polls || a.work.Alarms) {
 		poller := w.pollerFor(a.id)
-		w.jobs.start(ctx, "poll account "+a.id, func() error { return poller.pollDue(ctx, a.cred, w.now) })
+		job := "poll account " + w.parts.Store.AccountName(a.id)
+		w.jobs.start(ctx, job, func() error { return poller.pollDue(ctx, a.cred, w.now) })
 	}
 	w.startApproved(ctx, a)
 	return nil
