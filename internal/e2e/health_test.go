@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -59,4 +60,19 @@ func TestHealthTellsADaemonWithoutTheKeyFromNoDaemon(t *testing.T) {
 	if strings.Contains(health, "service install") || strings.Contains(health, "stranger") {
 		t.Errorf("it advises a second daemon, or names another account: %s", health)
 	}
+}
+
+func TestHealthSaysThatThereIsNoKeyAnywhere(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	identity := r.Identity("scout", r.Agent)
+	r = r.Keyless()
+	fileNeeds(r, 1)
+	if err := os.Remove(identity); err != nil {
+		t.Fatal(err)
+	}
+	health := r.Run("accounts", "--json").OK().Has("accounts.0.health.cause", "no_key").Get("accounts.0.health")
+	wantWords(t, health.Raw, "no key for scout", "handoffd login")
+	wantWords(t, r.Terminal("next").Wait().OK().Stdout, health.Get("message").Str)
+	wantWords(t, r.Run("doctor").Stdout, health.Get("message").Str)
 }

@@ -301,3 +301,15 @@ func TestRestoreCutShortIsFinishedByTheNextProcess(t *testing.T) {
 	r.Run("list", "--json").OK().Has("handoffs.#", 1)
 	r.Run("audit", "verify").OK()
 }
+
+func TestRestoreCarriesOverThatANeedIsNoLongerNeeded(t *testing.T) {
+	t.Parallel()
+	r, file := backedUp(t)
+	for _, ref := range []string{"h1", "h2"} {
+		r.Run("update", ref, "--no-longer-needed").OK()
+	}
+	runRestore(r, file).OK()
+	r.Run("list", "--json").Has("handoffs.#.standing", `["awaiting_routing","no_longer_needed","no_longer_needed"]`)
+	r.Run("next", "--json").Has("actions.#.reason", `["no_longer_needed","no_longer_needed","waiting"]`)
+	intact(t, r)
+}
