@@ -25,14 +25,16 @@ func (s *Server) listHandoffs(*http.Request) reply {
 	return reply{status: http.StatusOK, body: records}
 }
 
-func (s *Server) advanceHandoff(r *http.Request) reply {
+func (s *Server) advanceHandoff(r *http.Request) reply { return s.editHandoff(r, s.step) }
+
+func (s *Server) editHandoff(r *http.Request, change func(*Handoff)) reply {
 	id := strings.ToLower(r.PathValue("id"))
 	var known bool
 	s.locked(func() { known = s.handoffs[id] != nil })
 	if !known {
 		return failure(http.StatusNotFound, "no such handoff; GET /control/handoffs lists them")
 	}
-	h := s.Edit(id, s.step)
+	h := s.Edit(id, change)
 	return reply{status: http.StatusOK, body: h.served()}
 }
 

@@ -46,6 +46,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /api/v1/agents/{id}/matches", s.serve(Matches, s.matches))
 	mux.Handle("GET /control/handoffs", control(s.listHandoffs))
 	mux.Handle("POST /control/handoffs/{id}/advance", control(s.advanceHandoff))
+	mux.Handle("PATCH /control/handoffs/{id}", control(s.patchHandoff))
 	mux.Handle("POST /control/agents/{id}/propose", control(s.proposeSample))
 	mux.Handle("POST /control/faults", control(s.injectFault))
 	mux.Handle("DELETE /control/faults", control(s.clearFaults))

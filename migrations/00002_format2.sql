@@ -15,14 +15,18 @@ CREATE TABLE leases (
   until  TEXT NOT NULL
 ) WITHOUT ROWID;
 
--- The search index gains a column. The store provides spelled(). The first line of extra is the ref.
+-- The search index gains a column, and projects' names. The store provides spelled() and folded().
+-- The first line of extra is the ref.
 ALTER TABLE search RENAME TO search_format1;
 CREATE VIRTUAL TABLE search USING fts5 (
   -- Internal. The rowid is handoffs.id.
   account, need, extra, spelled, tokenize = 'porter unicode61', prefix = '3'
 );
 INSERT INTO search (rowid, account, need, extra, spelled)
-  SELECT rowid, account, need, extra, spelled(need || substr(extra, instr(extra, char(10)))) FROM search_format1;
+  SELECT rowid, account, need, extra, spelled(need || substr(extra, instr(extra, char(10)))) FROM (
+    SELECT s.rowid AS rowid, s.account, need, extra || char(10) || folded(project_name) AS extra
+    FROM search_format1 s LEFT JOIN handoffs ON id = s.rowid
+  );
 DROP TABLE search_format1;
 
 CREATE TABLE shown (
@@ -81,5 +85,7 @@ UPDATE handoffs SET attention = 6, alarm_at = deadline WHERE state IN ('not_sent
   AND archived_at IS NULL AND erased_at IS NULL AND deadline > strftime('%Y-%m-%dT%H:%M:%fZ');
 CREATE INDEX handoffs_by_project_attention
   ON handoffs (account, project, attention, coalesce(deadline, '~'), id, unread) WHERE attention > 0;
+
+CREATE INDEX handoffs_by_deadline ON handoffs (coalesce(deadline, '~'), id) WHERE archived_at IS NULL;
 
 -- +goose StatementEnd

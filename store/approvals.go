@@ -48,6 +48,13 @@ func (tx *Tx) Approvals(
 	return tx.approvals(where, state, now, account, limit)
 }
 
+// CountApprovals returns how many there are of those that Approvals lists.
+func (tx *Tx) CountApprovals(account string, state handoff.ApprovalState, now null.Time) (n int, err error) {
+	const query = "SELECT count(*) FROM approvals WHERE state = ? AND expires_at > ? AND ? IN ('', account)"
+	err = tx.scan(query, []any{state, now, account}, &n)
+	return n, err
+}
+
 // DeniedFilings returns the account's filings that were denied since then, newest first.
 func (tx *Tx) DeniedFilings(account string, since null.Time, limit int) ([]handoff.Approval, error) {
 	const where = `WHERE state = 'denied' AND expires_at > ? AND account = ? AND action = ?

@@ -153,7 +153,7 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 	if err := tx.exec(query, append(values, h.Num)...); err != nil {
 		return err
 	}
-	if h.Summary != before.Summary || h.Verdict != before.Verdict {
+	if h.Summary != before.Summary || h.Verdict != before.Verdict || h.Project != before.Project {
 		return tx.index(h)
 	}
 	return nil

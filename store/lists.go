@@ -10,60 +10,6 @@ import (
 // isOpen is spelled as in the index handoffs_open, or SQLite would not use it.
 const isOpen = "state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered')"
 
-// A Filter selects handoffs. Each zero field selects all, but for Archived.
-type Filter struct {
-	Account  string
-	State    handoff.State
-	Open     bool
-	Overdue  *bool // as of Now
-	Now      null.Time
-	Project  null.Text // a name, or a whole path
-	Label    string
-	Archived bool  // only the archived ones, instead of none of them
-	Before   int64 // only lower numbers
-}
-
-// List returns the newest limit of the selected handoffs, newest first.
-func (tx *Tx) List(f Filter, limit int) ([]handoff.Handoff, error) {
-	// These two are Handoff.StateAt and Handoff.Overdue in SQL.
-	const stateNow = "iif(state = 'sending' AND alarm_at <= ?, 'unconfirmed', state)"
-	const overdue = "(coalesce(deadline < ?, 0) AND " + stateNow +
-		" IN ('unconfirmed', 'pending', 'routed', 'accepted'))"
-	inDoubt := f.State == handoff.Sending || f.State == handoff.Unconfirmed
-	onlyOverdue := f.Overdue != nil && *f.Overdue
-	onlyOpen := f.Open || onlyOverdue || inDoubt
-	w := &conditions{}
-	w.add(f.Account != "", "account = ?", f.Account)
-	w.add(f.State != "" && !inDoubt, "state = ?", string(f.State))
-	w.add(inDoubt, stateNow+" = ?", f.Now, string(f.State))
-	w.add(onlyOpen, isOpen)
-	w.add(f.Overdue != nil, overdue+" = ?", f.Now, f.Now, onlyOverdue)
-	byName := f.Project != "" && !handoff.IsProjectPath(string(f.Project))
-	w.add(byName, "project_name = ?", handoff.ProjectName(f.Project))
-	w.add(f.Project != "" && !byName, "in_project(project, ?)", f.Project)
-	w.add(f.Label != "", "label = ?", f.Label)
-	w.add(f.Archived, "archived_at IS NOT NULL")
-	w.add(!f.Archived, "archived_at IS NULL")
-	w.add(f.Before != 0, "id < ?", f.Before)
-
-	// Each of these yields rows in order of id. The first that applies is likely the narrowest.
-	from := "handoffs"
-	switch {
-	case f.Label != "":
-		from = "labels CROSS JOIN handoffs USING (id)"
-	case f.Archived:
-		from += " INDEXED BY handoffs_archived"
-	case onlyOpen:
-		from += " INDEXED BY handoffs_open"
-	case byName:
-		from += " INDEXED BY handoffs_by_project"
-	case f.State != "":
-		from += " INDEXED BY handoffs_by_state"
-	}
-	query := "SELECT " + handoffColumns + " FROM " + from + w.String() + " ORDER BY id DESC LIMIT ?"
-	return collect(tx, handoffFields, query, append(w.args, limit)...)
-}
-
 // Same returns the account's handoffs with that digest, but for the concluded ones, newest first.
 func (tx *Tx) Same(account string, digest null.Text) ([]handoff.Handoff, error) {
 	return tx.handoffs(`INDEXED BY handoffs_by_digest

@@ -15,6 +15,6 @@ func init() {
 		func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
 			project, _ := args[0].(string)
 			wanted, _ := args[1].(string)
-			return handoff.InProject(null.Text(project), wanted), nil
+			return handoff.InProject(null.Text(loose(project)), loose(wanted)), nil
 		})
 }

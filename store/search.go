@@ -27,7 +27,12 @@ func (tx *Tx) index(h *handoff.Handoff) error {
 	if err != nil {
 		return err
 	}
-	others := slices.Concat([]string{string(h.Hint), string(local.Notes), string(h.Verdict)}, h.Criteria, local.Labels)
+	others := slices.Concat(
+		[]string{string(h.Hint), string(local.Notes), string(h.Verdict)},
+		h.Criteria,
+		local.Labels,
+		[]string{string(handoff.ProjectName(h.Project))},
+	)
 	need := similar.Fold(string(h.Summary))
 	extra := similar.Fold(strings.Join(others, "\n"))
 	// The ref is not spelled, or a search for 401 would find h401.
@@ -99,17 +104,32 @@ func wordQuery(phrase string) string {
 	return "({need extra}: " + phrase + " OR spelled: " + literal + ")"
 }
 
-// Search returns the newest handoffs below before (if not 0) that hold every word
-// of text, or whose id it is. Whether one is found depends on no other.
-func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.Handoff, error) {
+// textQuery is the FTS5 query for every word of text. It is empty if text has none.
+func textQuery(text string) string {
 	var words []string
 	for _, phrase := range phrases(text) {
 		words = append(words, wordQuery(phrase))
 	}
-	if len(words) == 0 {
+	return strings.Join(words, " AND ")
+}
+
+// addSearch selects the handoffs that Search would find, unless text is empty.
+func (w *conditions) addSearch(text string) {
+	const found = "id IN (SELECT rowid FROM search WHERE search MATCH ? " +
+		"UNION ALL SELECT id FROM handoffs WHERE handoff_id = ?)"
+	query := textQuery(text)
+	w.add(text != "" && query == "", "false")
+	w.add(query != "", found, query, strings.TrimSpace(text))
+}
+
+// Search returns the newest handoffs below before (if not 0) that hold every word
+// of text, or whose id it is. Whether one is found depends on no other.
+func (tx *Tx) Search(account, text string, before int64, limit int) ([]handoff.Handoff, error) {
+	query := textQuery(text)
+	if query == "" {
 		return nil, nil
 	}
-	found, err := tx.matches(account, strings.Join(words, " AND "), before, limit)
+	found, err := tx.matches(account, query, before, limit)
 	if err != nil {
 		return nil, err
 	}

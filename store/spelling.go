@@ -6,10 +6,17 @@ import (
 	"unicode"
 
 	"modernc.org/sqlite"
+
+	"handoffd/internal/similar"
 )
 
-// The migration to format 2 fills the index's column "spelled" with this function.
+// The migration to format 2 fills the index's column "spelled" with these functions.
 func init() {
+	sqlite.MustRegisterDeterministicScalarFunction("folded", 1,
+		func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+			text, _ := args[0].(string)
+			return similar.Fold(text), nil
+		})
 	sqlite.MustRegisterDeterministicScalarFunction("spelled", 1,
 		func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
 			folded, _ := args[0].(string)

@@ -20,6 +20,7 @@ func (a *app) handoffCommands() []*cobra.Command {
 		command(a, spec{capability: "get_handoff_status", args: "REF", positions: positionID}, showStatus),
 		command(a, spec{capability: "list_handoffs"}, showPage),
 		command(a, spec{capability: "search_handoffs", args: "WORDS...", positions: []string{"query"}}, showPage),
+		command(a, spec{capability: "browse_handoffs", args: "[WORDS...]", positions: []string{"query"}}, showBrowsed),
 		command(a, spec{capability: "get_handoff", args: "REF", positions: positionID}, showDetails),
 		a.updateCommand(),
 		a.checkCommand(),

@@ -97,6 +97,23 @@ func since(t null.Time) string {
 	return " since " + t.Time().UTC().Format("2006-01-02 15:04 UTC")
 }
 
+// Blind reports whether news may be passing unseen at this moment.
+func (h Health) Blind() bool { return !h.Watching || h.Cause == KeyIsRefused || h.Cause == PollsFail }
+
+// Healths returns the health of each account that needs attention or, if none does, the overall one.
+func Healths(accounts []Info) []Health {
+	var all []Health
+	for _, a := range accounts {
+		if a.Attention > 0 && !slices.Contains(all, a.Health) {
+			all = append(all, a.Health)
+		}
+	}
+	if all == nil {
+		return []Health{Overall(accounts)}
+	}
+	return all
+}
+
 // Overall returns the worst health among the accounts that need attention or, if none does, among all.
 func Overall(accounts []Info) Health {
 	busy := slices.DeleteFunc(slices.Clone(accounts), func(a Info) bool { return a.Attention == 0 })

@@ -31,6 +31,7 @@ func runListAccounts(c *call, _ *struct{}) (Accounts, error) {
 		out.Accounts, err = c.keys.Describe(tx, c.scope, c.now())
 		return err
 	})
+	c.correctHealth(out.Accounts)
 	return out, err
 }
 

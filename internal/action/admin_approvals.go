@@ -1,6 +1,8 @@
 package action
 
 import (
+	"cmp"
+
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/store"
@@ -12,12 +14,16 @@ const maxPage = 200
 type ApprovalsInput struct {
 	ID  string `json:"approval_id,omitempty" is:"lower" desc:"Show only this approval, whatever its state"`
 	All bool   `json:"all,omitempty" desc:"List every approval ever asked for, oldest first, with what became of it"`
+
+	Limit int `json:"limit,omitempty" range:"1,200" desc:"How many to list of those that wait; default 200"`
 }
 
 // Approvals is the result of list_approvals.
 type Approvals struct {
 	Approvals []Question `json:"approvals"`
+	More      int        `json:"more,omitempty" desc:"How many more wait, or are granted but not carried out"`
 	History   bool       `json:"-"`
+	Waiting   int        `json:"-"` // for a person, listed or not
 }
 
 func listApprovals() *Capability {
@@ -49,9 +55,22 @@ func runListApprovals(c *call, in *ApprovalsInput) (Approvals, error) {
 			}
 			out.Approvals = append(out.Approvals, *question)
 		}
-		return nil
+		if in.ID != "" || in.All {
+			return nil
+		}
+		return c.countApprovals(tx, &out)
 	})
 	return out, err
+}
+
+func (c *call) countApprovals(tx *store.Tx, out *Approvals) (err error) {
+	out.Waiting, err = tx.CountApprovals(c.scope, handoff.Requested, c.now())
+	if err != nil {
+		return err
+	}
+	granted, err := tx.CountApprovals(c.scope, handoff.Granted, c.now())
+	out.More = max(0, out.Waiting+granted-len(out.Approvals))
+	return err
 }
 
 func (c *call) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Approval, error) {
@@ -65,11 +84,12 @@ func (c *call) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Appr
 	if in.All {
 		return tx.ApprovalHistory(c.scope)
 	}
-	pending, err := tx.Approvals(c.scope, handoff.Requested, c.now(), maxPage)
+	limit := cmp.Or(in.Limit, maxPage)
+	pending, err := tx.Approvals(c.scope, handoff.Requested, c.now(), limit)
 	if err != nil {
 		return nil, err
 	}
-	granted, err := tx.Approvals(c.scope, handoff.Granted, c.now(), maxPage)
+	granted, err := tx.Approvals(c.scope, handoff.Granted, c.now(), limit)
 	return append(pending, granted...), err
 }
 

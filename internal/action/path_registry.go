@@ -33,6 +33,7 @@ func Registry() []*Capability {
 			waitForHandoff(),
 			recordCheck(),
 			getMessage(),
+			browseHandoffs(),
 			listCapabilities(),
 			listApprovals(),
 			approve(),

@@ -164,7 +164,7 @@ func runList(c *call, in *ListInput) (Page, error) {
 		filter.State = handoff.State(in.State)
 	}
 	return c.readPage(in.Paging, func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error) {
-		filter.Before = before
+		filter.After = before
 		return tx.List(filter, limit)
 	})
 }
@@ -179,7 +179,7 @@ func searchHandoffs() *Capability {
 	return define(Capability{
 		Name:  "search_handoffs",
 		Title: "Search handoffs",
-		Purpose: "Search needs, notes, labels and verdicts, archived ones too, ignoring case and accents. " +
+		Purpose: "Search needs, notes, labels, projects and verdicts, archived too, ignoring case and accents. " +
 			"Newest first.",
 		Command: "search",
 		Tool:    true,

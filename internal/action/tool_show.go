@@ -37,6 +37,12 @@ type Details struct {
 	ErasedAt    null.Time           `json:"erased_at"`
 	Checks      []ShownCheck        `json:"checks" desc:"The latest check of each criterion"`
 	History     []Moment            `json:"history" desc:"The latest changes, oldest first, by this machine's clock"`
+
+	// For the page.
+	SentAt         null.Time `json:"-"`
+	Linked         bool      `json:"-"` // it got its id by hand
+	Unneeded       bool      `json:"-"`
+	LastNoteMasked bool      `json:"-"`
 }
 
 // A Moment is an event in brief.
@@ -117,5 +123,10 @@ func (c *call) details(tx *store.Tx, h *handoff.Handoff) (Details, error) {
 		ErasedAt:    h.ErasedAt,
 		Checks:      shownChecks(standing.Checks),
 		History:     history,
+
+		SentAt:         h.SentAt,
+		Linked:         h.Origin == handoff.Linked,
+		Unneeded:       h.UnneededAt != "",
+		LastNoteMasked: lastNoteMasked(events),
 	}, nil
 }

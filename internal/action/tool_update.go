@@ -26,7 +26,7 @@ func (in *UpdateInput) check(c *call) []errcode.Problem {
 	if in.Link != "" && in.Link != noLink && uuid.Validate(in.Link) != nil {
 		problems = append(problems, errcode.Problem{
 			Field:   "link_handoff_id",
-			Message: "must be the service's UUID, or none to undo a link",
+			Message: "must be the service's UUID, of 8-4-4-4-12 characters, or none to undo a link",
 		})
 	}
 	if in.Notes != "" && in.ReplaceNotes != nil {
@@ -54,6 +54,7 @@ type Updated struct {
 
 type updateDetail struct {
 	Fields []string `json:"fields"`
+	Masked []string `json:"masked,omitempty"` // the arguments in which a secret was masked
 }
 
 func updateHandoff() *Capability {

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -41,7 +42,21 @@ func (c *call) setNotesAndLabels(tx *store.Tx, h *handoff.Handoff, in *UpdateInp
 	if err := tx.SetLocal(h, local); err != nil {
 		return nil, err
 	}
-	return fields, c.author().Emit(tx, audit.Updated, updateDetail{Fields: fields})
+	return fields, c.author().Emit(tx, audit.Updated, updateDetail{Fields: fields, Masked: c.args.Masked})
+}
+
+// lastNoteMasked reports whether the latest change to the notes had a secret masked. Events come newest first.
+func lastNoteMasked(events []audit.Event) bool {
+	for _, e := range events {
+		var detail updateDetail
+		if e.Kind != audit.Updated || json.Unmarshal(e.Detail, &detail) != nil {
+			continue
+		}
+		if slices.Contains(detail.Fields, "notes") {
+			return slices.Contains(detail.Masked, "notes") || slices.Contains(detail.Masked, "replace_notes")
+		}
+	}
+	return false
 }
 
 func notesFull(h *handoff.Handoff) error {
