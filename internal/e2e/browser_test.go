@@ -114,12 +114,12 @@ func TestPageLeftOpen(t *testing.T) {
 	tab.eval("(now => { Date.now = () => now() + 61000; dispatchEvent(new Event('pointermove')) })(Date.now)")
 	rig.Eventually(t, "an old page that is used to be drawn again", func() bool { return r.Int(calls) > idle })
 
-	// What is being typed outlives an agent's update, the conflict that follows, and the server.
-	tab.do(chromedp.Click(css("#list .title")), chromedp.SendKeys(css("#notes"), "\rmine"))
+	// What is being typed outlives an agent's update, and the server.
+	tab.do(chromedp.Click(css("#list .title")), chromedp.SendKeys(css("#notes"), "mine"))
 	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "notes": "theirs", "labels": []string{"seen"}}).OK()
-	tab.do(chromedp.WaitVisible(css("a[href$='label=seen']")), chromedp.Click(css("#save")), chromedp.WaitVisible(css("main > .notice.bad")),
+	tab.do(chromedp.WaitVisible(css("a[href$='label=seen']")),
 		chromedp.Click(css("#save")), chromedp.WaitVisible(css("#saved:target")), chromedp.SendKeys(css("#notes"), "!"))
-	agent.Call("get_handoff", rig.Args{"handoff_id": "h1"}).Has("notes", "\nmine")
+	agent.Call("get_handoff", rig.Args{"handoff_id": "h1"}).Has("notes", "theirs\n\nmine")
 	typed := tab.eval("notes.value")
 	server.Kill()
 	tab.do(chromedp.WaitVisible(css("#offline")), chromedp.Click(css("#save")))

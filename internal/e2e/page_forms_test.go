@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"handoffd/fakeapi"
 	"handoffd/internal/null"
 	"handoffd/internal/testkit/rig"
@@ -42,29 +44,32 @@ func TestPageNeverLosesNotes(t *testing.T) {
 	agent := r.MCP()
 	agent.File(rig.Need(1))
 	u := signInToPage(t, servePage(t, r))
-	body := u.sees(200, "handoffs/h1", nil)
-	save := func(status int, notes, stored string, texts ...string) {
+	add := func(status int, note string, texts ...string) string {
 		t.Helper()
-		body = u.sees(status, "handoffs/h1/notes", pageForm("notes", notes, "seen", pageMatches(body, `name="seen" value="(\w+)"`)), texts...)
-		if got := agent.Call("get_handoff", rig.Args{"handoff_id": "h1", "full": true}).OK().Get("notes").Str; got != stored {
-			t.Fatalf("the notes are %q, want %q", got, stored)
+		return u.sees(status, "handoffs/h1/notes", pageForm("notes", note), texts...)
+	}
+	u.sees(200, "handoffs/h1", nil, "Add a note")
+	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "notes": "theirs"}).OK()
+	pageLacks(t, add(200, "mine\r\n</textarea>", "theirs\n\nmine\n&lt;/textarea&gt;"), "***")
+	long := strings.Repeat("é", 16_001)
+	add(400, long, long+"</textarea>", "not added", "16000")
+	add(400, " ", "it is empty")
+	u.sees(404, "handoffs/h9/notes", pageForm("notes", "astray"), "astray</textarea>")
+	agent.Call("get_handoff", aboutHandoff("h1")).Has("notes", "theirs\n\nmine\n</textarea>")
+
+	const told = "what looked like a secret was replaced"
+	add(200, "secret: "+pastedSecret(), "secret: ***", told)
+	u.sees(200, "handoffs/h1", nil, told)
+	pageLacks(t, add(200, "a *** of my own"), told)
+}
+
+func pageLacks(t *testing.T, body string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if strings.Contains(body, text) {
+			t.Errorf("the page has %q:\n%s", text, body)
 		}
 	}
-	opened, typed, stored := body, "\r\n a\r\n</textarea> ", "\n a\n</textarea> "
-	save(200, typed, stored, "\n\n a\n&lt;/textarea&gt; </textarea>")
-	body = opened
-	save(200, typed, stored) // a double click is no conflict
-	long := strings.Repeat("é", 16_001)
-	save(400, long, stored, long, "not saved", "16000")
-	full := strings.Repeat("a\r\n", 8000)
-	save(200, full, strings.ReplaceAll(full, "\r", ""))
-
-	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "replace_notes": "theirs"}).OK()
-	save(409, "mine", "theirs", "<bdi>theirs</bdi>", "mine</textarea>")
-	save(200, "mine", "mine")
-	u.sees(400, "handoffs/h1/notes", pageForm())
-	u.sees(404, "handoffs/h9/notes", pageForm("notes", "astray"), "astray</textarea>")
-	save(200, "", "")
 }
 
 func TestPageChangesHandoffs(t *testing.T) {
@@ -79,7 +84,12 @@ func TestPageChangesHandoffs(t *testing.T) {
 		agent.Call("get_handoff", rig.Args{"handoff_id": "h1"}).Has(path, want)
 	}
 	u.sees(200, "handoffs/h1", nil, "/h1/link", "/h1/acknowledge")
-	u.sees(400, "handoffs/h1/link", pageForm("id", "nonsense"), "UUID")
+	mistyped := u.sees(400, "handoffs/h1/link", pageForm("id", "nonsense"), "not linked", "UUID", `value="nonsense"`)
+	pageLacks(t, mistyped, "link_handoff_id")
+	unknown := uuid.NewString()
+	u.sees(404, "handoffs/h1/link", pageForm("id", unknown), "not linked", `value="`+unknown)
+	u.sees(200, "handoffs/h1/link", pageForm("id", r.API.Handoffs()[0].ID), "We sent it", "That id was filed")
+	u.sees(200, "handoffs/h1/link", pageForm("id", "none"), "the answer was lost")
 	u.sees(200, "handoffs/h1/link", pageForm("id", " "+strings.ToUpper(r.API.Handoffs()[0].ID)+" "))
 	has("state", "pending")
 	u.sees(200, "handoffs/h1/acknowledge", pageForm())
@@ -90,7 +100,7 @@ func TestPageChangesHandoffs(t *testing.T) {
 	}
 	approval := archive()
 	has("archived", false)
-	u.sees(200, "approvals/"+approval+"/approve", pageForm(), "Approved and used")
+	u.sees(200, "approvals/"+approval+"/approve", pageForm(), "Approved and done")
 	has("archived", true)
 	u.sees(200, "handoffs/h1/archive", pageForm("restore", ""))
 	has("archived", false)
@@ -98,7 +108,7 @@ func TestPageChangesHandoffs(t *testing.T) {
 	has("archived", false)
 	wantRows(t, r, "SELECT via FROM audit_events WHERE kind IN ('approval_granted', 'approval_denied')", "web web")
 	rig.Eventually(t, "the daemon's first tick", func() bool { return r.Int("SELECT count(*) FROM watchers WHERE daemon") > 0 })
-	u.sees(200, "", nil, "A daemon was seen")
+	u.sees(200, "", nil, "A daemon is watching")
 }
 
 func TestPageWantsACriticalApprovalsIDTyped(t *testing.T) {
@@ -109,9 +119,9 @@ func TestPageWantsACriticalApprovalsIDTyped(t *testing.T) {
 	u := signInToPage(t, servePage(t, r))
 	u.sees(200, "approvals", nil, "To approve, type "+id)
 	u.sees(400, "approvals/"+id+"/approve", pageForm())
-	u.sees(400, "approvals/"+id+"/approve", pageForm("typed", "yes"), "Back to the approvals")
+	u.sees(400, "approvals/"+id+"/approve", pageForm("typed", "yes"), "What you type <bdi>must be", `value="yes"`)
 	wantPosts(t, r, 0)
-	u.sees(200, "approvals/"+id+"/approve", pageForm("typed", " "+strings.ToUpper(id)+" "), "Approved and used")
+	u.sees(200, "approvals/"+id+"/approve", pageForm("typed", " "+strings.ToUpper(id)+" "), "Approved and filed")
 	wantPosts(t, r, 1)
 }
 
@@ -124,17 +134,17 @@ func TestPageSearchesFiltersAndPages(t *testing.T) {
 		for query != "" {
 			body := u.sees(200, path+html.UnescapeString(query), nil)
 			found = append(found, strings.Fields(pageMatches(body[strings.LastIndex(body, "</form>"):], pattern))...)
-			query = pageMatches(body, `id="older" href="(.*?)"`)
+			query = pageMatches(body, `id="(?:older|next)" href="(.*?)"`)
 		}
 		return found
 	}
 	for query, where := range map[string]string{
 		"?q=+":                    "state != 'concluded'",
-		"?show=ALL":               "archived_at IS NULL",
+		"?show=ALL":               "true",
 		"?show=archived":          "archived_at IS NOT NULL",
 		"?show=routed":            "state = 'routed'",
-		"?show=all&project=+shop": "archived_at IS NULL AND project = '/srv/shop'",
-		"?q=INVOICES":             "gap_summary LIKE '%/invoices/%'",
+		"?show=all&project=+shop": "project = '/srv/shop'",
+		"?show=all&q=INVOICES":    "gap_summary LIKE '%/invoices/%'",
 		"?q=%22absent*":           "false",
 	} {
 		want := r.Strings("SELECT ref FROM handoffs WHERE " + where + " ORDER BY created_at DESC")
@@ -194,6 +204,6 @@ func TestPageOfTheDemoMovesItsDraft(t *testing.T) {
 	defer func() { demo.Signal(os.Interrupt).Wait().OK() }()
 	u := signInToPage(t, pageLink(t, demo))
 	id := pageMatches(u.sees(200, "approvals", nil), `id="approve-(\w+)"`)
-	u.sees(200, "approvals/"+id+"/approve", pageForm(), "Approved and used")
+	u.sees(200, "approvals/"+id+"/approve", pageForm(), "Approved and filed")
 	rig.Eventually(t, "h3 to be routed", func() bool { return strings.Contains(u.sees(200, "handoffs/h3", nil), "<b>routed</b>") })
 }

@@ -1,115 +1,101 @@
 package web
 
 import (
-	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"handoffd/internal/action"
-	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
-	"handoffd/internal/null"
+	"handoffd/internal/handoff"
 )
 
 type handoffPage struct {
 	frame
-	action.Details
-	Form           notesForm
-	Related        action.Related
-	RelatedProblem *errcode.Error
+	ID      string // as the address has it
+	Details part[action.Details]
+	Message part[handoff.Message]
+	Related part[action.Related]
+
+	// A form that was not taken comes back with what was typed.
+	Form    url.Values
+	Refused *errcode.Error
 }
 
 // Check returns the latest check of the criterion at an index, or nil.
 func (p handoffPage) Check(index int) *action.ShownCheck {
-	i := slices.IndexFunc(p.Checks, func(c action.ShownCheck) bool { return c.Criterion == index+1 })
-	if i >= 0 {
-		return &p.Checks[i]
+	checks := p.Details.Value.Checks
+	i := slices.IndexFunc(checks, func(c action.ShownCheck) bool { return c.Criterion == index+1 })
+	if i < 0 {
+		return nil
 	}
-	return nil
+	return &checks[i]
 }
-
-// A notesForm remembers which notes it was opened on, so that saving it cannot
-// replace unseen what an agent has written meanwhile.
-type notesForm struct {
-	Ref, Text, Seen string
-	Conflict        bool
-	Theirs          null.Text // the notes that got there first
-}
-
-func digest(notes null.Text) string { return audit.Digest([]byte(notes)) }
 
 func (v *visit) target() action.Target { return action.Target{ID: v.r.PathValue("id")} }
 
-func (v *visit) details() (action.Details, error) {
-	return read[action.Details](v, "get_handoff", action.ShowInput{Target: v.target(), Full: true})
-}
+func (v *visit) handoff() error { return v.showHandoff(nil) }
 
-func (v *visit) handoff() error {
-	d, err := v.details()
-	if err != nil {
-		return err
+func (v *visit) showHandoff(refused *errcode.Error) error {
+	p := handoffPage{
+		ID:      v.target().ID,
+		Details: readPart[action.Details](v, "get_handoff", action.ShowInput{Target: v.target(), Full: true}),
+		Related: readPart[action.Related](v, "get_related", v.target()),
+		Form:    v.r.PostForm,
+		Refused: refused,
 	}
-	related, err := read[action.Related](v, "get_related", v.target())
-	form := notesForm{Ref: d.Ref, Text: string(d.Notes), Seen: digest(d.Notes)}
-	v.render(v.w, http.StatusOK, "handoff", handoffPage{
-		frame:          v.titled("handoffs", d.Ref),
-		Details:        d,
-		Form:           form,
-		Related:        related,
-		RelatedProblem: failure(err),
-	})
+	p.frame = v.titled("handoffs", p.ID)
+	if p.Details.Value.Standing.HasMessage {
+		p.Message = readPart[handoff.Message](v, "get_message", v.target())
+	}
+	v.render(v.w, max(p.Details.status(), status(refused)), "handoff", p)
 	return nil
 }
 
-func (v *visit) saveNotes() error {
-	form := v.r.PostForm
-	if !form.Has("notes") {
-		return &errcode.Error{
-			Code:    errcode.InvalidInput,
-			Message: "the form has no notes",
-			Hint:    "Nothing was changed.",
-		}
+func (v *visit) addNote() error {
+	note := strings.ReplaceAll(v.r.PostFormValue("notes"), "\r\n", "\n")
+	if strings.TrimSpace(note) == "" {
+		return v.showHandoff(errcode.New(errcode.InvalidInput, "", "it is empty"))
 	}
-	v.draft = &notesForm{
-		Ref:  v.target().ID,
-		Text: strings.ReplaceAll(form.Get("notes"), "\r\n", "\n"),
-		Seen: form.Get("seen"),
-	}
-	d, err := v.details()
-	if err != nil {
-		return err
-	}
-	if seen := digest(d.Notes); seen != v.draft.Seen && string(d.Notes) != v.draft.Text {
-		v.draft.Conflict = true
-		v.draft.Seen = seen
-		v.draft.Theirs = d.Notes
-		return &errcode.Error{
-			Code:    errcode.Cancelled,
-			Message: "the notes changed while you were editing them",
-			Hint:    "Saving again replaces them with yours.",
-		}
-	}
-	update := action.UpdateInput{Target: v.target(), ReplaceNotes: &v.draft.Text}
-	if _, err := change[action.Updated](v, "update_handoff", update); err != nil {
-		return err
-	}
-	http.Redirect(v.w, v.r, v.base+"/handoffs/"+d.Ref+"#saved", http.StatusSeeOther)
-	return nil
+	return v.edit("update_handoff", action.UpdateInput{Target: v.target(), Notes: note}, "#saved")
 }
 
 func (v *visit) acknowledge() error {
-	return v.edit("update_handoff", action.UpdateInput{Target: v.target(), Acknowledged: new(true)})
+	return v.update(action.UpdateInput{Acknowledged: new(true)})
+}
+
+func (v *visit) markUnneeded() error {
+	return v.update(action.UpdateInput{Unneeded: new(!v.r.PostForm.Has("undo"))})
 }
 
 func (v *visit) link() error {
-	return v.edit("update_handoff", action.UpdateInput{Target: v.target(), Link: v.r.PostFormValue("id")})
+	id := v.r.PostFormValue("id")
+	if strings.TrimSpace(id) == "" {
+		return v.showHandoff(errcode.New(errcode.InvalidInput, "", "it is empty"))
+	}
+	return v.update(action.UpdateInput{Link: id})
 }
 
 func (v *visit) archive() error {
-	return v.edit("archive_handoff", action.ArchiveInput{Target: v.target(), Restore: v.r.PostForm.Has("restore")})
+	return v.edit("archive_handoff", action.ArchiveInput{Target: v.target(), Restore: v.r.PostForm.Has("restore")}, "")
 }
 
-func (v *visit) edit(capability string, in any) error {
+func (v *visit) update(in action.UpdateInput) error {
+	in.Target = v.target()
+	return v.edit("update_handoff", in, "")
+}
+
+// edit makes a change and leads to a place on the handoff's screen, or to the approval that it depends on.
+func (v *visit) edit(capability string, in any, place string) error {
 	updated, err := change[action.Updated](v, capability, in)
-	return v.then(err, "handoffs", updated.Ref)
+	problem := failure(err)
+	switch {
+	case problem != nil && problem.ApprovalID != "":
+		return v.goTo("/approvals/" + problem.ApprovalID)
+	case problem != nil:
+		return v.showHandoff(problem)
+	case updated.Unseen != nil:
+		return v.goTo("/handoffs/" + updated.Ref + "?unseen")
+	}
+	return v.goTo("/handoffs/" + updated.Ref + place)
 }

@@ -1,100 +1,89 @@
 package web
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	"handoffd/internal/account"
 	"handoffd/internal/action"
-	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
 
 const (
 	pageLength = 25
-	fewUrgent  = 5
-	manyUrgent = 50
+	fewUrgent  = 20
+	manyUrgent = 200
 )
 
 type homePage struct {
 	frame
-	action.Page
-	Problem *errcode.Error // with the search or the filters
+	Filter   action.BrowseInput
+	List     part[action.Browsed]
+	Accounts part[action.Accounts]
 
-	Show, Search string
-	Narrowed     bool // by a search, a filter or a cursor; then the rest is not read
-	Next         action.NextActions
-	Approvals    int
-	FirstExpiry  null.Time // of those approvals
+	Narrowed  bool // by a search, a filter or a cursor; then the rest is not read
+	Next      part[action.NextActions]
+	Approvals part[action.Approvals]
 }
 
-// Views are the choices of the filter.
-func (homePage) Views() []string {
-	states := action.Lookup("list_handoffs").Input().Properties["state"].Enum[1:]
-	return append([]string{"open", "overdue", "all", "archived"}, states...)
+// Choices are those of one of the filter's fields.
+func (homePage) Choices(field string) []string {
+	return action.Lookup("browse_handoffs").Input().Properties[field].Enum
+}
+
+// Healths are those that are worth a line.
+func (p homePage) Healths() []account.Health { return account.Healths(p.Accounts.Value.Accounts) }
+
+// Blind reports whether something could need the person, unknown to us.
+func (p homePage) Blind() bool { return slices.ContainsFunc(p.Healths(), account.Health.Blind) }
+
+// WithAll returns the address of the same search among all handoffs.
+func (p homePage) WithAll() string {
+	p.Query = maps.Clone(p.Query)
+	p.Query.Del("cursor")
+	return p.With("show", "all")
 }
 
 func (v *visit) home() error {
 	q := v.frame.Query
-	p := homePage{
-		frame: v.titled("handoffs", "Handoffs"),
-		Show:  cmp.Or(strings.ToLower(strings.TrimSpace(q.Get("show"))), "open"),
+	p := homePage{frame: v.titled("handoffs", "Handoffs")}
+	p.Filter = action.BrowseInput{
+		Query:   strings.TrimSpace(q.Get("q")),
+		Show:    strings.ToLower(strings.TrimSpace(q.Get("show"))),
+		Project: null.Text(strings.TrimSpace(q.Get("project"))),
+		Label:   strings.TrimSpace(q.Get("label")),
+		Account: q.Get("account"),
+		Sort:    strings.ToLower(q.Get("sort")),
+		Paging:  action.Paging{Limit: pageLength, Cursor: q.Get("cursor")},
 	}
-	p.Search = strings.TrimSpace(q.Get("q"))
-	p.Narrowed = p.Show != "open" || strings.TrimSpace(p.Search+q.Get("project")+q.Get("label")+q.Get("cursor")) != ""
+	if p.Filter.Show == "" {
+		p.Filter.Show = "open"
+	}
+	plain := action.BrowseInput{Show: "open", Sort: p.Filter.Sort, Paging: action.Paging{Limit: pageLength}}
+	p.Narrowed = p.Filter != plain
+	p.Accounts = readPart[action.Accounts](v, "list_accounts", struct{}{})
 	if !p.Narrowed {
-		if err := v.attention(&p); err != nil {
-			return err
-		}
+		p.Next = v.attention()
+		p.Approvals = readPart[action.Approvals](v, "list_approvals", action.ApprovalsInput{Limit: 1})
 	}
-	var err error
-	p.Page, err = v.list(p.Show, p.Search)
-	p.Problem = failure(err)
-	v.render(v.w, status(p.Problem), "home", p)
+	p.List = readPart[action.Browsed](v, "browse_handoffs", p.Filter)
+	v.render(v.w, p.List.status(), "home", p)
 	return nil
 }
 
-func (v *visit) attention(p *homePage) (err error) {
+func (v *visit) attention() part[action.NextActions] {
 	limit := fewUrgent
-	if p.Query.Has("more") {
+	if v.frame.Query.Has("more") {
 		limit = manyUrgent
 	}
-	p.Next, err = read[action.NextActions](v, "get_next_actions", action.NextInput{Limit: limit})
-	if err != nil {
-		return err
-	}
+	next := readPart[action.NextActions](v, "get_next_actions", action.NextInput{Limit: limit})
 	// Those that merely wait come last, and are in the list below anyway.
 	waits := func(a action.NextAction) bool { return a.Reason == handoff.IsWaiting.String() }
-	if i := slices.IndexFunc(p.Next.Actions, waits); i >= 0 {
-		p.Next.Actions = p.Next.Actions[:i]
-		p.Next.More = 0
+	if i := slices.IndexFunc(next.Value.Actions, waits); i >= 0 {
+		next.Value.Actions = next.Value.Actions[:i]
+		next.Value.More = 0
 	}
-	waiting, err := read[action.Approvals](v, "list_approvals", action.ApprovalsInput{})
-	for _, q := range waiting.Approvals {
-		if q.State == handoff.Requested {
-			p.Approvals++
-			p.FirstExpiry = min(cmp.Or(p.FirstExpiry, q.ExpiresAt), q.ExpiresAt)
-		}
-	}
-	return err
-}
-
-func (v *visit) list(show, search string) (action.Page, error) {
-	q := v.frame.Query
-	paging := action.Paging{Limit: pageLength, Cursor: q.Get("cursor")}
-	if search != "" {
-		return read[action.Page](v, "search_handoffs", action.SearchInput{Query: search, Paging: paging})
-	}
-	in := action.ListInput{Project: null.Text(q.Get("project")), Label: q.Get("label"), Paging: paging}
-	switch show {
-	case "all":
-	case "overdue":
-		in.Overdue = new(true)
-	case "archived":
-		in.Archived = true
-	default:
-		in.State = show
-	}
-	return read[action.Page](v, "list_handoffs", in)
+	return next
 }

@@ -94,7 +94,8 @@ func (s *Server) routes() http.Handler {
 	for pattern, handle := range map[string]func(*visit) error{
 		"GET /{$}":                        (*visit).home,
 		"GET /handoffs/{id}":              (*visit).handoff,
-		"POST /handoffs/{id}/notes":       (*visit).saveNotes,
+		"POST /handoffs/{id}/notes":       (*visit).addNote,
+		"POST /handoffs/{id}/unneeded":    (*visit).markUnneeded,
 		"POST /handoffs/{id}/acknowledge": (*visit).acknowledge,
 		"POST /handoffs/{id}/link":        (*visit).link,
 		"POST /handoffs/{id}/archive":     (*visit).archive,

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -18,6 +19,7 @@ func functions(base string) template.FuncMap {
 		"base":    func() string { return base },
 		"text":    func(v any) template.HTML { return quote(v, ordinary) },
 		"exact":   func(v any) template.HTML { return quote(v, "") },
+		"prose":   prose,
 		"fit":     func(width int, v any) string { return screen.Fit(fmt.Sprintf("%.1000s", v), width) },
 		"words":   func(v any) string { return strings.ReplaceAll(fmt.Sprint(v), "_", " ") },
 		"name":    func(project null.Text) string { return filepath.Base(string(project)) },
@@ -45,6 +47,13 @@ func quote(v any, allowed string) template.HTML {
 		}
 	}
 	return template.HTML(b.String() + "</bdi>")
+}
+
+var command = regexp.MustCompile("`([^`]+)`")
+
+// prose returns our own sentences as HTML. They have commands in backticks, and may quote somebody else.
+func prose(text string) template.HTML {
+	return template.HTML(command.ReplaceAllString(string(quote(text, ordinary)), "<code>$1</code>"))
 }
 
 func invisible(r rune) bool {

@@ -21,7 +21,6 @@ type visit struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	frame frame
-	draft *notesForm // what the person typed, to be handed back if it is not saved
 }
 
 // A frame is what every page's template gets.
@@ -105,6 +104,12 @@ func (v *visit) then(err error, path ...string) error {
 	return err
 }
 
+// goTo sends the browser to one of the private pages.
+func (v *visit) goTo(address string) error {
+	http.Redirect(v.w, v.r, v.base+address, http.StatusSeeOther)
+	return nil
+}
+
 func (v *visit) titled(section, title string) frame {
 	v.frame.Section, v.frame.Title = section, title
 	return v.frame
@@ -117,7 +122,6 @@ func (v *visit) missing() error {
 type problemPage struct {
 	frame
 	Problem *errcode.Error
-	Draft   *notesForm
 }
 
 // failure returns err as it is shown. Only the action layer's errors reach a page.
@@ -151,14 +155,13 @@ func status(problem *errcode.Error) int {
 func (v *visit) fail(err error) {
 	problem := failure(err)
 	if problem.Code == errcode.ConfirmationRequired && problem.ApprovalID != "" {
-		_ = v.then(nil, "approvals", problem.ApprovalID)
+		_ = v.goTo("/approvals/" + problem.ApprovalID)
 		return
 	}
 	v.frame.Revision = ""
 	v.render(v.w, status(problem), "problem", problemPage{
 		frame:   v.titled("", "That did not work"),
 		Problem: problem,
-		Draft:   v.draft,
 	})
 }
 
