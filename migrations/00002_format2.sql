@@ -54,6 +54,11 @@ DROP TABLE audit_terms;
 DROP TABLE audit_hours;
 CREATE INDEX audit_by_account ON audit_events (account) WHERE account IS NOT NULL;
 
+-- Every event but the successful reads, which are most of a log and seldom what a person looks for.
+CREATE INDEX audit_without_reads ON audit_events (seq)
+  WHERE (outcome = 'ok' AND (action GLOB 'get_*' OR action GLOB 'list_*' OR action GLOB 'search_*'
+    OR action GLOB 'browse_*' OR action = 'wait_for_handoff')) IS NOT 1;
+
 -- What the person who denied it wrote. Survives erasure.
 ALTER TABLE approvals ADD COLUMN denial_reason TEXT;
 -- done, duplicate (of outcome_ref), refused or failed (see failure, which erasing clears).

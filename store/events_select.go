@@ -25,12 +25,14 @@ type EventFilter struct {
 	Ref          string
 	Kind         audit.Kind
 	Action       string
-	Actor        string
-	Outcome      string
+	Actor        string    // whatever its case and accents
+	Consequences bool      // with Actor, also what others did about its filings and requests
+	Outcome      string    // ok, an error code, AnyRefusal or AnyFailure
 	Since, Until null.Time // both included
 	After        int64     // only later seqs
 	Before       int64     // only earlier seqs
 	Changes      bool      // no calls
+	NoReads      bool      // no successful reads
 }
 
 // ofAccount selects the events of an account and of those merged into it.
@@ -38,7 +40,9 @@ const ofAccount = "account IN (SELECT id FROM accounts WHERE ? IN (id, merged_in
 
 func (f *EventFilter) onlyChanges() bool { return f.Changes || f.Kind != "" && f.Kind != audit.Call }
 
-func (f *EventFilter) onlyFailures() bool { return f.Outcome != "" && f.Outcome != "ok" }
+func (f *EventFilter) onlyFailures() bool {
+	return f.Outcome != "" && f.Outcome != "ok" && f.Outcome != AnyRefusal
+}
 
 // conditions returns the filter as SQL. A unary plus keeps SQLite from using that column's index.
 func (f *EventFilter) conditions() *conditions {
@@ -47,8 +51,10 @@ func (f *EventFilter) conditions() *conditions {
 	w.add(f.Ref != "", "ref = ?", f.Ref)
 	w.add(f.Kind != "", "kind = ?", string(f.Kind))
 	w.add(f.Action != "", "action = ?", f.Action)
-	w.add(f.Actor != "", "actor = ? COLLATE NOCASE", f.Actor)
-	w.add(f.Outcome != "", "outcome = ?", f.Outcome)
+	f.addActor(w)
+	w.add(f.Outcome != "" && f.Outcome != AnyRefusal && f.Outcome != AnyFailure, "outcome = ?", f.Outcome)
+	w.add(f.Outcome == AnyRefusal, refused)
+	w.add(f.NoReads, noRead)
 	w.add(f.Since != "", "at >= ?", f.Since)
 	w.add(f.Until != "", "at <= ?", f.Until)
 	w.add(f.After != 0, "seq > ?", f.After)
@@ -86,24 +92,34 @@ func (tx *Tx) EventBatch(f EventFilter) (events []audit.Event, more bool, err er
 	return events, false, err
 }
 
+// source returns the FROM and WHERE clauses of a query for the selected seqs, and their arguments.
+func (f *EventFilter) source() (from string, args []any) {
+	w := f.conditions()
+	from = "audit_events"
+	// With any further filter, looking up each event of a large account would be slower than a scan.
+	onlyAccount := EventFilter{Account: f.Account, After: f.After, Before: f.Before}
+	hasBetterIndex := f.Ref != "" || f.onlyChanges() || f.onlyFailures() || f.Outcome == AnyRefusal
+	switch {
+	case f.Account != "" && *f == onlyAccount:
+		from += " INDEXED BY audit_by_account"
+		w.add(true, ofAccount, f.Account)
+	case f.NoReads && !hasBetterIndex:
+		from += " INDEXED BY audit_without_reads"
+	}
+	return from + w.String(), w.args
+}
+
 // Events returns the newest limit of the selected events, newest first.
 // A filter that no index covers, such as a rare actor, reads the log backwards until the page is full.
 func (tx *Tx) Events(f EventFilter, limit int) ([]audit.Event, error) {
-	w := f.conditions()
-	from := "audit_events"
-	// With any further filter, looking up each event of a large account would be slower than a scan.
-	onlyAccount := EventFilter{Account: f.Account, After: f.After, Before: f.Before}
-	if f.Account != "" && f == onlyAccount {
-		from += " INDEXED BY audit_by_account"
-		w.add(true, ofAccount, f.Account)
-	}
-	seqs := "SELECT seq FROM " + from + w.String() + " ORDER BY seq DESC LIMIT ?"
+	from, args := f.source()
+	seqs := "SELECT seq FROM " + from + " ORDER BY seq DESC LIMIT ?"
 	query := "SELECT " + eventColumns + " FROM audit_events WHERE seq IN (" + seqs + ") ORDER BY seq DESC"
 
 	events := []audit.Event{}
 	size := 0
 	var e audit.Event
-	err := tx.each(query, append(w.args, limit), eventFields(&e), func() error {
+	err := tx.each(query, append(args, limit), eventFields(&e), func() error {
 		size += len(e.Detail)
 		if size > pageBytes {
 			e.Detail = audit.Fit(e.Detail, shortDetail)

@@ -36,7 +36,7 @@ func (a *app) agentFilter(capability string) string {
 		return ""
 	}
 	switch capability {
-	case "report", "list_approvals", "list_accounts":
+	case "report", "list_approvals", "list_accounts", "search_audit", "get_stage_times":
 		return a.agent
 	case "find_specialist":
 		return ""

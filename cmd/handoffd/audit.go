@@ -10,6 +10,7 @@ import (
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
 	"handoffd/internal/proof"
+	"handoffd/internal/report"
 	"handoffd/internal/screen"
 )
 
@@ -28,6 +29,8 @@ func (a *app) auditCommand() *cobra.Command {
 	}
 	return parent("audit", "Read, verify and copy the audit log",
 		a.auditListCommand(),
+		command(a, spec{capability: "search_audit", args: "[REF]", positions: positionID}, showFoundEvents),
+		command(a, spec{capability: "get_stage_times"}, report.ShowStageTimes),
 		a.customCommand(verify, a.runVerify),
 		command(a, checkpoint, showCheckpoint),
 		a.customCommand(export, a.runExport),

@@ -10,6 +10,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/proof"
 	"handoffd/internal/screen"
 )
 
@@ -85,7 +86,7 @@ func eventFilter(in input) action.EventFilter {
 func eventLine(p *screen.Page, e audit.Event) {
 	actor := screen.Fit(string(cmp.Or(e.Actor, "-")), 24)
 	p.Line("%-7s %s  %-18s %-6s %-20s %-16s %s", e.Seq, screen.Clock(e.At), e.Kind,
-		cmp.Or(e.Ref, "-"), cmp.Or(e.Action, "-"), actor, cmp.Or(e.Outcome, "-"))
+		cmp.Or(e.Ref, "-"), cmp.Or(e.Action, "-"), actor, cmp.Or(eventOutcome(e), "-"))
 }
 
 // showEvents puts the newest last, where a terminal shows it.
@@ -96,7 +97,30 @@ func showEvents(p *screen.Page, page action.Events) {
 	}
 	p.Row("SEQ", "AT", "KIND", "REF", "ACTION", "ACTOR", "OUTCOME")
 	for _, e := range slices.Backward(page.Events) {
-		p.Row(e.Seq, screen.Clock(e.At), e.Kind, e.Ref, e.Action, screen.Fit(string(e.Actor), 24), e.Outcome)
+		p.Row(e.Seq, screen.Clock(e.At), e.Kind, e.Ref, e.Action, screen.Fit(string(e.Actor), 24), eventOutcome(e))
 	}
 	showCursor(p, page.NextCursor)
+}
+
+// eventOutcome keeps a verification that failed from reading as a pass.
+func eventOutcome(e audit.Event) string {
+	if v := proof.Recorded(&e); v != nil && v.Failed() {
+		return "FAILED"
+	}
+	return string(e.Outcome)
+}
+
+func showFoundEvents(p *screen.Page, found action.FoundEvents) {
+	if found.FilingCount > 0 {
+		p.Line("Filings: %s. The newest:", found.FilingCount)
+		for _, filing := range found.Filings {
+			p.Row("  "+filing.Ref, filing.Headline)
+		}
+		p.Line("")
+	}
+	showEvents(p, found.Events)
+	p.Line("Matching events: %s", found.Count)
+	if found.ReadsHidden {
+		p.Line("Successful reads are left out; --reads shows them.")
+	}
 }

@@ -40,6 +40,8 @@ func Registry() []*Capability {
 			deny(),
 			listAccounts(),
 			mergeAccounts(),
+			searchAudit(),
+			getStageTimes(),
 			verifyAudit(),
 			auditCheckpoint(),
 			exportAudit(),

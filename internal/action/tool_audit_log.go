@@ -3,11 +3,13 @@ package action
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/similar"
 	"handoffd/store"
 )
 
@@ -16,19 +18,24 @@ type Period struct {
 	Since string `json:"since,omitempty" desc:"Start: a time with a zone, a UTC day or month, or a span ago (7d)"`
 	Until string `json:"until,omitempty" desc:"End, included; written as since is"`
 
+	local        bool // what names no zone is in this machine's, days too
 	since, until null.Time
 }
 
 func (p *Period) check(c *call) (problems []errcode.Problem) {
+	parse := handoff.ParsePeriod
+	if p.local {
+		parse = handoff.ParsePeriodIn
+	}
 	var err error
 	if p.Since != "" {
-		p.since, _, err = handoff.ParsePeriod(p.Since, c.now())
+		p.since, _, err = parse(p.Since, c.now(), time.Local)
 		if err != nil {
 			problems = append(problems, errcode.Problem{Field: "since", Message: err.Error()})
 		}
 	}
 	if p.Until != "" {
-		_, p.until, err = handoff.ParsePeriod(p.Until, c.now())
+		_, p.until, err = parse(p.Until, c.now(), time.Local)
 		if err != nil {
 			problems = append(problems, errcode.Problem{Field: "until", Message: err.Error()})
 		}
@@ -51,8 +58,12 @@ type EventFilter struct {
 
 func (f *EventFilter) check(c *call) []errcode.Problem {
 	underscores := strings.NewReplacer(" ", "_", "-", "_")
-	f.Kind = underscores.Replace(f.Kind)
-	f.Outcome = underscores.Replace(f.Outcome)
+	f.Kind = underscores.Replace(similar.Fold(f.Kind))
+	f.Outcome = underscores.Replace(similar.Fold(f.Outcome))
+	if name := underscores.Replace(similar.Fold(f.Action)); Lookup(name) != nil { // a refused call can have any name
+		f.Action = name
+	}
+	f.ID = strings.TrimPrefix(f.ID, "#")
 	return append(f.Period.check(c), checkID("handoff_id", &f.ID)...)
 }
 
@@ -126,26 +137,34 @@ func getAuditLog() *Capability {
 }
 
 func runAuditLog(c *call, in *EventsInput) (out Events, err error) {
-	limit := c.page(in.Limit, defaultPage)
 	err = c.store.Read(func(tx *store.Tx) error {
 		filter, err := in.resolve(c, tx)
 		if err != nil {
 			return err
 		}
-		filter.Before = in.before
-		out.Events, err = tx.Events(filter, limit+1) // the extra one shows whether there is a next page
-		if err != nil {
-			return err
-		}
-		for i := range min(limit, len(out.Events)) {
-			if err := c.showEvent(tx, &out.Events[i]); err != nil {
-				return err
-			}
-		}
-		return nil
+		out, err = in.page(c, tx, filter)
+		return err
 	})
+	return out, err
+}
+
+// page returns the page that was asked for, of the events that filter selects.
+func (in *EventsInput) page(c *call, tx *store.Tx, filter store.EventFilter) (out Events, err error) {
+	limit := c.page(in.Limit, defaultPage)
+	if in.before != 0 {
+		filter.Before = in.before
+	}
+	out.Events, err = tx.Events(filter, limit+1) // the extra one shows whether there is a next page
+	if err != nil {
+		return out, err
+	}
 	if len(out.Events) > limit {
 		out = out.first(limit)
 	}
-	return out, err
+	for i := range out.Events {
+		if err := c.showEvent(tx, &out.Events[i]); err != nil {
+			return out, err
+		}
+	}
+	return out, nil
 }

@@ -65,6 +65,16 @@ const (
 	DatabaseRestored Kind = "database_restored"
 )
 
+// Kinds lists them all.
+var Kinds = []Kind{
+	Call, NeedDrafted, NeedSending, NeedFiled, NeedNotSent, NeedRejected, NeedUnconfirmed, NeedLinked, NeedTracked,
+	Routed, Accepted, Delivered, Concluded, StatusChanged, RecordChanged, RecordRepeated, SlotFree, VerdictDue,
+	WithdrawalDue, DeadlineNear, DeadlineExpired, DeadlineMet, PollFailing, PollRecovered, WatcherGap,
+	ApprovalRequested, ApprovalGranted, ApprovalDeclined, ApprovalDenied, ApprovalUsed, ApprovalVoided, Updated,
+	Acknowledged, Archived, Restored, CheckRecorded, ProposalsChanged, KeyRefused, KeyAccepted, KeyJoined,
+	AccountsMerged, Erased, Verified, Exported, BackupMarked, LogRenamed, DatabaseRestored,
+}
+
 // News reports whether events of this kind make a handoff unread, wake
 // waiters and run on_event.
 func (k Kind) News() bool {

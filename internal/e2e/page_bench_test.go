@@ -46,6 +46,7 @@ func BenchmarkPage(b *testing.B) {
 		{"search", "?q=token"}, {"search_none", "?q=absent"},
 		{"handoff", "handoffs/h42"}, {"handoff_busy", "handoffs/h1"}, {"handoff_longest", "handoffs/h100"}, {"approvals", "approvals"},
 		{"log", "log"}, {"log_busy", "log?handoff_id=h1"}, {"log_kind", "log?kind=delivered"}, {"log_outcome", "log?outcome=cancelled"},
+		{"log_refused", "log?outcome=refused"}, {"log_reads", "log?reads=on"},
 		{"log_actor", "log?actor=nobody"}, {"log_until", "log?until=200d"}, {"revision", "revision"},
 	} {
 		b.Run(page[0], func(b *testing.B) {

@@ -23,7 +23,7 @@ func ParseDeadline(s string, now null.Time) (null.Time, error) {
 		ok = true
 	}
 	_, lacksZone := ParseTime(strings.TrimSpace(s) + "Z")
-	_, _, isDate := parseDate(s)
+	_, _, isDate := parseDate(s, time.UTC)
 	switch {
 	case errors.Is(spanErr, ErrAmbiguousSpan):
 		return "", spanErr
@@ -38,39 +38,6 @@ func ParseDeadline(s string, now null.Time) (null.Time, error) {
 		return "", errors.New("must be at most 30 days ahead; it is now " + string(now))
 	}
 	return deadline, nil
-}
-
-// ParsePeriod reads one end of a time filter: a time with a zone, a UTC day or
-// month, or a span before now. It returns the first and last instant meant.
-func ParsePeriod(s string, now null.Time) (first, last null.Time, err error) {
-	if t, ok := ParseTime(s); ok {
-		return t, t, nil
-	}
-	if first, last, ok := parseDate(s); ok {
-		return first, last, nil
-	}
-	s = strings.TrimSpace(s)
-	if end := len(s) - len("ago"); end > 0 && strings.EqualFold(s[end:], "ago") {
-		s = s[:end]
-	}
-	span, err := ParseSpan(s)
-	if err == nil {
-		return now.Add(-span), now.Add(-span), nil
-	}
-	if errors.Is(err, ErrAmbiguousSpan) {
-		return "", "", err
-	}
-	return "", "", errors.New("must be a day (2027-01-04), a month (2027-01), " +
-		"a time with a zone (2027-01-04T08:00:00Z) or a span before now (7d)")
-}
-
-func parseDate(s string) (first, last null.Time, ok bool) {
-	s = strings.NewReplacer("/", "-", ".", "-").Replace(strings.TrimSpace(s))
-	if t, err := time.Parse("2006-1-2", s); err == nil {
-		return null.At(t), null.At(t.Add(day - time.Millisecond)), true
-	}
-	t, err := time.Parse("2006-1", s)
-	return null.At(t), null.At(t.AddDate(0, 1, 0).Add(-time.Millisecond)), err == nil
 }
 
 // ParseTime reads the spellings of ISO 8601 that have a zone.

@@ -1,62 +1,103 @@
 package web
 
 import (
-	"encoding/json"
+	"slices"
+	"strings"
+	"time"
 
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
+	"handoffd/internal/null"
 	"handoffd/internal/proof"
+	"handoffd/internal/report"
 )
 
-const (
-	eventsPerPage = 50
-	charted       = 200 // handoffs
-)
+const eventsPerPage = 50
 
 type logPage struct {
 	frame
-	action.Events
-	Problem  *errcode.Error // with the filters
-	Verified *proof.Verification
-	Chart    chart
+	Found    part[action.FoundEvents]
+	Times    part[report.StageTimes]
+	Accounts part[action.Accounts]
 }
 
 func (v *visit) log() error {
-	p := logPage{frame: v.titled("log", "Log")}
-	last, err := read[action.Events](v, "get_audit_log", action.EventsInput{
-		EventFilter: action.EventFilter{Kind: "verified"},
-		Paging:      action.Paging{Limit: 1},
+	q := v.frame.Query
+	found := readPart[action.FoundEvents](v, "search_audit", action.AuditSearchInput{
+		ID:      q.Get("handoff_id"),
+		Kind:    q.Get("kind"),
+		Action:  q.Get("action"),
+		Actor:   q.Get("actor"),
+		Outcome: q.Get("outcome"),
+		Account: q.Get("account"),
+		Since:   q.Get("since"),
+		Until:   q.Get("until"),
+		Event:   q.Get("event"),
+		Reads:   q.Has("reads"),
+		Paging:  action.Paging{Limit: eventsPerPage, Cursor: q.Get("cursor")},
 	})
-	if err != nil {
-		return err
-	}
-	if len(last.Events) > 0 && !last.Events[0].Erased() && json.Unmarshal(last.Events[0].Detail, &p.Verified) != nil {
-		p.Verified = nil
-	}
-	newest, err := read[action.Page](v, "list_handoffs", action.ListInput{Paging: action.Paging{Limit: charted}})
-	if err != nil {
-		return err
-	}
-	p.Chart = chartOf(newest.Handoffs)
-
-	q := p.Query
-	p.Events, err = read[action.Events](v, "get_audit_log", action.EventsInput{
-		EventFilter: action.EventFilter{
-			ID:      q.Get("handoff_id"),
-			Kind:    q.Get("kind"),
-			Action:  q.Get("action"),
-			Actor:   q.Get("actor"),
-			Outcome: q.Get("outcome"),
-			Period:  action.Period{Since: q.Get("since"), Until: q.Get("until")},
-		},
-		Paging: action.Paging{Limit: eventsPerPage, Cursor: q.Get("cursor")},
+	v.render(v.w, found.status(), "log", logPage{
+		frame:    v.titled("log", "Log"),
+		Found:    found,
+		Times:    readPart[report.StageTimes](v, "get_stage_times", action.StageTimesInput{Account: q.Get("account")}),
+		Accounts: readPart[action.Accounts](v, "list_accounts", struct{}{}),
 	})
-	p.Problem = failure(err)
-	v.render(v.w, status(p.Problem), "log", p)
 	return nil
 }
 
 func (v *visit) verify() error {
 	_, err := change[proof.Verification](v, "verify_audit", struct{}{})
 	return v.then(err, "log")
+}
+
+// NextCursor is for the pager.
+func (p logPage) NextCursor() null.Text { return p.Found.Value.NextCursor }
+
+// Chosen reports whether a filter has that value.
+func (p logPage) Chosen(filter, value string) bool {
+	return strings.EqualFold(strings.TrimSpace(p.Query.Get(filter)), value)
+}
+
+// Kinds are the choices of that filter.
+func (logPage) Kinds() []audit.Kind { return slices.Sorted(slices.Values(audit.Kinds)) }
+
+// Codes are the choices of the filter by outcome.
+func (logPage) Codes() []errcode.Code {
+	var codes []errcode.Code
+	for _, c := range action.Registry() {
+		codes = append(codes, c.Codes()...)
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
+}
+
+// Verification returns the result that an event records, if any.
+func (logPage) Verification(e audit.Event) *proof.Verification { return proof.Recorded(&e) }
+
+// Zone names the zone in which the screen shows and reads times.
+func (p logPage) Zone() string {
+	return strings.TrimSuffix(p.Now.Time().Local().Format("MST (UTC-07:00)"), " (UTC+00:00)")
+}
+
+// Local returns an event's time in that zone, or as it is stored if that is no time.
+func (logPage) Local(at null.Time) string {
+	if at.Time().IsZero() {
+		return string(at)
+	}
+	return at.Time().Local().Format(time.DateTime)
+}
+
+// Took returns seconds as a length of time.
+func (logPage) Took(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second))
+}
+
+// Width returns the width of a bar in the chart.
+func (p logPage) Width(seconds float64) string {
+	var longest float64
+	for _, stage := range p.Times.Value.Stages {
+		longest = max(longest, stage.Slow)
+	}
+	return percent(p.Took(seconds), p.Took(longest), sliver)
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"handoffd/internal/action"
@@ -72,42 +71,4 @@ const sliver = 1
 
 func percent(part, whole time.Duration, least float64) string {
 	return fmt.Sprintf("%.2f%%", min(100, max(least, 100*float64(part)/float64(max(whole, 1)))))
-}
-
-// A chart sums up the finished stages of some handoffs.
-type chart struct {
-	Handoffs int
-	Rows     []chartRow
-}
-
-type chartRow struct {
-	State                  handoff.State
-	Count                  int
-	Median, Slow           time.Duration // Slow is the 90th percentile
-	MedianWidth, SlowWidth string
-}
-
-func chartOf(handoffs []action.Listed) chart {
-	took := map[handoff.State][]time.Duration{}
-	for _, h := range handoffs {
-		for _, s := range stagesOf(h.Brief, h.Timeline, "") {
-			if s.To != "" {
-				took[s.State] = append(took[s.State], s.Took)
-			}
-		}
-	}
-	c := chart{Handoffs: len(handoffs)}
-	var whole time.Duration
-	for _, state := range timed() {
-		if all, n := took[state], len(took[state]); n > 0 {
-			slices.Sort(all)
-			row := chartRow{State: state, Count: n, Median: all[(n-1)/2]/2 + all[n/2]/2, Slow: all[(9*n-1)/10]}
-			c.Rows, whole = append(c.Rows, row), max(whole, row.Slow)
-		}
-	}
-	for i, row := range c.Rows {
-		c.Rows[i].MedianWidth = percent(row.Median, whole, sliver)
-		c.Rows[i].SlowWidth = percent(row.Slow, whole, sliver)
-	}
-	return c
 }

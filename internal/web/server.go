@@ -46,7 +46,6 @@ type Server struct {
 	base      string // the secret path, with no final slash
 	sessions  sessions
 	templates *template.Template
-	changes   changes
 	running   sync.RWMutex // held shared by each request
 }
 
@@ -110,8 +109,8 @@ func (s *Server) routes() http.Handler {
 		method, path, _ := strings.Cut(pattern, "/")
 		private.Handle(method+s.base+"/"+path, s.page(handle))
 	}
-	private.HandleFunc("GET "+s.base+"/revision", func(w http.ResponseWriter, r *http.Request) {
-		_, _ = w.Write([]byte(s.revision(r.Context())))
+	private.HandleFunc("GET "+s.base+"/revision", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(s.revision()))
 	})
 
 	public := http.NewServeMux()

@@ -62,7 +62,7 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 // prepare fills the frame and reads the form.
 func (v *visit) prepare() (err error) {
 	if v.r.Method != http.MethodPost {
-		v.frame.Revision = v.revision(v.r.Context()) // before the reads, so that no change falls between
+		v.frame.Revision = v.revision() // before the reads, so that no change falls between
 	}
 	v.frame.Verified, err = v.Engine.LastVerification()
 	if err != nil {
