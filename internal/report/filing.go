@@ -39,10 +39,12 @@ func readFiling(tx *store.Tx, ref string, s *handoff.Standing) (Filing, error) {
 	f.RequestedBy = approval.RequestedBy // whoever carried it out did not ask for it
 	f.DecidedVia = approval.DecidedVia
 	f.DecidedAt = approval.DecidedAt
-	if s.Situation == handoff.DraftDenied {
+	switch approval.State {
+	case handoff.Denied:
 		f.DeniedBy = approval.DecidedBy
 		f.Refusal = approval.DenialReason
-	} else {
+	case handoff.Void: // it was declined or withdrawn, so nobody's approval stands
+	default:
 		f.ApprovedBy = approval.DecidedBy
 	}
 	return f, nil
