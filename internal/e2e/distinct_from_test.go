@@ -222,7 +222,8 @@ func TestAResultSaysThatMaskingChangedAText(t *testing.T) {
 	wantWords(t, checked.OK().Get("note").Str, "evidence", "***")
 	updated := s.Call("update_handoff", aboutHandoff("h1").With("notes", text).With("acknowledged", true))
 	wantWords(t, updated.OK().Get("note").Str, "notes", "***")
-	if plain := s.Call("find_specialist", rig.Need(2)).OK(); plain.Get("note").Exists() || plain.Get("sent").Exists() {
+	plain := s.Call("find_specialist", rig.Need(2).With("domain_hint", "api-auth")).OK()
+	if plain.Get("note").Exists() || plain.Get("sent").Exists() {
 		t.Errorf("nothing was masked, yet: %s", plain.Text())
 	}
 
