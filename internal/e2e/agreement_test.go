@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"html"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -318,6 +319,8 @@ func TestEveryInterfaceAgreesOnEveryStanding(t *testing.T) {
 			wantStanding(t, r, s, string(c.standing), string(c.turn))
 			s.Call("get_handoff", aboutHandoff("h1")).Has("headline", words.headline).Has("next_step", words.forAgent)
 			c.hearNews(t, r, words)
+			page := signInToPage(t, servePage(t, r)).sees(200, "handoffs/h1", nil)
+			wantWords(t, pageText(page), withoutCodeMarks(words.headline), withoutCodeMarks(words.forPerson))
 		})
 	}
 }
@@ -393,3 +396,13 @@ func (c standingCase) hearNews(t *testing.T, r *rig.Rig, words standingWords) {
 		}
 	}
 }
+
+var htmlTag = regexp.MustCompile(`<[^>]*>`)
+
+// pageText returns the words of a page, on one line.
+func pageText(page string) string {
+	text := html.UnescapeString(htmlTag.ReplaceAllString(page, ""))
+	return withoutCodeMarks(strings.Join(strings.Fields(text), " "))
+}
+
+func withoutCodeMarks(text string) string { return strings.ReplaceAll(text, "`", "") }
