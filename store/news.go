@@ -29,12 +29,9 @@ func (tx *Tx) SetShown(ref, reader string, seq int64) error {
 // ForgetShown drops every reader's place in a handoff, once it has no unread news.
 func (tx *Tx) ForgetShown(ref string) error { return tx.exec("DELETE FROM shown WHERE ref = ?", ref) }
 
-// RejectedUntold returns the account's rejected needs whose deadline is ahead, and that have had no
-// slot_free since they were last rejected.
-func (tx *Tx) RejectedUntold(account string, now null.Time) ([]handoff.Handoff, error) {
-	return tx.handoffs(`INDEXED BY handoffs_by_state
-		WHERE state = 'rejected' AND archived_at IS NULL AND account = ? AND deadline > ?
-		AND (SELECT kind FROM audit_events e WHERE e.ref = handoffs.ref AND kind <> 'call'
-			AND kind IN ('need_rejected', 'slot_free') ORDER BY seq DESC LIMIT 1) = 'need_rejected'
-		ORDER BY id`, account, now)
+// Unfiled returns the account's needs that could not be filed, and are still wanted.
+func (tx *Tx) Unfiled(account string, now null.Time) ([]handoff.Handoff, error) {
+	return tx.handoffs(`INDEXED BY handoffs_by_attention
+		WHERE attention > 0 AND account = ? AND attention = ? AND deadline >= ? ORDER BY id`,
+		account, int(handoff.IsUnfiled), now)
 }

@@ -26,8 +26,8 @@ func (tx *Tx) Outage(account string) (outage Outage, err error) {
 	return outage, err
 }
 
-// LastPolled returns when the service last answered about one of the account's open handoffs, if it has.
+// LastPolled returns when the service last answered about one of the account's open handoffs, or took one.
 func (tx *Tx) LastPolled(account string) (at null.Time, err error) {
-	err = tx.scan("SELECT max(checked_at) "+polledOpen, []any{account}, &at)
+	err = tx.scan("SELECT max(coalesce(checked_at, sent_at)) "+polledOpen, []any{account}, &at)
 	return at, err
 }

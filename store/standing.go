@@ -19,7 +19,7 @@ func (tx *Tx) FullStanding(h *handoff.Handoff, now null.Time) (handoff.Standing,
 func (tx *Tx) standing(h *handoff.Handoff, now null.Time, withChecks bool) (s handoff.Standing, err error) {
 	var facts handoff.Facts
 	if h.State.Unfiled() {
-		facts, err = tx.unfiledFacts(h.Ref())
+		facts, err = tx.unfiledFacts(h, now)
 		if err != nil {
 			return s, err
 		}
@@ -49,15 +49,29 @@ func (tx *Tx) rememberedChecks(h *handoff.Handoff) ([]handoff.Check, error) {
 	})
 }
 
-// unfiledFacts returns why the need's last attempt brought no id, and whether a slot has freed since.
-func (tx *Tx) unfiledFacts(ref string) (facts handoff.Facts, err error) {
+// unfiledFacts returns why the need's last attempt brought no id, and what the account's other needs did since.
+func (tx *Tx) unfiledFacts(h *handoff.Handoff, now null.Time) (facts handoff.Facts, err error) {
 	const query = `SELECT coalesce(detail ->> 'code', ''), coalesce(detail ->> 'message', ''),
-		coalesce(detail ->> 'http_status', 0),
-		EXISTS (SELECT 1 FROM audit_events WHERE ref = e.ref AND kind <> 'call' AND kind = 'slot_free' AND seq > e.seq)
-		FROM audit_events e INDEXED BY audit_changes_by_ref
+		coalesce(detail ->> 'http_status', 0), seq
+		FROM audit_events INDEXED BY audit_changes_by_ref
 		WHERE ref = ? AND kind <> 'call' AND kind IN ('need_not_sent', 'need_rejected') AND json_valid(detail)
 		ORDER BY seq DESC LIMIT 1`
-	fields := func(f *handoff.Failure) []any { return []any{&f.Code, &f.Message, &f.HTTPStatus, &facts.SlotFreed} }
-	facts.Failure, err = one(collect(tx, fields, query, ref))
+	var failedAt int64
+	fields := func(f *handoff.Failure) []any { return []any{&f.Code, &f.Message, &f.HTTPStatus, &failedAt} }
+	facts.Failure, err = one(collect(tx, fields, query, h.Ref()))
+	if err != nil || facts.Failure == nil || !h.AwaitsRefiling(now) {
+		return facts, err
+	}
+	facts.Sequels, err = tx.sequels(h.Account, failedAt)
 	return facts, err
+}
+
+// sequels returns the account's filings and conclusions after an event, oldest first.
+func (tx *Tx) sequels(account string, afterSeq int64) ([]handoff.Sequel, error) {
+	const query = `SELECT e.kind, h.id, h.gap_summary
+		FROM audit_events e INDEXED BY audit_changes CROSS JOIN handoffs h ON h.id = CAST(substr(e.ref, 2) AS INTEGER)
+		WHERE e.kind <> 'call' AND e.kind IN ('need_filed', 'need_unconfirmed', 'concluded')
+		AND e.seq > ? AND h.account = ? ORDER BY e.seq`
+	fields := func(s *handoff.Sequel) []any { return []any{(*string)(&s.Kind), &s.Num, &s.Summary} }
+	return collect(tx, fields, query, afterSeq, account)
 }

@@ -21,7 +21,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 func (a *app) approveCommand() *cobra.Command {
 	return command(a, spec{
 		capability: "approve",
-		args:       "ID",
+		args:       "ID|REF",
 		positions:  positionApprovalID,
 		flags:      map[string]string{"typed": noFlag},
 		prepare:    a.confirmApproval,
@@ -29,7 +29,7 @@ func (a *app) approveCommand() *cobra.Command {
 }
 
 func (a *app) denyCommand() *cobra.Command {
-	return command(a, spec{capability: "deny", args: "ID", positions: positionApprovalID}, showDecided)
+	return command(a, spec{capability: "deny", args: "ID|REF", positions: positionApprovalID}, showDecided)
 }
 
 // confirmApproval shows what is to be approved and asks. Where asking makes no
@@ -46,6 +46,7 @@ func (a *app) confirmApproval(cmd *cobra.Command, in input) error {
 		return nil
 	}
 	q := &list.Approvals[0]
+	in.setText("approval_id", q.ID) // a ref may name another by the time of the answer
 	fmt.Fprintln(os.Stderr, q)
 	var agreed bool
 	if q.Risk == handoff.Critical {

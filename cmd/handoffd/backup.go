@@ -82,6 +82,6 @@ func showRestoration(p *screen.Page, r restore.Result) {
 	}
 	p.Line("Other events and approvals were not carried over. The next need will be %s.", r.NextRef)
 	if r.Kept != "" {
-		p.Line("The old files are in %s. `handoffd erase` does not reach them.", r.Kept)
+		p.Line("The old files are in %s. `handoffd erase REF` does not reach them.", r.Kept)
 	}
 }

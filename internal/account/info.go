@@ -44,7 +44,7 @@ func (a *Info) readHistory(tx *store.Tx) error {
 	if len(refusals) > 0 {
 		a.seen.refusedAt = refusals[0].At
 	}
-	if !a.Watched {
+	if !a.Watched || a.seen.daemonRuns && !a.Daemon {
 		a.seen.lastPolled, err = tx.LastPolled(a.ID)
 		if err != nil {
 			return err

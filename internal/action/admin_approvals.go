@@ -95,13 +95,13 @@ func (c *call) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Appr
 
 // findApproval returns the approval with that id, and makes its subject the call's.
 func (c *call) findApproval(tx *store.Tx, id string) (*handoff.Approval, error) {
-	a, err := tx.Approval(id)
+	a, err := c.approvalNamed(tx, id)
 	if err != nil {
 		return nil, err
 	}
 	if a == nil {
 		const hint = "`handoffd approvals` lists them."
-		return nil, errcode.New(errcode.NotFound, hint, "there is no approval with that id")
+		return nil, errcode.New(errcode.NotFound, hint, "there is no approval with that id or ref")
 	}
 	c.account = a.Account
 	c.ref = string(a.Ref)

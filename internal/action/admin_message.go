@@ -11,7 +11,8 @@ func getMessage() *Capability {
 		Name:  "get_message",
 		Title: "Print the text to send to ConnexAgents",
 		Purpose: "The text for a person to send about a handoff: a verdict with its evidence, a chase, " +
-			"a withdrawal, or a search for a lost id. It holds no notes, and handoffd sends nothing.",
+			"a withdrawal, a search for a lost id, or a question about its status. " +
+			"It holds no notes, and handoffd sends nothing.",
 		Command: "message",
 		Risk:    handoff.Low,
 		Scope:   OwnAccount,

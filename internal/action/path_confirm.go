@@ -139,12 +139,7 @@ func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
 	if in, ok := c.args.Value.(interface{ target() *Target }); ok && c.ref != "" {
 		in.target().ID = c.ref // so that its UUID gets the same approval, or denial
 	}
-	key, err := c.approvalKey()
-	if err != nil {
-		return nil, err
-	}
-	digest := audit.Digest(append([]byte(c.Name+"\n"), key...))
-	earlier, err := tx.ApprovalFor(c.account, digest, c.now())
+	earlier, digest, err := c.earlierApproval(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -159,6 +154,17 @@ func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
 		return nil, err
 	}
 	return c.newApproval(tx, digest)
+}
+
+// earlierApproval returns the approval or denial that still holds for the call, if any, and the digest that binds it.
+func (c *call) earlierApproval(tx *store.Tx) (a *handoff.Approval, digest string, err error) {
+	key, err := c.approvalKey()
+	if err != nil {
+		return nil, "", err
+	}
+	digest = audit.Digest(append([]byte(c.Name+"\n"), key...))
+	a, err = tx.ApprovalFor(c.account, digest, c.now())
+	return a, digest, err
 }
 
 // replaces reports whether the call is at a higher risk than a, or otherwise not what a was to allow.

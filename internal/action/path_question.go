@@ -74,6 +74,9 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 		Data:        dataOf(a.Args),
 		Effects:     capability.Effects,
 	}
+	if link := gjson.Get(a.Args, "link_handoff_id").Str; link != "" && link != noLink {
+		q.Title = "Link " + string(a.Ref) + " to the ConnexAgents id " + link
+	}
 	accounts, err := tx.Accounts(a.Account)
 	if err != nil {
 		return nil, err

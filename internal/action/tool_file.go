@@ -51,7 +51,7 @@ type Filing struct {
 // A DryRun says what a filing would do.
 type DryRun struct {
 	Body      handoff.Need       `json:"body" desc:"Exactly what would be sent"`
-	Outcome   string             `json:"outcome" enum:"would_send duplicate possible_duplicate outcome_unknown confirmation_required"`
+	Outcome   string             `json:"outcome" enum:"would_send duplicate possible_duplicate outcome_unknown confirmation_required permission_denied"`
 	Duplicate *Brief             `json:"duplicate" desc:"The open need that it repeats, or else the closest of those that it may repeat"`
 	Open      []errcode.OpenNeed `json:"open,omitempty" desc:"The open needs that it may repeat"`
 }
@@ -72,7 +72,7 @@ func findSpecialist() *Capability {
 		Purpose: "When you are blocked, file a need with ConnexAgents. " +
 			"A person routes it to a specialist, which takes hours or days: never file again to hurry it. " +
 			"The text goes to a third party, a proven result is charged for, and every handoff gets a public record. " +
-			"It cannot be edited or cancelled. " +
+			"It cannot be edited or cancelled. A dry_run first shows if it was concluded before. " +
 			"Keep keys and client data out of it: only recognised secrets are masked. " +
 			"Repeating an open need returns that one; if it only may be a repeat, you are asked.",
 		Command: "file",
@@ -219,7 +219,10 @@ func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handof
 	if full {
 		return notesFull(h)
 	}
-	return err
+	if err != nil || state != handoff.Sending {
+		return err
+	}
+	return c.author().InheritNotes(tx, h)
 }
 
 // answerRepeat answers a filing with the need that it repeats.
@@ -290,6 +293,10 @@ func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
 		Note:       c.args.MaskingNote(),
 	}
 	out.Note = sentences(out.Note, c.approvalNote)
+	if tracking.Standing.InDoubt() { // the service's advice is from the filing, and may no longer hold
+		out.NextStep = ""
+		out.Note = sentences(out.Note, tracking.Standing.Advice(), "To file it anew after that, use allow_duplicate.")
+	}
 	if h.MaskedDigest != "" && h.ErasedAt == "" {
 		out.Sent = &h.Need
 	}
@@ -313,14 +320,7 @@ func (c *call) dryRun(in *FileInput) (Filing, error) {
 			return err
 		}
 		if twin.open == nil {
-			if err := c.raiseIfOverLimit(tx); err != nil {
-				return err
-			}
-			if c.risk.Gated() {
-				out.DryRun.Outcome = string(errcode.ConfirmationRequired)
-				out.Note = sentences(out.Note, c.reason)
-			}
-			return nil
+			return c.predictApproval(tx, &out)
 		}
 		c.about(twin.open)
 		brief, err := c.brief(tx, twin.open)

@@ -2,7 +2,6 @@ package action
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"handoffd/internal/audit"
@@ -39,7 +38,7 @@ func (c *call) askAbout(unanswered, closest []*handoff.Handoff) *errcode.Error {
 		`If none is, repeat this find_specialist call with "distinct_from":["` + strings.Join(answer, `","`) + `"].`
 	if c.Via == audit.ViaCLI {
 		hint = "If one of these is the same problem, do not file: go on with it (`handoffd show REF`). " +
-			"If none is, repeat `handoffd file` with --distinct-from " + strings.Join(answer, ",")
+			"If none is, repeat this command with --distinct-from " + strings.Join(answer, ",")
 	}
 	e := errcode.New(errcode.PossibleDuplicate, hint,
 		"not filed: it may be the same problem as %s, which would be charged twice",
@@ -74,7 +73,4 @@ func (in *FileInput) checkDistinctFrom() []errcode.Problem {
 	return nil
 }
 
-func (in *FileInput) isDistinctFrom(h *handoff.Handoff) bool {
-	return slices.Contains(in.DistinctFrom, h.Ref()) ||
-		slices.Contains(in.DistinctFrom, strings.ToLower(string(h.ID)))
-}
+func (in *FileInput) isDistinctFrom(h *handoff.Handoff) bool { return h.IsAmong(in.DistinctFrom) }

@@ -8,10 +8,8 @@ import (
 )
 
 const (
-	// sameProblemLikeness is above minLikeness, since nobody asked for this and it must rarely be noise.
-	sameProblemLikeness = 0.3
-	mostEarlier         = 2
-	earlierText         = 300 // characters of each text; get_handoff has the rest
+	mostEarlier = 2
+	earlierText = 300 // characters of each text; get_handoff has the rest
 
 	noHintNote = "There is no domain_hint. The service routes only needs that name a capability tag " +
 		"in English, such as api-auth."
@@ -45,7 +43,7 @@ func concludedBefore(tx *store.Tx, account string, summary null.Text) ([]Earlier
 	}
 	var earlier []Earlier
 	for _, match := range matches {
-		if match.Likeness < sameProblemLikeness || len(earlier) == mostEarlier {
+		if match.Likeness < handoff.SameProblemLikeness || len(earlier) == mostEarlier {
 			break
 		}
 		h, err := tx.Handoff(match.Num)

@@ -12,7 +12,7 @@ import (
 
 // mayRefile is the reason for an approval. The agent reads it, so it names nothing of the other account.
 const mayRefile = "It may repeat a need that was filed with another key, which may be this same agent's, " +
-	"so it could be charged twice. `handoffd approve` and the web page show a person that need."
+	"so it could be charged twice. `handoffd approve ID` and the web page show a person that need."
 
 // A Lookalike is an open need of another account that a filing may repeat.
 type Lookalike struct {

@@ -9,6 +9,7 @@ import (
 
 	"handoffd/internal/account"
 	"handoffd/internal/agenda"
+	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -90,7 +91,10 @@ func (c *call) nextActions(project string, limit int) (out NextActions, behind [
 		out.Unread = found.Unread
 		out.More = max(0, found.Total-len(out.Actions))
 		out.Watcher = c.health(accounts)
-		return nil
+		if c.Via == audit.ViaWeb { // the page has room
+			return nil
+		}
+		return out.shorten()
 	})
 	return out, behind, err
 }

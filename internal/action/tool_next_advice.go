@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"handoffd/internal/agenda"
-	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
@@ -16,9 +15,12 @@ const (
 	// OtherProjectsTurn stands in the next actions for the turn of an agent that works elsewhere.
 	OtherProjectsTurn handoff.Turn = "other_project"
 
-	// An entry that asks nothing of the caller has its summary cut to fit shortEntry, but not below shortSummary.
-	shortEntry   = 420 // bytes
-	shortSummary = 40  // bytes
+	// Entries that ask nothing of the caller have their summaries cut, so that a result with mostOpen
+	// of them fits idleResult. The sizes are in bytes.
+	mostOpen     = 5
+	idleResult   = 2500
+	shortSummary = 20 // is always kept
+	shortProject = 40
 )
 
 // A NextAction is one thing that needs attention. On the agent's turn it has all it takes to resume it.
@@ -93,11 +95,8 @@ func (c *call) advise(tx *store.Tx, concern agenda.Concern, now null.Time) (Next
 	if h.Denied() {
 		a.Why += " The service refused the last poll; get_handoff_status says why."
 	}
-	switch {
-	case a.Turn == handoff.AgentsTurn:
+	if a.Turn == handoff.AgentsTurn {
 		err = a.equip(tx, h, s)
-	case c.Via != audit.ViaWeb: // the page has room
-		err = a.shorten()
 	}
 	return a, err
 }
@@ -130,7 +129,7 @@ func nextAction(concern agenda.Concern, s handoff.Standing) NextAction {
 
 // mentionApproval tells of an approval for something other than filing the need.
 func (a *NextAction) mentionApproval(concern agenda.Concern) {
-	if concern.Attention == handoff.AwaitsApproval { // nothing about the handoff itself is as urgent
+	if concern.Attention == handoff.AwaitsApproval && a.Turn != handoff.PersonsTurn { // their own step stays
 		a.Turn = handoff.PersonsTurn
 		a.Why = ""
 		a.ForPerson = ""
@@ -155,7 +154,13 @@ func (a *NextAction) equip(tx *store.Tx, h *handoff.Handoff, s handoff.Standing)
 			Arguments: NextArguments{ID: a.Ref, Criterion: s.Checks.Unchecked[0]},
 			Fill:      []string{"passed", "evidence"},
 		}
-	case s.Attention == handoff.IsUnfiled:
+	case s.Attention == handoff.IsUnfiled && s.ReplacedBy == "" && s.Failure.IsInvalid():
+		a.Call = &NextCall{
+			Tool:      "find_specialist",
+			Arguments: NextArguments{Deadline: h.Deadline, Hint: h.Hint, Project: h.Project},
+			Fill:      []string{"gap_summary", "acceptance_criteria"},
+		}
+	case s.Attention == handoff.IsUnfiled && s.ReplacedBy == "":
 		a.Criteria = nil // the call has them
 		a.Call = &NextCall{Tool: "find_specialist", Arguments: NextArguments{
 			Summary:  h.Summary,
@@ -170,12 +175,31 @@ func (a *NextAction) equip(tx *store.Tx, h *handoff.Handoff, s handoff.Standing)
 	return err
 }
 
-// shorten makes one short entry of a, since every conversation pays for it on every call.
-func (a *NextAction) shorten() error {
+// shorten cuts the entries that ask nothing of the agent, since every conversation pays for them on every call.
+func (n *NextActions) shorten() error {
+	frame := *n
+	frame.Actions = nil
+	text, err := rawjson.Marshal(frame)
+	if err != nil {
+		return err
+	}
+	room := (idleResult-len(text))/mostOpen - len(",")
+	for i := range n.Actions {
+		if n.Actions[i].Turn == handoff.AgentsTurn {
+			continue
+		}
+		if err := n.Actions[i].shorten(room); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *NextAction) shorten(room int) error {
 	project := a.Project
 	a.Project = ""
 	if a.Elsewhere {
-		a.Project = cutToBytes(handoff.ProjectName(project), shortSummary)
+		a.Project = cutToBytes(handoff.ProjectName(project), shortProject)
 	}
 	if !a.Stale {
 		a.CheckedAt = ""
@@ -183,7 +207,7 @@ func (a *NextAction) shorten() error {
 	summary := a.Summary
 	for keep := len(summary); ; {
 		entry, err := rawjson.Marshal(a)
-		excess := len(entry) - shortEntry
+		excess := len(entry) - room
 		if err != nil || excess <= 0 || keep <= shortSummary {
 			return err
 		}

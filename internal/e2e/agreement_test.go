@@ -188,8 +188,8 @@ var filedCases = []standingCase{
 			st.s.Call("update_handoff", aboutHandoff("h1").With("acknowledged", true)).Has("unread", false)
 			wantWords(st.t, st.r.Run("next").OK().Stdout, "cancelled")
 		},
-		standing: handoff.ToRoute, turn: handoff.ServicesTurn,
-		headline: `status is "cancelled"`, outcome: "pending", news: "status_changed",
+		standing: handoff.ToRoute, turn: handoff.PersonsTurn,
+		headline: `status is "cancelled"`, outcome: "pending", news: "status_changed", message: "enquiry",
 	},
 	{
 		name:     "routed",

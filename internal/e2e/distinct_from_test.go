@@ -147,15 +147,15 @@ func TestAnApprovedFilingIsCheckedAgain(t *testing.T) {
 	reworded := askToFile(s, needAbout(cartsReworded))
 	need := needAbout(cartsNeighbour)
 	neighbour := askToFile(s, need)
-	approveAtTerminal(r, first).OK()
-	wantWords(t, approveAtTerminal(r, reworded).Exits(1).Stdout, "possible_duplicate", cartsProblem)
-	needsSent(t, r, 1)
-	wantWords(t, s.Call("get_next_actions", rig.Args{}).Get(`actions.#(ref=="h2").why`).Str, "possible duplicate", "again")
-
-	s.Call("find_specialist", need).Fails("possible_duplicate")
 	if again := askToFile(s, distinctFrom(need, "h1")); again != neighbour {
 		t.Errorf("distinct_from made a second approval, %s", again)
 	}
+	approveAtTerminal(r, first).OK()
+	wantWords(t, r.Terminal("approve", reworded).Wait().Exits(1).Stdout, "h1 was filed meanwhile")
+	needsSent(t, r, 1)
+	wantWords(t, s.Call("get_next_actions", rig.Args{}).Get(`actions.#(ref=="h2").why`).Str, "same problem", "again")
+
+	s.Call("find_specialist", need).Fails("possible_duplicate")
 	approveAtTerminal(r, neighbour).OK()
 	needsSent(t, r, 2)
 }

@@ -28,7 +28,8 @@ func TestALinkWhoseTimeDoesNotFitNeedsAPerson(t *testing.T) {
 	refusal := linkFirst(s, id).Fails("confirmation_required")
 	textHas(t, refusal.Get("error.message").Str, "sent at 2020-01-01", "it is concluded", "does not fit")
 	rowsAre(t, r, "SELECT state FROM handoffs", "unconfirmed")
-	textHas(t, approveAtTerminal(r, refusal.Get("error.approval_id").Str).OK().Stdout, "does not fit", "Approved and done")
+	textHas(t, approveAtTerminal(r, refusal.Get("error.approval_id").Str).OK().Stdout,
+		"Link h1 to the ConnexAgents id "+id+"?", "does not fit", "Approved and done")
 	rowsAre(t, r, "SELECT state, handoff_id FROM handoffs", "concluded|"+id)
 }
 

@@ -49,7 +49,7 @@ func TestTheStandingFollowsANeedThroughItsLife(t *testing.T) {
 
 	s.Call("record_check", passCheck("h1", 1)).Has("check.before_delivery", true).Has("unchecked", "[1,2]")
 	r.API.Edit(id, func(h *fakeapi.Handoff) { h.Status = "cancelled" })
-	wantWords(t, wantStanding(t, r, s, "awaiting_routing", "service"), `status is "cancelled"`)
+	wantWords(t, wantStanding(t, r, s, "awaiting_routing", "person"), `status is "cancelled"`)
 
 	unneeded := aboutHandoff("h1").With("no_longer_needed", true)
 	wantWords(t, s.Call("update_handoff", unneeded).Get("next_step").Str, "handoffd message h1")
@@ -161,16 +161,16 @@ func TestAnUnfiledNeedIsListedUntilItIsSettled(t *testing.T) {
 		t.Errorf("a need that was not filed is due:\n%s", list)
 	}
 
-	r.API.SetMaxOpen(2)
-	call := next.Get("actions.0.call")
-	s.Call(call.Get("tool").Str, call.Get("arguments").Raw).OK().Has("tracking.ref", "h2")
-	s.Call("get_next_actions", nil).Has("actions.#.reason", `["waiting","waiting"]`).Has("more", 0)
+	r.API.Advance(next.Get("actions.1.handoff_id").Str, fakeapi.Concluded)
+	r.Run("poll").OK()
+	makeSuggestedCall(s, "h2").OK().Has("tracking.ref", "h2")
+	s.Call("get_next_actions", nil).Has("actions.#.reason", `["unread","waiting"]`).Has("more", 0)
 }
 
 func TestASuggestedFilingIsNeverCut(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Status: 400})
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Status: 404})
 	s := r.MCP()
 	var criteria []string
 	for n := range 20 {

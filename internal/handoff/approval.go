@@ -97,7 +97,7 @@ type Approval struct {
 
 	// What came of the last attempt to carry it out, or why it became void:
 	Outcome     Outcome
-	OutcomeRef  null.Text // the handoff that it turned out to repeat
+	OutcomeRef  null.Text // the handoff that it turned out to repeat, or may repeat
 	FailureCode null.Text
 	Failure     null.Text // the error's message; cleared by erasing
 	Attempts    int       // how many attempts reached nothing, and left it granted
@@ -125,6 +125,23 @@ func (a *Approval) AllowsDuplicate() bool {
 	}
 	err := json.Unmarshal([]byte(a.Args), &args)
 	return err == nil && args.AllowDuplicate
+}
+
+// IsDistinctFrom reports whether the call that it is for has named h as another problem.
+func (a *Approval) IsDistinctFrom(h *Handoff) bool {
+	var args struct {
+		DistinctFrom []string `json:"distinct_from"`
+	}
+	err := json.Unmarshal([]byte(a.Args), &args)
+	return err == nil && h.IsAmong(args.DistinctFrom)
+}
+
+// HeldFor returns the ref of the possible duplicate whose filing made the approval void, if one did.
+func (a *Approval) HeldFor() string {
+	if a.Outcome == OutcomeDuplicate {
+		return ""
+	}
+	return string(a.OutcomeRef)
 }
 
 // Fail records why the action did not succeed.

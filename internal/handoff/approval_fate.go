@@ -70,6 +70,9 @@ func (a *Approval) FateAt(facts FateFacts, now null.Time) Fate {
 	case a.Outcome == OutcomeDuplicate:
 		f.Ref = a.OutcomeRef
 		f.say(FateDuplicate, "Nothing was sent: the same need has been filed meanwhile, as "+string(f.Ref)+".", "")
+	case a.HeldFor() != "":
+		f.say(FateVoid, "Nothing was sent: "+a.HeldFor()+" was filed meanwhile, and may be the same problem.",
+			ifStillWanted)
 	case state == Requested:
 		f.say(FateWaiting, "It waits for a person. Nothing has been sent or changed.", "")
 	case state == Denied:

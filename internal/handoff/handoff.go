@@ -139,6 +139,11 @@ type Handoff struct {
 // Ref returns the handoff's short local name.
 func (h *Handoff) Ref() string { return FormatRef(h.Num) }
 
+// IsAmong reports whether ids, which are in lower case, hold the handoff's ref or its id.
+func (h *Handoff) IsAmong(ids []string) bool {
+	return slices.Contains(ids, h.Ref()) || slices.Contains(ids, strings.ToLower(string(h.ID)))
+}
+
 // FormatRef returns the ref of the handoff with that number.
 func FormatRef(num int64) string { return "h" + strconv.FormatInt(num, 10) }
 

@@ -19,12 +19,13 @@ const (
 	Chase         Purpose = "chase"
 	Withdraw      Purpose = "withdrawal"
 	FindLostID    Purpose = "search"
+	AskStatus     Purpose = "enquiry"
 )
 
 // A Message is what a person can send to ConnexAgents about a handoff. No route or address takes it.
 type Message struct {
 	Ref     string    `json:"ref"`
-	Purpose Purpose   `json:"purpose" enum:"none verdict dispute chase withdrawal search"`
+	Purpose Purpose   `json:"purpose" enum:"none verdict dispute chase withdrawal search enquiry"`
 	Text    null.Text `json:"text" desc:"Null if there is nothing to send"`
 	Reason  string    `json:"reason,omitempty" desc:"Why there is nothing to send"`
 }
@@ -49,6 +50,12 @@ func (h *Handoff) Message(s Standing, agentID null.Text) Message {
 	case Withdraw:
 		l.paragraph("We no longer need help with the need below. " +
 			"Please withdraw it, and confirm whether anything will be charged.")
+	case AskStatus:
+		l.paragraph("We do not know what the status of the need below means. " +
+			"Please tell us whether it is still open, when to expect a delivery, and whether anything will be charged.")
+		if h.UnneededAt != "" {
+			l.paragraph("We no longer need help with it. If it is still open, please withdraw it.")
+		}
 	case FindLostID:
 		l.paragraph("We sent the need below, but your answer was lost, so we do not have its id. " +
 			"Please tell us its handoff id, or that you do not have it.")
@@ -58,6 +65,7 @@ func (h *Handoff) Message(s Standing, agentID null.Text) Message {
 	}
 	l.field("Handoff id", string(h.ID))
 	l.field("Agent id", string(agentID))
+	l.field("Status", s.UnknownStatus)
 	l.field("Sent", string(h.SentAt))
 	l.field("Deadline", string(h.Deadline))
 	l.field("Delivered", string(h.Timeline.DeliveredAt))
@@ -78,6 +86,9 @@ func (h *Handoff) Message(s Standing, agentID null.Text) Message {
 func purposeOf(s Standing) Purpose {
 	if !s.HasMessage {
 		return NothingToSend
+	}
+	if s.InDoubt() {
+		return AskStatus
 	}
 	switch s.Situation {
 	case VerdictDue:

@@ -69,10 +69,10 @@ const pollLateAfter = 40 * time.Second
 
 // Facts are what a standing depends on, apart from the handoff and the time.
 type Facts struct {
-	Checks    []Check   // the latest of each criterion
-	Approval  *Approval // the last that asked to file it; only a draft or a need that was not sent needs this
-	Failure   *Failure  // why it was not sent, or was rejected
-	SlotFreed bool      // since that failure
+	Checks   []Check   // the latest of each criterion
+	Approval *Approval // the last that asked to file it; only a draft or a need that was not sent needs this
+	Failure  *Failure  // why it was not sent, or was rejected
+	Sequels  []Sequel  // since that failure, oldest first; only while the need is still wanted
 }
 
 // A Standing is where a handoff stands at one moment. Every interface shows it, and decides nothing itself.
@@ -91,9 +91,10 @@ type Standing struct {
 	Stale       bool
 	StaleReason string
 
-	Approval  *Approval // a draft's, or the one that still decides about a need that was not sent
-	Failure   *Failure  // why a need was not filed, if that is known
-	SlotFreed bool      // since that failure
+	Approval   *Approval // a draft's, or the one that still decides about a need that was not sent
+	Failure    *Failure  // why a need was not filed, if that is known
+	FreeSlots  int       // those that have come free since it met the limit on open needs, and are not taken
+	ReplacedBy string    // the ref of a later filing that may be the same problem
 
 	Headline   string // what has happened, in a few words and with no full stop
 	ForAgent   string // the next step
@@ -119,7 +120,10 @@ func (h *Handoff) StandingAt(facts Facts, now null.Time) Standing {
 	}
 	if s.State.Unfiled() {
 		s.Failure = facts.Failure
-		s.SlotFreed = facts.SlotFreed
+		s.ReplacedBy = h.replacedBy(facts.Sequels)
+	}
+	if s.Failure.IsOpenLimit() {
+		s.FreeSlots = freeSlots(facts.Sequels)
 	}
 	s.Situation = h.situation(&s, now)
 	if s.Situation == DraftWaiting && h.ArchivedAt == "" {
@@ -146,6 +150,9 @@ func (s *Standing) SpeaksOf(a *Approval) bool { return s.Approval != nil && s.Ap
 
 // Idle reports whether the need is with the service, and there is nothing to say but to wait.
 func (s *Standing) Idle() bool { return s.Attention == IsWaiting && s.UnknownStatus == "" }
+
+// InDoubt reports whether a delivery is awaited under a status that may mean that none will come.
+func (s *Standing) InDoubt() bool { return s.UnknownStatus != "" && s.State.Awaited() }
 
 func (h *Handoff) pastDeadline(now null.Time) bool { return h.Deadline != "" && h.Deadline < now }
 
@@ -211,6 +218,12 @@ func (h *Handoff) turn(s *Standing) Turn {
 	}
 	if s.Situation == DraftGranted && s.Approval.Stalled() {
 		return PersonsTurn
+	}
+	if s.InDoubt() {
+		return PersonsTurn
+	}
+	if s.Situation == NotFiled && s.AwaitsSlot() {
+		return ServicesTurn
 	}
 	switch s.Situation {
 	case DraftWaiting, AnswerLost, PastDeadline, ToWithdraw, VerdictDue:

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"handoffd/internal/audit"
 	"handoffd/internal/null"
 )
 
@@ -53,7 +54,7 @@ func TestStanding(t *testing.T) {
 		h.Timeline.DeliveredAt = inHours(-1)
 		h.DeliverySeenAt = inHours(-4)
 	}
-	full := Facts{Failure: &Failure{Message: "five are open"}}
+	full := Facts{Failure: &Failure{Code: "service_rejected", HTTPStatus: 429, Message: "five are open"}}
 
 	seen := map[Situation]bool{}
 	expect := func(h *Handoff, facts Facts, situation Situation, turn Turn, why Attention, timing Timing, text string) {
@@ -86,14 +87,15 @@ func TestStanding(t *testing.T) {
 	expect(inState(Sending), none, BeingSent, ServicesTurn, IsWaiting, NoTiming, "Being sent")
 	expect(inState(Sending, senderDied), none, AnswerLost, PersonsTurn, IsUnconfirmed, NoTiming, "message h7")
 	expect(inState(Unconfirmed, unneeded), none, AnswerLost, PersonsTurn, IsUnconfirmed, NoTiming, "withdraw")
-	expect(inState(Rejected), full, NotFiled, AgentsTurn, IsUnfiled, NoTiming, "five are open")
+	expect(inState(Rejected), full, NotFiled, ServicesTurn, IsUnfiled, NoTiming, "a free slot will be news")
 	expect(inState(NotSent, dismissed), none, NotFiled, NobodysTurn, NoAttention, NoTiming, "nothing reached")
 	expect(inState(Rejected, past), full, NotFiled, NobodysTurn, NoAttention, NoTiming, "deadline has passed")
 	expect(inState(Rejected, unneeded), full, Dropped, NobodysTurn, NoAttention, NoTiming, "no longer needed")
 	expect(inState(Pending), none, ToRoute, ServicesTurn, IsWaiting, Due, "other work")
-	expect(inState(Routed, cancelled), none, ToAccept, SpecialistsTurn, IsWaiting, Due, `status is "cancelled"`)
+	expect(inState(Routed, cancelled), none, ToAccept, PersonsTurn, IsWaiting, Due, `status is "cancelled"`)
 	expect(inState(Routed), none, ToAccept, SpecialistsTurn, IsWaiting, Due, "to accept")
-	expect(inState(Rejected, unread), Facts{SlotFreed: true}, NotFiled, AgentsTurn, IsUnfiled, NoTiming, "file it now")
+	freed := Facts{Failure: full.Failure, Sequels: []Sequel{{Kind: audit.Concluded}}}
+	expect(inState(Rejected, unread), freed, NotFiled, AgentsTurn, IsUnfiled, NoTiming, "file it now")
 	expect(inState(Accepted, near), none, ToDeliver, SpecialistsTurn, IsNearlyDue, NearlyDue, "near")
 	expect(inState(Accepted, past), none, PastDeadline, PersonsTurn, IsOverdue, Missed, "chase")
 	expect(inState(Accepted, past, archived), none, PastDeadline, NobodysTurn, NoAttention, Missed, "not watched")

@@ -24,11 +24,6 @@ func (h *Handoff) word(s *Standing, now null.Time) {
 		h.wordAnswerLost(s)
 	case ToRoute, ToAccept, ToDeliver:
 		s.say(stageHeadline(s.State), "Turn to other work.", nothingToDo)
-		if s.UnknownStatus != "" { // which may mean that nothing more will come
-			s.say(strings.ToUpper(string(s.State[:1]))+string(s.State[1:])+" by its timeline",
-				"Tell a person; handoffd does not know that status.",
-				"handoffd does not know that status. ConnexAgents can say what it means.")
-		}
 		if s.Timing == NearlyDue {
 			s.Headline += "; the deadline is near"
 		}
@@ -38,7 +33,8 @@ func (h *Handoff) word(s *Standing, now null.Time) {
 		h.askAtService(s, "chase it")
 	case ToWithdraw:
 		s.say("No longer needed, but still open",
-			"Undo with no_longer_needed: false.", "It may be charged for until it is withdrawn.")
+			"Undo with no_longer_needed: false.",
+			"It may be charged for until it is withdrawn. Once it is, run `handoffd archive "+h.Ref()+"`.")
 		if s.State == Delivered {
 			s.Headline = "No longer needed, but delivered"
 		}
@@ -47,11 +43,15 @@ func (h *Handoff) word(s *Standing, now null.Time) {
 		s.say(deliveryHeadline(s)+"; "+criteria(s.Checks.Unchecked)+" to check",
 			"Replay the failed call with your own keys, and record_check "+criteria(s.Checks.Unchecked)+
 				". A person then gives the verdict.",
-			"Have the agent replay the failed call, or do so yourself and run `handoffd check "+h.Ref()+"`.")
+			"Have the agent replay the failed call, or do so yourself and run `handoffd check "+h.Ref()+
+				" --criterion "+strconv.Itoa(s.Checks.Unchecked[0])+" -- COMMAND`.")
 	case VerdictDue:
 		h.wordVerdictDue(s)
 	case Finished:
 		h.wordFinished(s)
+	}
+	if s.InDoubt() {
+		h.wordInDoubt(s)
 	}
 	if s.UnknownStatus != "" {
 		s.Headline += "; the service's status is " + strconv.Quote(s.UnknownStatus)
@@ -102,6 +102,11 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 		if s.Approval.State == Void {
 			s.Headline = "Not sent: the request for approval was declined or withdrawn"
 		}
+		if like := s.Approval.HeldFor(); like != "" {
+			s.say("Not sent: "+like+" was filed meanwhile, and may be the same problem",
+				"If it is, go on with "+like+" and acknowledge this one. If not, file this again with distinct_from.",
+				ifStillWanted)
+		}
 		if s.Approval.Outcome == OutcomeDuplicate {
 			filed := string(s.Approval.OutcomeRef)
 			s.say("Not sent: the same need was filed meanwhile, as "+filed, "Go on with "+filed+".", nothingToDo)
@@ -125,31 +130,14 @@ func wordRetry(s *Standing, now null.Time) {
 	}
 }
 
-func (h *Handoff) wordNotFiled(s *Standing, now null.Time) {
-	s.Headline = "Not filed: nothing reached the service"
-	if s.State == Rejected {
-		s.Headline = "Not filed: the service refused it"
+// wordInDoubt does not guess what the status means: a person asks, and ends the watch if it is over.
+func (h *Handoff) wordInDoubt(s *Standing) {
+	if s.Situation != PastDeadline && s.Situation != ToWithdraw {
+		s.Headline = strings.ToUpper(string(s.State[:1])) + string(s.State[1:]) + " by its timeline"
 	}
-	cause := ""
-	if s.Failure != nil && s.Failure.Message != "" {
-		cause = "The cause: " + strings.TrimRight(s.Failure.Message, ".") + ". "
-	}
-	how := "again once the cause is gone."
-	switch {
-	case h.pastDeadline(now):
-		cause = "Its deadline has passed. "
-		how = "with a new one."
-	case s.SlotFreed:
-		cause = "A slot has come free since. "
-		how = "now."
-	case s.Failure.IsOpenLimit():
-		how = "later, not now; a free slot will be news."
-	}
-	s.ForAgent = cause + "If it is still needed, file it " + how
-	s.ForPerson = cause + "If it is still needed, the agent must file it " + how
-	if s.Turn == AgentsTurn {
-		s.ForAgent += " If not, acknowledge it."
-	}
+	s.ForAgent = "If it is closed, archive it."
+	s.ForPerson = "If they say that it is closed, run `handoffd archive " + h.Ref() + "`."
+	h.askAtService(s, "find out what that status means")
 }
 
 func (h *Handoff) wordAnswerLost(s *Standing) {

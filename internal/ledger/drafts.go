@@ -14,7 +14,10 @@ func (a Author) voidDraftsAfter(tx *store.Tx, before, h *handoff.Handoff) error 
 		return nil
 	}
 	// Allowing a duplicate is how a need with a lost answer is filed again, so only an id ends that.
-	return a.voidDraftsOf(tx, h, gotID)
+	if err := a.voidDraftsOf(tx, h, gotID); err != nil {
+		return err
+	}
+	return a.voidDraftsLike(tx, h)
 }
 
 // VoidRepeatingDrafts withdraws the drafts that repeat one of the account's open needs without meaning to.

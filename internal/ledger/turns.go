@@ -31,10 +31,10 @@ func (a Author) AnnounceTurn(tx *store.Tx, h *handoff.Handoff) error {
 }
 
 // AnnounceFreeSlot tells of a freed slot to each of the account's needs that
-// was refused for the limit and is still wanted, once for each refusal.
+// was refused for the limit and is still wanted, unless one was free already.
 func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 	now := a.Now()
-	refused, err := tx.RejectedUntold(account, now)
+	refused, err := tx.Unfiled(account, now)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,7 @@ func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 		if err != nil {
 			return err
 		}
-		isWanted := standing.Situation == handoff.NotFiled && standing.Turn == handoff.AgentsTurn
-		if !isWanted || !standing.Failure.IsOpenLimit() {
+		if standing.FreeSlots != 1 {
 			continue
 		}
 		if err := a.Edit(tx, h, func(null.Time) []handoff.Change { return Changed(audit.SlotFree, nil) }); err != nil {

@@ -69,7 +69,11 @@ func (c *Charges) add(charge Charge) {
 }
 
 func (c *Charges) show(p *screen.Page) {
-	p.Line("Estimated charges: %s, at %s for each proven result", c.price.Times(c.Likely), c.price)
+	estimate := c.price.Times(c.Likely).String()
+	if c.Possible > 0 {
+		estimate += " to " + c.price.Times(c.Likely+c.Possible).String()
+	}
+	p.Line("Estimated charges: %s, at %s for each proven result", estimate, c.price)
 	p.Row("  likely", c.Likely, c.price.Times(c.Likely), "concluded, and every check passed")
 	p.Row("  possible", c.Possible, c.price.Times(c.Possible), "still open, or concluded with checks missing")
 	p.Row("  unlikely", c.Unlikely, c.price.Times(c.Unlikely), "concluded, and a check failed")

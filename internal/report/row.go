@@ -60,6 +60,10 @@ const (
 
 func newRow(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) Row {
 	outcome := outcomeOf(h, s, stages)
+	sentAt := h.SentAt
+	if s.State == handoff.NotSent { // that was only an attempt
+		sentAt = ""
+	}
 	return Row{
 		Ref:       h.Ref(),
 		ID:        h.ID,
@@ -71,7 +75,7 @@ func newRow(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) Row {
 		Late:      s.Timing == handoff.Missed || s.Timing == handoff.Late,
 		Archived:  h.ArchivedAt != "",
 		Erased:    h.ErasedAt != "",
-		SentAt:    h.SentAt,
+		SentAt:    sentAt,
 		CheckedAt: h.CheckedAt,
 		Deadline:  h.Deadline,
 		Timeline:  h.Timeline,
