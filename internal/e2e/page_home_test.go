@@ -1,0 +1,231 @@
+package e2e
+
+import (
+	"fmt"
+	"html"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/testkit/rig"
+)
+
+// listed returns the refs of the home screen's list, through all its pages.
+func (u pageUser) listed(query string) string {
+	u.t.Helper()
+	var refs []string
+	for query != "" {
+		_, list, _ := strings.Cut(u.sees(200, html.UnescapeString(query), nil), `id="list"`)
+		refs = append(refs, pageMatches(list, `class="ref">(h\d+)`))
+		query = pageMatches(list, `id="next" href="(.*?)"`)
+	}
+	return strings.Join(refs, " ")
+}
+
+func TestPageSaysThatPollsFail(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s")
+	r.Identity("billing-bot", r.Agent)
+	r = r.Keyless()
+	agent := r.MCP()
+	id := agent.File(rig.Need(1))
+	agent.Close()
+	u := signInToPage(t, servePage(t, r))
+	u.comesToShow("", `good">watching`)
+	r.API.Inject(fakeapi.Fault{Status: 503})
+	r.API.Advance(id, fakeapi.Delivered)
+	body := u.comesToShow("", "Every poll for billing-bot has failed since 20")
+	pageLacks(t, body, `good">watching`, "Nothing needs you")
+	u.sees(200, "handoffs/h1", nil, "the last poll failed")
+}
+
+func TestPageFollowsALogin(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	tab := openBrowserTab(t, r.Keyless().Terminal("web"))
+	textHas(t, tab.eval("trouble.innerText"), "handoffd login")
+	r.Keyless().RunInput(r.Agent.Key+"\n", "login").OK()
+	tab.await("trouble.innerText == '' && attention.innerText.includes('Nothing needs you')")
+}
+
+func TestPageKeepsTheVerdictOwedAfterAcknowledging(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_MAX_AGE=0s")
+	agent := r.MCP()
+	r.API.Advance(agent.File(rig.Need(1).With("acceptance_criteria", []string{"it answers"})), fakeapi.Delivered)
+	agent.Call("get_handoff_status", aboutHandoff("h1")).OK()
+	agent.Call("record_check", passCheck("h1", 1)).OK()
+	tab := openBrowserTab(t, r.Terminal("web"))
+	tab.do(chromedp.Click(css("#list .title")), chromedp.Click(css("#acknowledge")))
+	tab.do(chromedp.WaitNotPresent(css("#acknowledge")), chromedp.WaitVisible(css("#copy")))
+	textHas(t, tab.eval("standing.innerText"), "every criterion passed", "Give the verdict")
+	want := r.Run("message", "h1").OK().Stdout
+	tab.await("document.readyState == 'complete'")
+	tab.eval("navigator.clipboard.writeText = async text => { window.copied = text }")
+	tab.do(chromedp.Click(css("#copy")))
+	tab.await("copy.innerText == 'Copied'")
+	if got := tab.eval("copied"); strings.TrimSpace(got) != strings.TrimSpace(want) {
+		t.Errorf("copied %q, want %q", got, want)
+	}
+}
+
+func TestPageShowsOrCountsAllThatNeedsAttention(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_MAX_AGE=0s", "HANDOFFD_RATE_LIMIT=1000")
+	r.API.SetMaxOpen(fakeapi.Unlimited)
+	agent := r.MCP()
+	deliver := func(from, to int) {
+		for n := from; n <= to; n++ {
+			id := agent.File(rig.Need(n))
+			r.API.Advance(id, fakeapi.Delivered)
+			agent.Call("get_handoff_status", aboutHandoff(id)).OK()
+		}
+	}
+	agent.File(rig.Need(1))
+	agent.File(rig.Need(2))
+	changeRows(t, r, "UPDATE handoffs SET deadline = created_at")
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
+	agent.Call("find_specialist", rig.Need(3)).Fails("outcome_unknown")
+	deliver(4, 7)
+	u := signInToPage(t, servePage(t, r))
+	urgent, _, _ := strings.Cut(u.sees(200, "", nil), `id="list"`)
+	if got := pageMatches(urgent, `class="ref">(h\d+)`); got != "h3 h4 h5 h6 h7 h1 h2" {
+		t.Errorf("these need attention: %s", got)
+	}
+	deliver(8, 23)
+	u.sees(200, "", nil, "3 more are open or unread")
+	pageLacks(t, u.sees(200, "?more", nil), "open or unread")
+}
+
+func TestPageCountsPastTwoHundred(t *testing.T) {
+	t.Parallel()
+	r := seededRig(t, 260, 210)
+	r.Config("[risk]\nfind_specialist = \"high\"\n")
+	draftAlone(r, rig.Need(1))
+	changeRows(t, r, `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 229)
+		INSERT INTO approvals (id, account, action, risk, reason, state, requested_at, expires_at, args_digest, args)
+		SELECT id || i, account, 'list_handoffs', risk, reason, state, requested_at, expires_at, i, '{}' FROM approvals, n`)
+	u := signInToPage(t, servePage(t, r))
+	u.sees(200, "", nil, "230 actions wait", "210 handoffs", "51 more are archived or in another state")
+	u.sees(200, "approvals", nil, "205 more will follow")
+	u.sees(200, "?show=all", nil, "261 handoffs")
+
+	changeRows(t, r, "UPDATE handoffs SET deadline = iif(id % 7, substr(deadline, 1, 8) || '01T00:00:00.000Z', NULL)")
+	want := r.Strings("SELECT ref FROM handoffs ORDER BY deadline NULLS LAST, id")
+	if got := u.listed("?show=all&sort=deadline"); got != strings.Join(want, " ") {
+		t.Errorf("by deadline: %s, want %v", got, want)
+	}
+}
+
+func TestPageSearchesAndFiltersTogether(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_MAX_AGE=0s")
+	other := r.API.NewAgent()
+	r.Identity("Zoé", other)
+	agent := r.MCP()
+	first := agent.File(rig.Need(1).With("project", "/srv/Crème").With("notes", "gateway"))
+	agent.File(rig.Need(2).With("project", "/srv/Crème"))
+	agent.File(rig.Need(3).With("project", "/srv/shop").With("notes", "gateway"))
+	r.As(other).MCP().File(rig.Need(4).With("project", "creme").With("notes", "gateway"))
+	agent.Call("update_handoff", aboutHandoff("h1").With("labels", []string{"Été", "#ete"})).OK()
+	agent.Call("update_handoff", aboutHandoff("h3").With("labels", []string{"été"})).OK()
+	r.API.Advance(first, fakeapi.Concluded)
+	agent.Call("get_handoff_status", aboutHandoff("h1")).OK()
+	agent.Call("archive_handoff", aboutHandoff("h1")).OK()
+
+	u := signInToPage(t, servePage(t, r))
+	for query, want := range map[string]string{
+		"?show=all":                              "h4 h3 h2 h1",
+		"?q=gateway":                             "h4 h3",
+		"?q=gateway&show=all&project=CREME":      "h4 h1",
+		"?q=gateway&show=archived":               "h1",
+		"?q=creme&show=all":                      "h4 h2 h1",
+		"?q=" + first + "&show=all":              "h1",
+		"?q=%3F&show=all":                        "",
+		"?show=all&project=/SRV/creme&label=ete": "h1",
+		"?show=all&label=%23ETE":                 "h3 h1",
+		"?show=all&label=none":                   "",
+		"?q=gateway&account=zoe":                 "h4",
+	} {
+		if got := u.listed(query); got != want {
+			t.Errorf("%s lists %q, want %q", query, got, want)
+		}
+	}
+	body := u.sees(200, "?q=gateway&project=creme&sort=deadline", nil,
+		`value="gateway"`, `value="creme"`, "selected>deadline", ">Zoé</option>", "1 handoff.", "1 more is archived")
+	if got := u.listed(pageMatches(body, `id="all" href="(.*?)"`)); got != "h1 h4" {
+		t.Errorf("all of them: %s", got)
+	}
+	if got := u.listed(pageMatches(u.sees(200, "handoffs/h1", nil), `(\?show=all&[^"]*label=%23.*?)"`)); got != "h3 h1" {
+		t.Errorf("an archived handoff's label leads to %q", got)
+	}
+	agent.Call("search_handoffs", rig.Args{"query": "SHOP"}).Has("handoffs.#.ref", `["h3"]`)
+	agent.Call("list_handoffs", rig.Args{"label": "#ete"}).Has("handoffs.#.ref", `["h3"]`)
+	wantWords(t, r.Run("browse", "gateway").OK().Stdout, "h3", "--show all for 1 more")
+	r.Run("browse", "--account", "zoe").Exits(1) // a script sees only its own
+}
+
+func TestAGatedReadHidesOnlyItsPartOfAScreen(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	agent := r.MCP()
+	agent.File(rig.Need(1))
+	agent.Call("update_handoff", aboutHandoff("h1").With("no_longer_needed", true)).OK()
+	r.Config("[risk]\nget_next_actions = \"high\"\nget_message = \"high\"\nget_related = \"high\"\n")
+	u := signInToPage(t, servePage(t, r))
+	pageLacks(t, u.sees(200, "", nil, "comes from get_next_actions", "1 handoff."), "Nothing needs you")
+	u.sees(200, "handoffs/h1", nil, "comes from get_message", "comes from get_related", "Withdraw it")
+}
+
+func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1h")
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
+	r.MCP().Call("find_specialist", rig.Need(1)).Fails("outcome_unknown")
+	r.Config("[risk]\nfind_specialist = \"high\"\n")
+	approved := draftAlone(r, rig.Need(2))
+	denied := draftAlone(r, rig.Need(3))
+	u := signInToPage(t, servePage(t, r))
+
+	drawnAt := regexp.MustCompile(`(?s)<footer.*|data-revision="\w*"|<svg.*?</svg>`)
+	sent := map[string]bool{}
+	offered := map[string]bool{}
+	kindOf := func(path string) string { return path[strings.LastIndex(path, "/")+1:] }
+	twice := func(path string, form url.Values, text string) string {
+		t.Helper()
+		once := u.sees(200, path, form, text)
+		changes := r.Int("SELECT count(*) FROM audit_events WHERE kind <> 'call' AND via = 'web'")
+		if again := u.sees(200, path, form); drawnAt.ReplaceAllString(again, "") != drawnAt.ReplaceAllString(once, "") {
+			t.Errorf("%s gave\n%s\nand then\n%s", path, once, again)
+		}
+		wantRows(t, r, "SELECT count(*) FROM audit_events WHERE kind <> 'call' AND via = 'web'", fmt.Sprint(changes))
+		sent[kindOf(path)] = true
+		for action := range strings.FieldsSeq(pageMatches(once[strings.Index(once, "<main"):], `action="(.*?)"`)) {
+			offered[kindOf(action)] = true
+		}
+		return once
+	}
+	u.sees(200, "handoffs/h1", nil)
+	twice("handoffs/h1/acknowledge", pageForm(), "the answer was lost")
+	twice("handoffs/h1/notes", pageForm("notes", "secret: "+pastedSecret()), "secret: ***")
+	twice("handoffs/h1/link", pageForm("id", r.API.Handoffs()[0].ID), "linked by hand")
+	twice("handoffs/h1/unneeded", pageForm(), "Please withdraw it")
+	twice("handoffs/h1/unneeded", pageForm("undo", ""), "Waiting to be routed")
+	twice("handoffs/h1/link", pageForm("id", "none"), "the answer was lost")
+	archiving := pageMatches(twice("handoffs/h1/archive", pageForm(), "high risk"), `id="approve-(\w+)"`)
+	twice("approvals/"+archiving+"/approve", pageForm(), "Approved and done")
+	twice("handoffs/h1/archive", pageForm("restore", ""), `id="archive"`)
+	twice("approvals/"+approved+"/approve", pageForm(), "filed as h2")
+	twice("approvals/"+denied+"/deny", pageForm("reason", "not now"), "not now")
+	twice("handoffs/h3/archive", pageForm(), `id="restore"`)
+	for kind := range offered {
+		if !sent[kind] {
+			t.Errorf("the form %s was not tried", kind)
+		}
+	}
+	wantPosts(t, r, 2)
+}
