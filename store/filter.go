@@ -82,6 +82,7 @@ func (tx *Tx) selection(f Filter) (clauses string, args []any, err error) {
 	const stateNow = "iif(state = 'sending' AND alarm_at <= ?, 'unconfirmed', state)"
 	const overdue = "(coalesce(deadline < ?, 0) AND " + stateNow +
 		" IN ('unconfirmed', 'pending', 'routed', 'accepted'))"
+	const dueLater = "(" + byDeadline + ") > (SELECT " + byDeadline + " FROM handoffs WHERE id = ?)"
 	inDoubt := f.State == handoff.Sending || f.State == handoff.Unconfirmed
 	onlyOverdue := f.Overdue != nil && *f.Overdue
 	onlyOpen := f.Open || onlyOverdue || inDoubt
@@ -96,7 +97,7 @@ func (tx *Tx) selection(f Filter) (clauses string, args []any, err error) {
 	w.add(f.Archived, "archived_at IS NOT NULL")
 	w.add(!f.Archived, "archived_at IS NULL")
 	w.add(f.After != 0 && !f.ByDeadline, "id < ?", f.After)
-	w.add(f.After != 0 && f.ByDeadline, "("+byDeadline+") > (SELECT "+byDeadline+" FROM handoffs WHERE id = ?)", f.After)
+	w.add(f.After != 0 && f.ByDeadline, dueLater, f.After)
 	w.addSearch(f.Text)
 	if byName {
 		err := tx.addSpellings(w, "project_name", string(handoff.ProjectName(f.Project)), projectNames(f.Archived))

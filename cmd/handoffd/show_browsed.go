@@ -8,9 +8,9 @@ import (
 func showBrowsed(p *screen.Page, b action.Browsed) {
 	showPage(p, b.Page)
 	if b.Total > len(b.Handoffs) {
-		p.Line("%d match in all.", b.Total)
+		p.Line("%s match in all.", b.Total)
 	}
 	if b.Elsewhere > 0 {
-		p.Line("Add --show all for %d more, archived or in another state.", b.Elsewhere)
+		p.Line("Add --show all for %s more, archived or in another state.", b.Elsewhere)
 	}
 }

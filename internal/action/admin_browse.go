@@ -38,6 +38,8 @@ func browseHandoffs() *Capability {
 		Scope:   OwnAccount,
 		Effects: reads(false),
 		Errors:  []errcode.Code{errcode.NotFound},
+
+		includes: []string{"list_handoffs", "search_handoffs"},
 	}, runBrowse)
 }
 

@@ -81,6 +81,8 @@ type Capability struct {
 	// but read-only mode allows it.
 	SetsFlag bool
 
+	includes []string // capabilities whose results it can show, so that what gates them gates it
+
 	replacesFile bool // it must find the database unopened, and works without one
 	rechecksKey  bool // it starts with recheckKey, so identify may use the key last found
 

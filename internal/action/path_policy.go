@@ -29,6 +29,11 @@ type Decision struct {
 // Decide is the one decision behind the tool list, every call and get_permissions.
 func (e *Engine) Decide(caller Caller, c *Capability) Decision {
 	risk := cmp.Or(e.settings.Risk[c.Name], c.Risk)
+	for _, name := range c.includes {
+		if e.settings.Risk[name].Above(risk) {
+			risk = e.settings.Risk[name]
+		}
+	}
 	access, why := e.access(caller, c, risk)
 	if risk != c.Risk {
 		why += " (set under [risk] in config.toml)"

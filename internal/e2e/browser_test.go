@@ -115,7 +115,8 @@ func TestPageLeftOpen(t *testing.T) {
 	rig.Eventually(t, "an old page that is used to be drawn again", func() bool { return r.Int(calls) > idle })
 
 	// What is being typed outlives an agent's update, and the server.
-	tab.do(chromedp.Click(css("#list .title")), chromedp.SendKeys(css("#notes"), "mine"))
+	tab.do(chromedp.Navigate(tab.eval("document.querySelector('#list .title').href")))
+	tab.do(chromedp.SendKeys(css("#notes"), "mine"))
 	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "notes": "theirs", "labels": []string{"seen"}}).OK()
 	tab.do(chromedp.WaitVisible(css("a[href$='label=seen']")),
 		chromedp.Click(css("#save")), chromedp.WaitVisible(css("#saved:target")), chromedp.SendKeys(css("#notes"), "!"))

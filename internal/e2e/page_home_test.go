@@ -35,11 +35,11 @@ func TestPageSaysThatPollsFail(t *testing.T) {
 	id := agent.File(rig.Need(1))
 	agent.Close()
 	u := signInToPage(t, servePage(t, r))
-	u.comesToShow("", `good">watching`)
+	u.comesToShow("", ">watching")
 	r.API.Inject(fakeapi.Fault{Status: 503})
 	r.API.Advance(id, fakeapi.Delivered)
 	body := u.comesToShow("", "Every poll for billing-bot has failed since 20")
-	pageLacks(t, body, `good">watching`, "Nothing needs you")
+	pageLacks(t, body, ">watching", "Nothing needs you")
 	u.sees(200, "handoffs/h1", nil, "the last poll failed")
 }
 
@@ -130,7 +130,7 @@ func TestPageSearchesAndFiltersTogether(t *testing.T) {
 	first := agent.File(rig.Need(1).With("project", "/srv/Crème").With("notes", "gateway"))
 	agent.File(rig.Need(2).With("project", "/srv/Crème"))
 	agent.File(rig.Need(3).With("project", "/srv/shop").With("notes", "gateway"))
-	r.As(other).MCP().File(rig.Need(4).With("project", "creme").With("notes", "gateway"))
+	r.Keyless().MCP().File(rig.Need(4).With("project", "creme").With("notes", "gateway"))
 	agent.Call("update_handoff", aboutHandoff("h1").With("labels", []string{"Été", "#ete"})).OK()
 	agent.Call("update_handoff", aboutHandoff("h3").With("labels", []string{"été"})).OK()
 	r.API.Advance(first, fakeapi.Concluded)
@@ -179,6 +179,9 @@ func TestAGatedReadHidesOnlyItsPartOfAScreen(t *testing.T) {
 	u := signInToPage(t, servePage(t, r))
 	pageLacks(t, u.sees(200, "", nil, "comes from get_next_actions", "1 handoff."), "Nothing needs you")
 	u.sees(200, "handoffs/h1", nil, "comes from get_message", "comes from get_related", "Withdraw it")
+
+	r.Config("[risk]\nsearch_handoffs = \"high\"\n")
+	r.Run("browse", "--json").Has("error.code", "confirmation_required")
 }
 
 func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {

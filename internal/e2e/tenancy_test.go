@@ -32,6 +32,7 @@ func tenancyProbes(id string, need rig.Args) map[string][]rig.Args {
 		"get_permissions":      {{}},
 		"wait_for_handoff":     append(about(rig.Args{"timeout_seconds": 0}), rig.Args{"timeout_seconds": 0, "after_seq": 1}),
 		"record_check":         about(rig.Args{"criterion": 1, "passed": true}),
+		"browse_handoffs":      {{}, {"show": "all", "label": "private"}, {"query": "private"}, {"account": "environment"}},
 		"list_capabilities":    {{}},
 	}
 }

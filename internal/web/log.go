@@ -48,7 +48,10 @@ func (v *visit) log() error {
 
 func (v *visit) verify() error {
 	_, err := change[proof.Verification](v, "verify_audit", struct{}{})
-	return v.then(err, "log")
+	if err != nil {
+		return err
+	}
+	return v.goTo("/log")
 }
 
 // NextCursor is for the pager.

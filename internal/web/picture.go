@@ -41,27 +41,23 @@ type bar struct {
 	action.Brief
 	Stages    []stage
 	Start     null.Time
-	DeadlineX string        // empty if there is none
-	Delivered bool          // at a known time
-	Late      time.Duration // by how much the delivery missed the deadline
+	DeadlineX string // empty if no deadline counts
 }
 
 func barOf(h action.Brief, t handoff.Timeline, now null.Time) bar {
-	b := bar{Brief: h, Stages: stagesOf(h, t, now)}
-	first, last := cmp.Or(t.DetectedAt, h.CreatedAt), h.Deadline
+	b := bar{Brief: h, Stages: stagesOf(h, t, now), Start: cmp.Or(t.DetectedAt, h.CreatedAt)}
+	end := h.Deadline
 	for _, s := range b.Stages {
-		first, last = min(first, s.From), max(last, s.From.Add(s.Took))
+		b.Start = min(b.Start, s.From)
+		end = max(end, s.From.Add(s.Took))
 	}
-	b.Start = first
-	whole := last.Sub(first)
+	whole := end.Sub(b.Start)
 	for i, s := range b.Stages {
-		b.Stages[i].X, b.Stages[i].Width = percent(s.From.Sub(first), whole, 0), percent(s.Took, whole, sliver)
+		b.Stages[i].X = percent(s.From.Sub(b.Start), whole, 0)
+		b.Stages[i].Width = percent(s.Took, whole, sliver)
 	}
-	if h.Deadline != "" {
-		b.DeadlineX = percent(h.Deadline.Sub(first), whole, 0)
-		if at := cmp.Or(t.DeliveredAt, t.VerdictAt); at != "" {
-			b.Delivered, b.Late = true, max(0, at.Sub(h.Deadline))
-		}
+	if h.Standing.Timing != handoff.NoTiming {
+		b.DeadlineX = percent(h.Deadline.Sub(b.Start), whole, 0)
 	}
 	return b
 }

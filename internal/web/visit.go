@@ -96,14 +96,6 @@ func change[Out any](v *visit, name string, in any) (Out, error) {
 	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name}, in)
 }
 
-// then sends the browser to a page, unless there is an error to show.
-func (v *visit) then(err error, path ...string) error {
-	if err == nil {
-		http.Redirect(v.w, v.r, (&url.URL{Path: v.base}).JoinPath(path...).String(), http.StatusSeeOther)
-	}
-	return err
-}
-
 // goTo sends the browser to one of the private pages.
 func (v *visit) goTo(address string) error {
 	http.Redirect(v.w, v.r, v.base+address, http.StatusSeeOther)
