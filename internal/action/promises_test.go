@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -250,6 +251,9 @@ func (m *model) ask(t *rapid.T, n *modelNeed) {
 	n.judged = append(n.judged, m.openRefs(n)...)
 }
 
+// heldFor finds the need whose filing withdrew the approval of a draft like it.
+var heldFor = regexp.MustCompile(`(h\d+) was filed meanwhile, and may be the same problem`)
+
 func (m *model) approve(t *rapid.T, n *modelNeed) {
 	if n.approval == "" {
 		t.Skip("nothing to approve")
@@ -257,6 +261,12 @@ func (m *model) approve(t *rapid.T, n *modelNeed) {
 	args := rig.Args{"approval_id": n.approval}
 	first, second := m.gated.person("approve", args), m.person("approve", args)
 	n.approval = ""
+	if held := heldFor.FindStringSubmatch(first.Get("error.message").Str); held != nil {
+		if slices.Contains(n.judged, held[1]) || first.Get("error").Raw != second.Get("error").Raw {
+			t.Fatalf("having judged %v, approving twice gave %s and %s", n.judged, first, second)
+		}
+		return
+	}
 	const answer = "[state,outcome,ref,note,decision,error.code]"
 	if first.Get("state").Str != "used" && n.ref == "" || first.Get(answer).Raw != second.Get(answer).Raw {
 		t.Fatalf("approving twice gave %s and %s", first, second)
