@@ -12,11 +12,16 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
-
-	"handoffd/migrations"
 )
+
+// openWait is how long a process waits for another to finish opening the file.
+const openWait = 30 * time.Second
+
+var errBeingOpened = &fileError{
+	problem: "another handoffd process is still upgrading, restoring or opening the file",
+	hint:    "Let it finish, and try again. With a large file that can take a minute.",
+}
 
 func (s *Store) open() error {
 	if s.opened.Load() {
@@ -43,11 +48,15 @@ func (s *Store) lockOpening() (*flock.Flock, error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 6*lockWait)
+	ctx, cancel := context.WithTimeout(context.Background(), openWait)
 	defer cancel()
 	lock := s.Lock("open")
-	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
-		return nil, fmt.Errorf("waiting for another process to open or restore it: %w", err)
+	_, err := lock.TryLockContext(ctx, time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, errBeingOpened
+	}
+	if err != nil {
+		return nil, err
 	}
 	return lock, nil
 }
@@ -76,7 +85,7 @@ func (s *Store) connect() error {
 	if err := s.attach(target); err != nil {
 		return err
 	}
-	if err := s.migrate(context.Background()); err != nil {
+	if err := s.migrate(); err != nil {
 		return err
 	}
 	// The writer polls for the lock at a steady rate. SQLite's own wait backs
@@ -153,32 +162,4 @@ func dsn(path string, pragmas ...string) string {
 	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	u.RawQuery = url.Values{"mode": {"rw"}, "_pragma": pragmas}.Encode()
 	return u.String()
-}
-
-const schemaVersion = "SELECT max(version_id) FROM goose_db_version"
-
-func (s *Store) migrate(ctx context.Context) error {
-	var version int
-	_ = s.conn.scan(schemaVersion, nil, &version) // a new file has no such table, and a damaged one fails below
-	if version > migrations.Latest {
-		return errNewer
-	}
-	var mode string
-	if err := s.conn.scan("PRAGMA journal_mode = WAL", nil, &mode); err != nil {
-		return err
-	}
-	if mode != "wal" {
-		return errors.New("this file system does not support SQLite's write-ahead log")
-	}
-	if version < migrations.Latest {
-		provider, err := goose.NewProvider(goose.DialectSQLite3, s.db, migrations.Files)
-		if err != nil {
-			return err
-		}
-		// No time limit: a large file that outlasted one could never be opened.
-		if _, err := provider.Up(context.WithoutCancel(ctx)); err != nil {
-			return err
-		}
-	}
-	return s.conn.scan(schemaVersion, nil, &version) // the first read in WAL mode creates the WAL
 }

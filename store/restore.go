@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -172,7 +171,7 @@ func (s *Store) checkAndMigrate() error {
 	if err := s.checkIntegrity(); err != nil {
 		return err
 	}
-	return s.migrate(context.Background())
+	return s.migrate()
 }
 
 // keep copies the files that a restore replaces into a new folder in the home, which it returns.

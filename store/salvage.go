@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"os"
 	"strings"
 
@@ -64,13 +63,14 @@ func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 	}
 	defer old.disconnect()
 	// With writable_schema, SQLite also reads a file that was cut short or has lost part of its schema.
-	err = old.attach(old.path, "writable_schema(1)")
+	// Nothing sends from a copy, so the CHECK with which a migration waits for filings does not apply.
+	err = old.attach(old.path, "writable_schema(1)", "ignore_check_constraints(1)")
 	if err == nil && orphaned {
 		err = old.checkIntegrity()
 	}
 	r.Readable = err == nil
 	if r.Readable {
-		_ = old.migrate(context.Background()) // a damaged file is read as it is
+		_ = old.migrate() // a damaged file is read as it is
 		r.read(&Tx{conn: old.conn})
 	}
 	return r, nil

@@ -1,28 +1,9 @@
 package store
 
 import (
-	"database/sql/driver"
 	"strings"
 	"unicode"
-
-	"modernc.org/sqlite"
-
-	"handoffd/internal/similar"
 )
-
-// The migration to format 2 fills the index's column "spelled" with these functions.
-func init() {
-	sqlite.MustRegisterDeterministicScalarFunction("folded", 1,
-		func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-			text, _ := args[0].(string)
-			return similar.Fold(text), nil
-		})
-	sqlite.MustRegisterDeterministicScalarFunction("spelled", 1,
-		func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-			folded, _ := args[0].(string)
-			return spelled(folded), nil
-		})
-}
 
 // spelled returns folded text as the index's column "spelled" holds it.
 //

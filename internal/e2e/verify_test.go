@@ -20,9 +20,9 @@ import (
 // unguard is the first thing that anybody who edits the log has to do.
 const unguard = `DROP TRIGGER audit_only_next; DROP TRIGGER audit_no_delete; DROP TRIGGER audit_no_update; DROP TRIGGER audit_only_erase;`
 
-func mustExec(tb testing.TB, r *rig.Rig, statements string) {
+func mustExec(tb testing.TB, r *rig.Rig, statements string, args ...any) {
 	tb.Helper()
-	if err := r.Exec(statements); err != nil {
+	if err := r.Exec(statements, args...); err != nil {
 		tb.Fatal(statements, err)
 	}
 }
