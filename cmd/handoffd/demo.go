@@ -12,7 +12,7 @@ func demoCommand() *cobra.Command {
 	var withPage bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Play a few handoffs against a stand-in service, with no key or network",
+		Short: "Play a handoff's story against a stand-in service, with no key or network",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d, err := demo.New(os.Stdout)

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,13 +14,17 @@ import (
 // step is how often a need that was approved on the page moves on a stage.
 const step = 4 * time.Second
 
-// Serve follows Play. It leaves a draft to approve, and serves the page until ctx ends.
+// Serve follows Play. It adds a need that will be overdue and a draft to approve, and serves the page until ctx ends.
 func (d *Demo) Serve(ctx context.Context) error {
+	if err := d.fileHopeless(ctx); err != nil {
+		return err
+	}
 	if err := d.draft(ctx); err != nil {
 		return err
 	}
 	played := len(d.api.Handoffs())
-	d.say("\nThe agent has drafted h3. Approve it on the page and watch it move; Ctrl-C ends the demo.")
+	d.say("\nThe agent has also filed h2, whose deadline nobody will meet, and drafted h3.")
+	d.say("Approve h3 on the page and watch it move. Ctrl-C ends the demo.")
 	d.say("Other commands reach the demo's data with HANDOFFD_HOME=%s\n", d.home)
 	page := d.Command(ctx, "web")
 	page.Stdout = d.out
@@ -45,6 +48,21 @@ func (d *Demo) Serve(ctx context.Context) error {
 	}
 }
 
+// fileHopeless files a need that is about to be overdue.
+func (d *Demo) fileHopeless(ctx context.Context) error {
+	if err := d.connect(ctx); err != nil {
+		return err
+	}
+	defer d.session.Close()
+	_, err := d.call(ctx, "find_specialist", action.FileInput{
+		Summary:  "The nightly export fails while uploading to the archive bucket",
+		Criteria: []string{"The upload succeeds"},
+		Deadline: "5s",
+		Hint:     "storage",
+	})
+	return err
+}
+
 // draft makes filing need a person, and has the agent try it.
 func (d *Demo) draft(ctx context.Context) error {
 	const settings = "[risk]\nfind_specialist = \"high\"\n"
@@ -54,15 +72,13 @@ func (d *Demo) draft(ctx context.Context) error {
 	if err := d.connect(ctx); err != nil {
 		return err
 	}
-	reply, err := d.ask(ctx, "find_specialist", action.FileInput{
+	defer d.session.Close()
+	_, err := d.callExpecting(ctx, errcode.ConfirmationRequired, "find_specialist", action.FileInput{
 		Summary:  "Payment webhooks have a bad signature since the signing key was rotated",
-		Criteria: []string{"A replayed webhook is accepted"}, Deadline: "2m", Hint: "webhooks", Project: "billing",
+		Criteria: []string{"A replayed webhook is accepted"},
+		Deadline: "1h",
+		Hint:     "webhooks",
+		Project:  "billing",
 	})
-	if reply.Get("error.code").Str == string(errcode.ConfirmationRequired) {
-		return d.session.Close()
-	}
-	if err != nil {
-		return err
-	}
-	return errors.New("the draft did not wait for approval")
+	return err
 }

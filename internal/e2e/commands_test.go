@@ -119,7 +119,8 @@ func TestDemoNeedsNothingAndTouchesNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	out := r.With("TMPDIR="+r.UserHome, "TMP="+r.UserHome).Run("demo").OK()
-	wantWords(t, out.Stdout, "concluded", "deadline_expired", "duplicate", "***", "sqlite3 ")
+	wantWords(t, out.Stdout, "Bearer ***", "Capability tag: api-auth", "shown h1", "still has 1 need",
+		wakeLine("h1", "is delivered"), "Every acceptance criterion passed.", "Evidence: make smoke", "sqlite3 ")
 	if n := r.API.Count(fakeapi.Match{}); n != 0 || r.Exec("SELECT 1 FROM handoffs") == nil {
 		t.Errorf("the demo used the user's home, or key (%d requests)", n)
 	}
