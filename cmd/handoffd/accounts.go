@@ -55,7 +55,7 @@ func showAccounts(p *screen.Page, list action.Accounts) {
 	}
 	for _, account := range list.Accounts {
 		if account.Health.Fix != "" {
-			p.Line("%s %s", account.Health.Message, account.Health.Fix)
+			p.Line("%s", account.Health.Message)
 		}
 	}
 }

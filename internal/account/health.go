@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"handoffd/internal/errcode"
 	"handoffd/internal/null"
@@ -31,8 +32,16 @@ type Health struct {
 	Cause      Cause     `json:"cause" enum:"none key_refused no_key polls_failing no_daemon"`
 	Account    string    `json:"account,omitempty" desc:"The name, or else the id, of the account with that cause"`
 	Since      null.Time `json:"since,omitempty" desc:"When the trouble began, or else the last poll that worked"`
-	Message    string    `json:"message"`
-	Fix        string    `json:"fix,omitempty" desc:"What a person can do about it"`
+	Message    string    `json:"message" desc:"How things are, and what a person can do about it"`
+
+	// The two parts of Message:
+	Finding string `json:"-"`
+	Fix     string `json:"-"`
+}
+
+func (h Health) withMessage() Health {
+	h.Message = strings.TrimSpace(h.Finding + " " + h.Fix)
+	return h
 }
 
 const (
@@ -48,38 +57,38 @@ func diagnose(a Info, seen evidence) Health {
 	case a.KeyRefused:
 		h.Cause = KeyIsRefused
 		h.Since = seen.refusedAt
-		h.Message = fmt.Sprintf("The key of %s is refused%s, so nothing is polled with it.", name, since(h.Since))
+		h.Finding = fmt.Sprintf("The key of %s is refused%s, so nothing is polled with it.", name, since(h.Since))
 		h.Fix = errcode.NewKeyHint
 	case !a.HasKey && !a.Watched:
 		h.Cause = NoKey
 		h.Since = seen.lastPolled
-		h.Message = fmt.Sprintf("There is no key for %s here, so it has not been polled%s.", name, since(h.Since))
+		h.Finding = fmt.Sprintf("There is no key for %s here, so it has not been polled%s.", name, since(h.Since))
 		h.Fix = "Run `handoffd login` with its key. If a new key was not recognised: " + MergeCommand(a.ID, "INTO")
 	case seen.outage.Since != "":
 		h.Cause = PollsFail
 		h.Since = seen.outage.Since
 		reason := cmp.Or(seen.outage.Reason, "the reason was erased")
-		h.Message = fmt.Sprintf("Every poll for %s has failed%s: %s.", name, since(h.Since), reason)
+		h.Finding = fmt.Sprintf("Every poll for %s has failed%s: %s.", name, since(h.Since), reason)
 		h.Fix = "Run `handoffd doctor`, which checks the key and the way to the service."
 	case a.Daemon:
 		h.Cause = Healthy
 		h.Account = ""
-		h.Message = "A daemon is watching."
+		h.Finding = "A daemon is watching."
 	case seen.daemonRuns:
 		h.Cause = NoKey
 		h.Since = seen.lastPolled
-		h.Message = fmt.Sprintf("A daemon is running, but has no key for %s that works. %s", name, loss(a, seen))
+		h.Finding = fmt.Sprintf("A daemon is running, but has no key for %s that works. %s", name, loss(a, seen))
 		h.Fix = saveKeyFix
 	default:
 		h.Cause = NoDaemon
 		h.Since = seen.lastPolled
-		h.Message = fmt.Sprintf("No daemon is watching %s. %s", name, loss(a, seen))
+		h.Finding = fmt.Sprintf("No daemon is watching %s. %s", name, loss(a, seen))
 		h.Fix = installFix
 		if !seen.keyInFile {
 			h.Fix = saveKeyFix + " " + installFix
 		}
 	}
-	return h
+	return h.withMessage()
 }
 
 // loss says what follows from having no daemon.
@@ -121,7 +130,7 @@ func Overall(accounts []Info) Health {
 		accounts = busy
 	}
 	if len(accounts) == 0 {
-		return Health{Cause: NoKey, Message: "No key has been used yet.", Fix: "Run `handoffd login`."}
+		return Health{Cause: NoKey, Finding: "No key has been used yet.", Fix: "Run `handoffd login`."}.withMessage()
 	}
 	worst := slices.MinFunc(accounts, func(a, b Info) int {
 		return slices.Index(worstFirst, a.Health.Cause) - slices.Index(worstFirst, b.Health.Cause)

@@ -13,7 +13,7 @@ func (c *checker) checkWatched(a account.Info) {
 		c.report("account", OK, "", "%s is watched by a daemon", a.Label)
 		return
 	}
-	c.report("account", Warning, a.Health.Fix, "%s", a.Health.Message)
+	c.report("account", Warning, a.Health.Fix, "%s", a.Health.Finding)
 }
 
 // checkSameAgent warns of open needs that have no working key, while another account's key may be their agent's.

@@ -3,8 +3,11 @@ package e2e
 import (
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
 	"handoffd/internal/testkit/rig"
@@ -19,12 +22,18 @@ func wantHealth(t *testing.T, r *rig.Rig, s *rig.Session, cause string, words ..
 		return next.Get("watcher.cause").Str == cause
 	})
 	wantWords(t, next.Get("watcher").Raw, words...)
-	for _, command := range []string{"accounts", "doctor"} {
-		rig.Eventually(t, command+" to agree", func() bool {
-			return strings.Contains(r.Run(command).Stdout, next.Get("watcher.message").Str)
-		})
-	}
+	message := next.Get("watcher.message").Str
+	rig.Eventually(t, "accounts to agree", func() bool { return strings.Contains(r.Run("accounts").Stdout, message) })
+	rig.Eventually(t, "doctor to agree", func() bool { return doctorSays(r, message) })
 	return next
+}
+
+// doctorSays reports whether one of doctor's findings, with its fix, reads as message does.
+func doctorSays(r *rig.Rig, message string) bool {
+	findings := r.Run("doctor", "--json").Get("findings").Array()
+	return slices.ContainsFunc(findings, func(finding gjson.Result) bool {
+		return finding.Get("message").Str+" "+finding.Get("fix").Str == message
+	})
 }
 
 func TestHealthNamesAnOutageAndThenARefusedKey(t *testing.T) {
@@ -74,5 +83,7 @@ func TestHealthSaysThatThereIsNoKeyAnywhere(t *testing.T) {
 	health := r.Run("accounts", "--json").OK().Has("accounts.0.health.cause", "no_key").Get("accounts.0.health")
 	wantWords(t, health.Raw, "no key for scout", "handoffd login")
 	wantWords(t, r.Terminal("next").Wait().OK().Stdout, health.Get("message").Str)
-	wantWords(t, r.Run("doctor").Stdout, health.Get("message").Str)
+	if !doctorSays(r, health.Get("message").Str) {
+		t.Errorf("doctor does not say %s", health.Get("message"))
+	}
 }
