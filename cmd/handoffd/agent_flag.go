@@ -9,22 +9,14 @@ import (
 	"handoffd/internal/action"
 )
 
-// coversAllAgents lists the commands that --agent can neither narrow nor act for.
-var coversAllAgents = []string{
-	"accounts merge", "approve", "deny", "erase", "audit verify", "audit export", "audit mirror",
-	"backup", "restore", "daemon", "poll", "web", "demo", "fakeapi", "service",
-}
+// disclosesAllAgents lists the commands that hand out every account's data, and that --agent cannot narrow.
+var disclosesAllAgents = []string{"audit export", "audit mirror", "backup", "web"}
 
-// refuseIdleAgentFlag keeps a command from covering every account when one was asked for.
+// refuseIdleAgentFlag keeps a command from handing out every account's data when one was asked for.
 func (a *app) refuseIdleAgentFlag(cmd *cobra.Command) error {
-	if !a.agentFlagGiven {
-		return nil
-	}
-	for c := cmd; c.HasParent(); c = c.Parent() {
-		name := strings.TrimPrefix(c.CommandPath(), c.Root().Name()+" ")
-		if slices.Contains(coversAllAgents, name) {
-			return usage("`%s` is not about one agent; leave out --agent", name)
-		}
+	name := strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
+	if a.agentFlagGiven && slices.Contains(disclosesAllAgents, name) {
+		return usage("`%s` is not about one agent; leave out --agent", name)
 	}
 	return nil
 }

@@ -108,7 +108,8 @@ func TestTheAgentFlagNarrowsOrIsRefused(t *testing.T) {
 			t.Errorf("%s shows:\n%s", command, shown)
 		}
 	}
-	for _, command := range [][]string{{"poll"}, {"audit", "export"}, {"backup", filepath.Join(t.TempDir(), "copy")}} {
+	r.Run("poll", "--agent", "scout").OK() // which gives nothing away
+	for _, command := range [][]string{{"web"}, {"audit", "export"}, {"backup", filepath.Join(t.TempDir(), "copy")}} {
 		mentionsAll(t, r.Run(append(command, "--agent", "scout")...).Exits(2).Stderr, "leave out --agent")
 	}
 }
