@@ -1,11 +1,13 @@
-CREATE TABLE handoffd_logs (
+-- The first run of `handoffd audit mirror` applies this file. Applying it again brings a mirror up to date.
+
+CREATE TABLE IF NOT EXISTS handoffd_logs (
   id          text PRIMARY KEY,
   machine     text NOT NULL,
   mirrored_at timestamptz NOT NULL
 );
 
 -- Every column is as it was hashed. jsonb would rewrite a detail, or refuse it.
-CREATE TABLE handoffd_events (
+CREATE TABLE IF NOT EXISTS handoffd_events (
   log_id      text NOT NULL,
   seq         bigint NOT NULL,
   at          text NOT NULL,
@@ -26,11 +28,12 @@ CREATE TABLE handoffd_events (
 );
 
 -- A restored log shares its first events, and so their hashes, with the log it once was.
-CREATE INDEX handoffd_events_by_hash ON handoffd_events USING hash (hash);
+CREATE INDEX IF NOT EXISTS handoffd_events_by_hash ON handoffd_events USING hash (hash);
+DROP INDEX IF EXISTS handoffd_events_with_id;
 CREATE INDEX handoffd_events_with_id ON handoffd_events (log_id, ref, seq)
   WHERE kind IN ('need_filed', 'need_linked', 'need_tracked', 'need_unconfirmed', 'erased');
 
-CREATE VIEW handoffd_fleet AS
+CREATE OR REPLACE VIEW handoffd_fleet AS
 SELECT l.machine, e.log_id, e.seq, e.at::timestamptz AS at, e.kind, e.action, e.actor, e.via, e.session, e.account, e.ref,
   (SELECT id FROM handoffd_events n, substring(n.detail FROM '"handoff_id":"([^"]+)"') id
    WHERE n.log_id = e.log_id AND n.ref = e.ref AND n.kind IN ('need_filed', 'need_linked', 'need_tracked', 'need_unconfirmed', 'erased')
