@@ -224,3 +224,21 @@ func TestTheUpgradeWaitsForAnOlderVersionsFiling(t *testing.T) {
 	mustExec(t, r, "UPDATE handoffs SET state = 'pending', handoff_id = ? WHERE ref = 'h13'", r.Agent.ID)
 	waiting.Wait().OK()
 }
+
+func TestNeedsAreCarriedOverFromAReleasedFileTooDamagedToUpgrade(t *testing.T) {
+	t.Parallel()
+	r := format1Home(t)
+	const query = "SELECT ref, handoff_id, gap_summary FROM handoffs WHERE ref IN ('h4', 'h5', 'h8', 'h9') ORDER BY id"
+	open := r.Text(query)
+	pageSize := r.Int("PRAGMA page_size")
+	page := r.Int("SELECT rootpage FROM sqlite_schema WHERE name = 'search_content'")
+	content := contentOf(t, r.DBPath())
+	clear(content[(page-1)*pageSize : page*pageSize])
+	r.WriteFile(r.DBPath(), string(content))
+	wantWords(t, r.Run("accounts").Exits(1).Stderr, "damaged", "handoffd restore")
+
+	runRestore(r, "--fresh").OK()
+	if got := r.Text(query); got != open {
+		t.Errorf("the open needs are\n%s\nand were\n%s", got, open)
+	}
+}
