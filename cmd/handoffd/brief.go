@@ -19,7 +19,7 @@ import (
 const hookInputWait = 200 * time.Millisecond
 
 func (a *app) briefCommand() *cobra.Command {
-	var format string
+	var format, server string
 	cmd := &cobra.Command{
 		Use:   "brief",
 		Short: "Tell a new conversation what needs attention in this project",
@@ -31,12 +31,32 @@ func (a *app) briefCommand() *cobra.Command {
 			if !known {
 				return usageWithHelp(cmd, "--format must be text, gemini or copilot")
 			}
-			_ = a.printBrief(cmd.Context(), encode) // a hook that fails would trouble every conversation
+			if a.json && !cmd.Flags().Changed("format") {
+				return a.printBrief(cmd.Context(), briefAsJSON, server)
+			}
+			_ = a.printBrief(cmd.Context(), encode, server) // a hook that fails would trouble every conversation
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "text", "the `FORM` that the host reads: text, gemini or copilot")
+	addServerFlag(cmd, &server)
 	return cmd
+}
+
+func addServerFlag(cmd *cobra.Command, server *string) {
+	cmd.Flags().StringVar(server, "server", "", "in a host with several agents, the `NAME` of this one's MCP server")
+}
+
+// onServer tells the agent whose tools to call, if there is a choice.
+func onServer(text, server string) string {
+	if server == "" {
+		return text
+	}
+	return fmt.Sprintf("[MCP server %q] %s", server, text)
+}
+
+func briefAsJSON(text string) ([]byte, error) {
+	return rawjson.Marshal(map[string]string{"text": text})
 }
 
 // A briefFormat wraps the text as one host wants it.
@@ -58,16 +78,19 @@ func agentHere() action.Caller {
 	return action.Caller{Actor: username(), Via: audit.ViaCLI, Project: project()}
 }
 
-func (a *app) printBrief(ctx context.Context, encode briefFormat) error {
+func (a *app) printBrief(ctx context.Context, encode briefFormat, server string) error {
 	if err := a.open(); err != nil {
 		return err
 	}
 	caller := agentHere()
 	brief, err := a.engine.Brief(ctx, caller)
-	if err != nil || brief.Text == "" {
+	if err != nil {
 		return err
 	}
-	output, err := encode(brief.Text)
+	if brief.Text == "" {
+		return a.printEmptyBrief(encode)
+	}
+	output, err := encode(onServer(brief.Text, server))
 	if err != nil {
 		return err
 	}
@@ -83,6 +106,14 @@ func (a *app) printBrief(ctx context.Context, encode briefFormat) error {
 		return nil
 	}
 	return a.engine.OfferThread(caller, thread)
+}
+
+// printEmptyBrief is silent for a hook, but a program that asks for JSON always gets a value.
+func (a *app) printEmptyBrief(encode briefFormat) error {
+	if !a.json {
+		return nil
+	}
+	return printJSON(func() ([]byte, error) { return encode("") })
 }
 
 // codexThread returns the conversation that the hook's input names, if that comes from Codex.

@@ -44,7 +44,7 @@ func fakeAPICommand() *cobra.Command {
 // printRehearsal prints the lines that point a shell at the fake, and away from the user's own keys and database.
 func printRehearsal(url string, agent fakeapi.Agent) error {
 	home := strings.TrimSpace(os.Getenv("HANDOFFD_HOME"))
-	needsHome := home == "" || config.IsRehearsal(home)
+	needsHome := home == "" || config.IsRehearsalHome(home)
 	if needsHome {
 		var err error
 		home, err = config.NewRehearsal(config.Identity{URL: url, Key: agent.Key, AgentID: agent.ID})

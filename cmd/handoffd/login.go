@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -99,6 +100,13 @@ func offerJoin(ctx context.Context, offer account.JoinOffer) bool {
 }
 
 func showOpenNeeds(p *screen.Page, needs []account.OpenNeed) {
+	if !slices.ContainsFunc(needs, func(need account.OpenNeed) bool { return need.Summary != "" }) {
+		p.Row("REF", "STATE") // a script is not given another agent's text
+		for _, need := range needs {
+			p.Row(need.Ref, need.State)
+		}
+		return
+	}
 	p.Row("REF", "STATE", "SUMMARY")
 	for _, need := range needs {
 		p.Row(need.Ref, need.State, screen.Fit(string(need.Summary), 60))
@@ -127,27 +135,4 @@ func showLogin(p *screen.Page, l account.SavedKey) {
 		p.Line("Hosts and commands that name no agent stay with %s.", l.Default)
 	}
 	p.Line("To use this one: handoffd setup HOST --write --agent %q", l.Name)
-}
-
-func (a *app) logoutCommand() *cobra.Command {
-	s := spec{capability: "logout", flags: map[string]string{"name": noFlag}}
-	return a.customCommand(s, func(ctx context.Context, req action.Request, in input) error {
-		if a.settings.Agent != "" {
-			in.setText("name", a.settings.Agent)
-		}
-		return callAndShow(ctx, a, req, in, showLogout)
-	})
-}
-
-func showLogout(p *screen.Page, l account.RemovedKey) {
-	p.Line("Removed %s. The key still works at the service, and its handoffs stay in the database.", l.File)
-	for _, source := range l.StillIn {
-		p.Line("A key for this agent or name is still in %s.", source)
-	}
-	if len(l.Open) == 0 {
-		p.Line("Nothing is open.")
-		return
-	}
-	p.Line("These needs are still open, and may be charged for. Without a key, nothing watches them:")
-	showOpenNeeds(p, l.Open)
 }

@@ -33,7 +33,7 @@ func serviceSubcommand(use, short string, run func(context.Context, *autostart.S
 			if err != nil {
 				return err
 			}
-			s, err := autostart.New(settings.Home)
+			s, err := autostart.New(settings)
 			if err != nil {
 				return err
 			}

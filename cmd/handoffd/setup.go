@@ -59,98 +59,28 @@ func (a *app) setUp(ctx context.Context, flags setupFlags) (err error) {
 	if err := a.open(); err != nil {
 		return err
 	}
+	// A database that cannot be read stops no host from moving. The check-up reports it, and so does moveOut.
+	inventory, inventoryErr := a.engine.Inventory(atTerminal())
+	flags.Services = inventory.Services
 	flags.Settings = a.settings
 	flags.Keys = setupKeys{app: a}
 	setup, err := hosts.New(flags.Options)
 	if err != nil {
 		return err
 	}
+	report := &setupReport{app: a}
 	switch {
 	case flags.remove:
-		return a.moveOut(ctx, setup)
-	case flags.Host == "":
-		return a.moveIn(ctx, setup, flags.write)
-	case !flags.write:
-		return setup.Print(os.Stdout, os.Stderr)
+		report.moveOut(ctx, setup.Removal(), inventory.Open, inventoryErr)
+	case flags.Host != "" && !flags.write:
+		report.Snippets, err = setup.Snippets()
+	default:
+		err = report.moveIn(ctx, setup, flags.write)
 	}
-	plan, err := setup.Plan()
 	if err != nil {
 		return err
 	}
-	if err := a.applyPlan(ctx, plan); err != nil || flags.File == "" {
-		return err
-	}
-	return setup.PrintHook(os.Stdout, os.Stderr)
-}
-
-func (a *app) moveIn(ctx context.Context, setup *hosts.Setup, agreed bool) error {
-	plan, err := setup.Plan()
-	if err != nil {
-		return err
-	}
-	if !agreed && len(plan.Steps) > 0 {
-		if err := a.offerPlan(ctx, plan); err != nil {
-			return err
-		}
-	}
-	failure := a.applyPlan(ctx, plan)
-	checkup, err := a.checkup(ctx)
-	if err != nil {
-		return errors.Join(failure, err)
-	}
-	checkup.Settings = nil
-	a.say("")
-	// The findings are advice: the exit status is that of the steps.
-	if err := printValue(a, checkup, showCheckup); err != nil && !errors.Is(err, errAlreadyShown) {
-		return errors.Join(failure, err)
-	}
-	return failure
-}
-
-// offerPlan fails unless a person agrees to the plan.
-func (a *app) offerPlan(ctx context.Context, plan *hosts.Plan) error {
-	a.say("The plan:")
-	for _, step := range plan.Steps {
-		a.say("  " + step.String() + ".")
-	}
-	for _, problem := range plan.Problems {
-		a.say(problem.Error())
-	}
-	a.say(plan.Notes...)
-	plan.Notes = nil
-	if !atTerminal() {
-		return usage("nothing was changed, since there is no terminal to ask at; --write carries the plan out")
-	}
-	if !confirm(ctx, "Go ahead?") {
-		return errors.New("nothing was changed")
-	}
-	return nil
-}
-
-func (a *app) applyPlan(ctx context.Context, plan *hosts.Plan) error {
-	done := 0
-	err := plan.Apply(ctx, func(step hosts.Step) {
-		a.say("Done: " + step.String() + ".")
-		done++
-	})
-	if err == nil || done > 0 || len(plan.Steps) == 0 { // else the notes are about what did not happen
-		a.say(plan.Notes...)
-	}
-	return err
-}
-
-func (a *app) moveOut(ctx context.Context, setup *hosts.Setup) error {
-	plan := setup.Removal()
-	if len(plan.Steps) == 0 && len(plan.Problems) == 0 {
-		a.say("There is nothing to undo.")
-	}
-	open, openErr := a.openNeeds(ctx) // while the keys are still there
-	failure := a.applyPlan(ctx, plan)
-	if openErr != nil {
-		a.say("Cannot tell what is still open: " + openErr.Error())
-		return failure
-	}
-	return errors.Join(failure, printValue(a, open, showStillOpen))
+	return report.print()
 }
 
 // say writes for the person, on stderr. The texts may quote a host's file.
@@ -164,14 +94,19 @@ func (a *app) say(texts ...string) {
 	_ = p.Flush() // there is nowhere left to report it
 }
 
-// addEnvFlag lets a hook set variables where there is no shell to do it.
+// addEnvFlag lets a hook set variables where there is no shell to do it, and keeps a key out of its command line.
 func addEnvFlag(root *cobra.Command) {
-	root.PersistentFlags().Func("env", "set `NAME=VALUE` in the environment", func(setting string) error {
+	flags := root.PersistentFlags()
+	flags.Func("env", "set `NAME=VALUE` in the environment", func(setting string) error {
 		name, value, found := strings.Cut(setting, "=")
 		if !found {
 			return errors.New("must be NAME=VALUE")
 		}
 		return os.Setenv(name, value)
 	})
-	root.PersistentFlags().Lookup("env").Hidden = true
+	flags.Func("key-in", "take the key from the variable `NAME`", func(name string) error {
+		return os.Setenv("CONNEXAGENTS_TOKEN", os.Getenv(name))
+	})
+	flags.Lookup("env").Hidden = true
+	flags.Lookup("key-in").Hidden = true
 }

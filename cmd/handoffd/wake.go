@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) wakeCommand() *cobra.Command {
-	var onlyIn string
+	var onlyIn, server string
 	cmd := &cobra.Command{
 		Use:   "wake",
 		Short: "Print a line whenever it becomes the agent's turn in this project",
@@ -21,13 +21,14 @@ func (a *app) wakeCommand() *cobra.Command {
 			"Each piece of news goes to one conversation. It ends when the program that started it does.\n" +
 			"It polls nothing itself: a daemon or an MCP server must be watching.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.wake(cmd.Context(), onlyIn) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.wake(cmd.Context(), onlyIn, server) },
 	}
 	cmd.Flags().StringVar(&onlyIn, "only-in", "", "print nothing unless started in the project of `FOLDER`")
+	addServerFlag(cmd, &server)
 	return cmd
 }
 
-func (a *app) wake(ctx context.Context, onlyIn string) error {
+func (a *app) wake(ctx context.Context, onlyIn, server string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // a line that nobody reads must be given back
@@ -36,7 +37,7 @@ func (a *app) wake(ctx context.Context, onlyIn string) error {
 		<-hostGone
 		stop()
 	}()
-	err := a.printNews(ctx, onlyIn)
+	err := a.printNews(ctx, onlyIn, server)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -50,7 +51,7 @@ func (a *app) wake(ctx context.Context, onlyIn string) error {
 }
 
 // printNews returns only with the reason why it cannot go on.
-func (a *app) printNews(ctx context.Context, onlyIn string) error {
+func (a *app) printNews(ctx context.Context, onlyIn, server string) error {
 	if err := a.open(); err != nil {
 		return err
 	}
@@ -67,7 +68,9 @@ func (a *app) printNews(ctx context.Context, onlyIn string) error {
 	if !a.engine.Wakes(caller) {
 		return errors.New("waking is off, by `wake = false` or by the risk of get_next_actions under [risk]")
 	}
-	return a.engine.Wake(ctx, caller, printLine)
+	return a.engine.Wake(ctx, caller, func(ctx context.Context, line string) error {
+		return printLine(ctx, onServer(line, server))
+	})
 }
 
 func printLine(ctx context.Context, line string) error {

@@ -19,7 +19,7 @@ type RemovedKey struct {
 }
 
 // Logout removes the key that login saved under name, or the default one. It changes nothing in the database.
-func (k *Keys) Logout(tx *store.Tx, name string, forPerson bool) (RemovedKey, error) {
+func (k *Keys) Logout(tx *store.Tx, name string) (RemovedKey, error) {
 	id, err := k.settings.FindAgent(name)
 	if err != nil {
 		return RemovedKey{}, errcode.New(errcode.NotConfigured, "Nothing was removed.", "%s", err)
@@ -45,7 +45,7 @@ func (k *Keys) Logout(tx *store.Tx, name string, forPerson bool) (RemovedKey, er
 		Name:    id.Name,
 		File:    id.Source,
 		StillIn: []string{},
-		Open:    OpenNeeds(open, forPerson),
+		Open:    OpenNeeds(open, true), // whoever can remove the key could list them with it
 		Account: key.Account,
 	}
 	for _, other := range k.Reload().All {

@@ -27,11 +27,11 @@ import (
 type Service struct {
 	// File is where the unit is, or would be, installed.
 	File string
-	// URL, if set, is the daemon's CONNEXAGENTS_API_URL.
-	URL string
 
-	home    string
-	manager manager
+	home       string
+	url        string // the daemon's CONNEXAGENTS_API_URL, if it is not the default
+	rehearsing bool
+	manager    manager
 }
 
 // A manager is what differs between systems.
@@ -50,17 +50,20 @@ type daemon struct {
 	env              []variable
 }
 
-// New returns the service of the daemon whose home is the absolute path home.
-func New(home string) (*Service, error) { return newFor(runtime.GOOS, home) }
+// New returns the service of a daemon with the home and the URL of these settings.
+func New(settings *config.Settings) (*Service, error) { return newFor(runtime.GOOS, settings) }
 
-func newFor(goos, home string) (*Service, error) {
-	s := &Service{home: home}
+func newFor(goos string, settings *config.Settings) (*Service, error) {
+	s := &Service{home: settings.Home, rehearsing: settings.Rehearsing()}
+	if settings.URL != config.DefaultURL {
+		s.url = settings.URL
+	}
 	dir, err := os.UserConfigDir()
 	switch goos {
 	case "darwin":
 		dir, err = os.UserHomeDir()
 		s.File = filepath.Join(dir, "Library", "LaunchAgents", label+".plist")
-		s.manager = launchd(s.File, home)
+		s.manager = launchd(s.File, s.home)
 	case "windows":
 		s.File = filepath.Join(dir, "Microsoft", "Windows", "Start Menu", "Programs", "Startup", "handoffd.cmd")
 		s.manager = startupFolder()
@@ -94,8 +97,8 @@ func (s *Service) unit(executable string, env []variable) (string, error) {
 		return "", fmt.Errorf("a service needs absolute paths, not %q and %q", executable, s.home)
 	}
 	env = append([]variable{{name: "HANDOFFD_HOME", value: s.home}}, env...)
-	if s.URL != "" {
-		env = append(env, variable{name: "CONNEXAGENTS_API_URL", value: s.URL})
+	if s.url != "" {
+		env = append(env, variable{name: "CONNEXAGENTS_API_URL", value: s.url})
 	}
 	for _, v := range append([]variable{{name: "the program's path", value: executable}}, env...) {
 		if strings.ContainsFunc(v.value, unicode.IsControl) || !utf8.ValidString(v.value) {
@@ -105,15 +108,20 @@ func (s *Service) unit(executable string, env []variable) (string, error) {
 	return s.manager.unit(daemon{executable: executable, home: s.home, env: env}), nil
 }
 
-// ErrRehearsal refuses a change to the service: a user has only one, and it watches their real home.
-var ErrRehearsal = errors.New(`HANDOFFD_HOME is a rehearsal's, so the service is left as it is; ` +
-	`"handoffd daemon" watches a rehearsal`)
+// CheckRehearsal refuses to let a rehearsal change a service that does real work, since a user has only one.
+func (s *Service) CheckRehearsal() error {
+	unit, err := os.ReadFile(s.File)
+	if !s.rehearsing || errors.Is(err, fs.ErrNotExist) || config.StartsRehearsal(string(unit)) {
+		return nil
+	}
+	return errors.New(`this is a rehearsal, and the service is for real work; "handoffd daemon" watches a rehearsal`)
+}
 
 // Install writes the unit, enables it and, except on Windows, starts or
 // restarts the daemon. If the service manager is out of reach it writes nothing.
 func (s *Service) Install(ctx context.Context, executable string) error {
-	if config.IsRehearsal(s.home) {
-		return ErrRehearsal
+	if err := s.CheckRehearsal(); err != nil {
+		return err
 	}
 	unit, err := s.unit(executable, inherited())
 	if err != nil {
@@ -151,8 +159,8 @@ func (s *Service) Uninstall(ctx context.Context) error {
 	if !installed {
 		return nil
 	}
-	if config.IsRehearsal(s.home) {
-		return ErrRehearsal
+	if err := s.CheckRehearsal(); err != nil {
+		return err
 	}
 	if err := s.manager.stop(ctx); err != nil {
 		return fmt.Errorf("could not stop the service, so %s stays: %w", s.File, err)

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"handoffd/internal/config"
 	"handoffd/internal/testkit/testenv"
 )
 
@@ -43,7 +44,7 @@ func scratch(t *testing.T, goos string) (*Service, string) {
 	for _, name := range proxyVariables {
 		t.Setenv(name, "")
 	}
-	s, err := newFor(goos, filepath.Join(dir, odd))
+	s, err := newFor(goos, &config.Settings{Home: filepath.Join(dir, odd)})
 	must(t, err)
 	return s, dir
 }
@@ -233,7 +234,7 @@ func TestRehearsalLeavesTheServiceAlone(t *testing.T) {
 	s, dir := scratch(t, "linux")
 	script(t, filepath.Join(dir, "systemctl"), "echo active")
 	must(t, s.Install(t.Context(), "/bin/handoffd"))
-	rehearsal, err := newFor("linux", filepath.Join(dir, "handoffd-rehearsal-1"))
+	rehearsal, err := newFor("linux", &config.Settings{Home: filepath.Join(dir, "handoffd-rehearsal-1")})
 	must(t, err)
 	wantError(t, rehearsal.Install(t.Context(), "/bin/handoffd"), "rehearsal")
 	wantError(t, rehearsal.Uninstall(t.Context()), "rehearsal")

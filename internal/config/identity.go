@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -39,6 +38,9 @@ func (id Identity) Fingerprint() string {
 	sum := sha256.Sum256([]byte(id.URL + "\n" + id.Key))
 	return hex.EncodeToString(sum[:16])
 }
+
+// IsFake reports whether the key is for a fake service.
+func (id Identity) IsFake() bool { return IsFake(id.URL) }
 
 // An IdentityFile is the part of NAME.json that handoffd uses.
 type IdentityFile struct {
@@ -92,7 +94,7 @@ func (s *Settings) Identity(name, source string, file IdentityFile) Identity {
 		err = fmt.Errorf("its api_url %w", err)
 	case s.URL != "" && id.URL != s.URL:
 		err = fmt.Errorf("its api_url differs from %s, and a key goes only to its own URL", s.Sources["api_url"].From)
-	case IsRehearsal(s.Home) && !onLoopback(id.URL):
+	case IsRehearsalHome(s.Home) && !IsFake(id.URL):
 		err = errors.New("is not for a fake service, and HANDOFFD_HOME is a rehearsal's; unset that for real work")
 	case id.Key == "":
 		err = errors.New("has no api_key")
@@ -136,7 +138,7 @@ func parseURL(value string) (string, error) {
 	}
 	u.Host = strings.ToLower(u.Host)
 	switch {
-	case u.Scheme != "https" && (u.Scheme != "http" || !onLoopback(u.String())):
+	case u.Scheme != "https" && (u.Scheme != "http" || !IsFake(u.String())):
 		return "", errors.New("must use https, or http for localhost, 127.0.0.1 and [::1] only")
 	case u.User != nil || strings.ContainsAny(value, "?#"):
 		return "", errors.New("must have no user info, query or fragment")
@@ -146,9 +148,4 @@ func parseURL(value string) (string, error) {
 		u.Host = strings.TrimSuffix(u.Host, ":443")
 	}
 	return u.String(), nil
-}
-
-func onLoopback(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, u.Hostname())
 }

@@ -57,6 +57,10 @@ func (s *Settings) choose(files []Identity, folderErr error, name string) (Ident
 	wanted := strings.TrimSpace(name)
 	if wanted == "" {
 		wanted = s.defaultAgent()
+		hasReal := slices.ContainsFunc(files, func(file Identity) bool { return file.URL != "" && !file.IsFake() })
+		if hasReal && !s.Rehearsing() {
+			files, wanted = withoutFakes(files, wanted)
+		}
 	}
 	matches := filesNamed(files, wanted)
 	switch {
@@ -75,6 +79,19 @@ func (s *Settings) choose(files []Identity, folderErr error, name string) (Ident
 	}
 	return Identity{}, fmt.Errorf("the default agent %q has no identity file any more (found: %s): "+
 		"pick one with --agent, or write its name in %s", wanted, listNames(files), s.defaultAgentFile())
+}
+
+// withoutFakes drops the keys that a rehearsal left, so that none is the default for real work.
+func withoutFakes(files []Identity, defaultAgent string) (realFiles []Identity, realDefault string) {
+	for _, file := range files {
+		switch {
+		case !file.IsFake():
+			realFiles = append(realFiles, file)
+		case strings.EqualFold(file.Name, defaultAgent):
+			defaultAgent = ""
+		}
+	}
+	return realFiles, defaultAgent
 }
 
 // filesNamed returns the files that name may mean, which is all of them if it is empty. A file's own name comes first.
@@ -117,7 +134,7 @@ func listNames(files []Identity) string {
 // file of a name hides the second, so that login can replace a key.
 func (s *Settings) identityFiles() ([]Identity, error) {
 	found := s.addIdentities(nil, s.AgentsDir())
-	if IsRehearsal(s.Home) {
+	if IsRehearsalHome(s.Home) {
 		return found, nil
 	}
 	registered, err := s.folder("CONNEXAGENTS_HOME", ".connexagents")
@@ -153,6 +170,9 @@ func (s *Settings) defaultAgent() string {
 func (s *Settings) SaveKey(id Identity) (defaultAgent string, err error) {
 	files, _ := s.identityFiles() // a folder that cannot be found gives no host a key
 	defaultAgent = s.defaultAgent()
+	if !id.IsFake() {
+		files, defaultAgent = withoutFakes(files, defaultAgent)
+	}
 	switch {
 	case len(files) == 0:
 		defaultAgent = id.Name

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -15,9 +18,27 @@ var OverridingVariables = []string{
 	"CLAUDE_PLUGIN_OPTION_API_URL", "CLAUDE_PLUGIN_OPTION_TOKEN", "CLAUDE_PLUGIN_OPTION_AGENT_ID", "HANDOFFD_AGENT",
 }
 
-// IsRehearsal reports whether home is from NewRehearsal. With such a home, the
-// registration tool's files are not read, and keys go only to loopback.
-func IsRehearsal(home string) bool { return strings.HasPrefix(filepath.Base(home), rehearsalPrefix) }
+// Rehearsing reports whether this process is a rehearsal: its service is a fake, which is one on loopback.
+// A rehearsal changes nothing that is for another service.
+func (s *Settings) Rehearsing() bool { return IsFake(s.URL) || IsRehearsalHome(s.Home) }
+
+// IsFake reports whether the service at this URL is on loopback.
+func IsFake(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, strings.ToLower(u.Hostname()))
+}
+
+// IsRehearsalHome reports whether home is from NewRehearsal. With such a home, the
+// registration tool's files are not read, and keys go only to a fake.
+func IsRehearsalHome(home string) bool {
+	return strings.HasPrefix(filepath.Base(home), rehearsalPrefix)
+}
+
+// StartsRehearsal reports whether a hook's command or a service's unit starts handoffd as a rehearsal.
+func StartsRehearsal(text string) bool {
+	addresses := regexp.MustCompile(`https?://[^\s"'<]+/api/v1`).FindAllString(text, -1)
+	return slices.ContainsFunc(addresses, IsFake) || strings.Contains(text, rehearsalPrefix)
+}
 
 // NewRehearsal makes a temporary home in which id, a fake service's key, is saved.
 func NewRehearsal(id Identity) (home string, err error) {

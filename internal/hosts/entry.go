@@ -170,9 +170,11 @@ func (e entry) literal(variable string) string {
 var reference = regexp.MustCompile(`\$\{(?:env:)?(\w+)(:-[^}]*)?\}|\{env:(\w+)\}|^\$(\w+)$`)
 
 // value returns a variable as the host would pass it on, were it started from this shell.
-func (e entry) value(variable string) (text string, known bool) {
+func (e entry) value(variable string) (text string, known bool) { return expand(e.literal(variable)) }
+
+func expand(literal string) (text string, known bool) {
 	known = true
-	text = reference.ReplaceAllStringFunc(e.literal(variable), func(match string) string {
+	text = reference.ReplaceAllStringFunc(literal, func(match string) string {
 		parts := reference.FindStringSubmatch(match)
 		if value := os.Getenv(parts[1] + parts[3] + parts[4]); value != "" {
 			return value
@@ -188,6 +190,17 @@ func (e entry) value(variable string) (text string, known bool) {
 // hasKey reports whether the entry brings a key, whether or not it can be read.
 func (e entry) hasKey() bool {
 	return strings.TrimSpace(e.literal(keyVar)+e.literal(pluginKeyVar)) != ""
+}
+
+// keyVariable returns the host's variable that is the entry's whole key, if there is one and its service is known.
+func (e entry) keyVariable() string {
+	text := strings.TrimSpace(e.literal(keyVar))
+	parts := reference.FindStringSubmatch(text)
+	_, addressKnown := e.value(urlVar)
+	if parts == nil || parts[0] != text || !addressKnown {
+		return ""
+	}
+	return parts[1] + parts[3] + parts[4]
 }
 
 // home returns the home that the entry's server uses.

@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -87,6 +86,7 @@ func (p *planner) planEntryEdit(what string, h host, e entry, fields []field) er
 	c := e.change(h)
 	if !e.isSetups() {
 		c.Agent = e.key.Name
+		c.Fingerprint = e.key.Fingerprint()
 		c.Before = e.valuesOf(h, fields)
 	}
 	return p.planEdit(what, c, func(f *file) error {
@@ -119,73 +119,3 @@ func (e entry) valuesOf(h host, fields []field) []field {
 }
 
 func (e entry) markedKey() string { return strings.ReplaceAll(e.literal(keyVar), e.key.Key, keyMark) }
-
-// undoEntry removes an entry that setup added, and puts one that it took over back as it was.
-func (r *remover) undoEntry(c change) error {
-	h, err := lookup(c.Host)
-	if err != nil {
-		return err
-	}
-	f, err := load(c.File)
-	if err != nil {
-		return err
-	}
-	last := len(c.Path) - 1
-	e, err := readEntry(f, h, place{file: c.File, path: c.Path[:last], project: c.Project}, c.Path[last])
-	if err != nil {
-		return f.cannotEdit(err)
-	}
-	ours := e.runs == runsHandoffd || len(e.argv) > 0 && e.argv[0] == r.Executable
-	switch {
-	case !ours:
-		r.forget(c)
-	case r.rehearsing() && r.isReal(e):
-		r.note("%s stays, since it is for real work and this is a rehearsal.", e)
-	case c.Before == nil && e.hasKey():
-		r.note("%s stays, since a key has been put in it.", e)
-		r.forget(c)
-	case c.Before == nil:
-		r.planUndo(fmt.Sprintf("Remove %s", e), c, func(f *file) { f.remove(c.Path) })
-	default:
-		r.planRestore(h, e, c)
-	}
-	return nil
-}
-
-func (r *remover) planRestore(h host, e entry, c change) {
-	id, err := r.Settings.FindAgent(c.Agent)
-	if c.Agent == "" || err != nil {
-		id.Key = ""
-	}
-	var fields []field
-	var putBack bool
-	for _, f := range c.Before {
-		var text string
-		if json.Unmarshal(f.Value, &text) == nil && strings.Contains(text, keyMark) {
-			f.Value = encode(strings.ReplaceAll(text, keyMark, id.Key))
-			putBack = true
-		}
-		fields = append(fields, f)
-	}
-	if putBack && id.Key == "" {
-		r.note("The key of %s is no longer saved, so %s needs one in %s.", c.Agent, e, keyVar)
-	}
-	edit := func(f *file) {
-		for _, field := range fields {
-			field.putIn(f, c.Path)
-		}
-		prune(f, under(c.Path, h.envKey()), len(c.Path))
-	}
-	r.add(Step{Host: c.Host, What: fmt.Sprintf("Put %s back as it was", e), apply: func(context.Context) error {
-		if err := r.applyUndo(c, edit); err != nil {
-			return err
-		}
-		restored := entry{env: map[string]json.RawMessage{}}
-		for _, f := range fields {
-			restored.env[f.Path[len(f.Path)-1]] = f.Value
-		}
-		key, _ := restored.value(keyVar)
-		r.keysAtHand = append(r.keysAtHand, key)
-		return nil
-	}})
-}

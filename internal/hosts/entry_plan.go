@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // planEntries takes over the entries that are there, or adds one.
@@ -79,6 +81,7 @@ func (p *planner) planEntry(v *visit, e entry) error {
 	}
 	l := p.launchOf(v, e)
 	v.launches = append(v.launches, l)
+	p.noteLimits(e)
 	if e.key.Key != "" {
 		p.planSaveKey(v.name, e.key)
 	}
@@ -90,6 +93,24 @@ func (p *planner) planEntry(v *visit, e entry) error {
 		what += ", and remove the key from it"
 	}
 	return p.planEntryEdit(what, v.host, e, p.fieldsFor(v.host, e, l))
+}
+
+// noteLimits points out the user's own settings that keep an agent from handoffd's tools. They stay as they are.
+func (p *planner) noteLimits(e entry) {
+	settings := gjson.ParseBytes(e.raw)
+	if settings.Get("enabled").Type == gjson.False || settings.Get("disabled").Type == gjson.True {
+		p.note("%s is turned off, and stays so. Turn it on there to use it.", e)
+	}
+	for _, name := range []string{"enabled_tools", "includeTools", "tools"} { // Codex's, Gemini's and Copilot's
+		allowed := settings.Get(name)
+		hasAll := slices.ContainsFunc(allowed.Array(), func(tool gjson.Result) bool {
+			return tool.Str == "*" || tool.Str == "get_next_actions"
+		})
+		if allowed.IsArray() && !hasAll {
+			p.note("%s allows only the tools in %s. Remove that list, or add get_next_actions, "+
+				"which an agent is told to call.", e, name)
+		}
+	}
 }
 
 // isDouble reports whether e is a plain entry of setup's beside the old client's for the same agent.
@@ -108,6 +129,11 @@ func (p *planner) isDouble(v *visit, e entry) bool {
 func (p *planner) launchOf(v *visit, e entry) launch {
 	l := p.baseLaunch()
 	l.project = e.list.project
+	l.server = e.name
+	if e.hasKey() && e.key.Key == "" {
+		l.keyInEntry = true
+		l.keyVariable = e.keyVariable()
+	}
 	if p.isLeftOver(e) {
 		l.agent = cmp.Or(l.agent, p.shellAgent())
 		return l
@@ -128,7 +154,7 @@ func (p *planner) launchOf(v *visit, e entry) launch {
 	case l.agent == "" && e.runs == runsOldClient:
 		l.agent = p.shellAgent()
 	}
-	if e.key.Key != "" || !e.hasKey() {
+	if !l.keyInEntry {
 		p.shutOutShellKey(l)
 	}
 	return l
@@ -149,8 +175,9 @@ func (p *planner) planNewEntry(v *visit) error {
 		}
 	}
 	p.shutOutShellKey(l)
-	v.launches = slices.Insert(v.launches, 0, l)
 	e := entry{list: v.list, name: p.nameForNew(v)}
+	l.server = e.name
+	v.launches = slices.Insert(v.launches, 0, l)
 	if slices.Contains(v.usedNames, e.name) {
 		return fmt.Errorf("%s runs another program; rename that entry, and run setup again", e)
 	}

@@ -66,7 +66,8 @@ func (f *file) isBlank() bool {
 	return err == nil && strings.Trim(string(data), "{}"+space) == ""
 }
 
-// writeFile replaces a file atomically, keeping its mode, its owner and the links to it. A new one is private.
+// writeFile replaces a file atomically, keeping its mode, its owner and the links to it.
+// A new one is private to its folder's owner.
 func writeFile(path string, data []byte) error {
 	if err := replace(followLinks(path), data); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
@@ -75,7 +76,7 @@ func writeFile(path string, data []byte) error {
 }
 
 func replace(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
 	temporary, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path))
@@ -94,6 +95,9 @@ func replace(path string, data []byte) error {
 }
 
 func fill(temporary *os.File, data []byte, original string) error {
+	if err := inheritOwner(temporary.Name()); err != nil {
+		return err
+	}
 	if info, err := os.Stat(original); err == nil {
 		if err := copyOwner(temporary, info); err != nil {
 			return err

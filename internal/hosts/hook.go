@@ -1,8 +1,6 @@
 package hosts
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -29,8 +27,15 @@ func (h host) hooksPath() []string {
 	return []string{"hooks", "SessionStart"}
 }
 
-func (h host) hookFor(goos string, l launch) hook {
-	argv := l.argv("brief", "--format", h.briefFormat)
+func (h host) hooksFor(goos string, a audience) []hook {
+	var hooks []hook
+	for _, argv := range a.commands("brief", "--format", h.briefFormat) {
+		hooks = append(hooks, h.hookFor(goos, argv))
+	}
+	return hooks
+}
+
+func (h host) hookFor(goos string, argv []string) hook {
 	line := commandLine(goos, argv)
 	switch {
 	case h.isCopilot() && goos == "windows":
@@ -50,18 +55,13 @@ func (k hook) line() string {
 	return k.Command + k.Bash + k.PowerShell
 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:8])
-}
-
 const shellWord = `(?:[\w./:=-]|'[^']*'|\\')+`
 
 var (
 	runsBrief = regexp.MustCompile(serverName + `[^\s/]* (next|brief)\b`)
 	// plainHook matches what any version of setup has written, and no command that a user has added to.
 	plainHook = regexp.MustCompile(`^(& |` + homeVar + `=` + shellWord + ` )?` + shellWord +
-		` (next|brief)( --(agent|format|env) ` + shellWord + `)*$`)
+		` (next|brief)( --(agent|format|env|key-in|server) ` + shellWord + `)*$`)
 )
 
 // A foundHook is a hook that runs handoffd, and where it is.
@@ -72,9 +72,10 @@ type foundHook struct {
 	group int // of the list in the event's, for hosts that have groups
 }
 
-func (k foundHook) isPlain() bool { return plainHook.MatchString(k.line()) }
+// isExtended reports whether the user has added to the command.
+func (k foundHook) isExtended() bool { return !plainHook.MatchString(k.line()) }
 
-func (s *Setup) findHook(h host, d *jsonDocument) (_ foundHook, found bool) {
+func (s *Setup) findHooks(h host, d *jsonDocument) []foundHook {
 	event := d.at(h.hooksPath())
 	lists := []node{event}
 	if !h.isCopilot() {
@@ -84,30 +85,38 @@ func (s *Setup) findHook(h host, d *jsonDocument) (_ foundHook, found bool) {
 		}
 	}
 	thisProgram := commandLine(s.goos, []string{s.Executable, "brief"})
+	var found []foundHook
 	for group, list := range lists {
 		for i, element := range list.elements() {
 			k := foundHook{list: list, index: i, group: group}
 			_ = json.Unmarshal(element.json(), &k.hook) // a hook of another shape is not handoffd's
 			if runsBrief.MatchString(k.line()) || strings.HasPrefix(k.line(), thisProgram) {
-				return k, true
+				found = append(found, k)
 			}
 		}
 	}
-	return foundHook{}, false
+	return found
 }
 
-// putHook adds the hook, or updates the one that is there. One that the user has extended is left to do the job.
-func (s *Setup) putHook(h host, d *jsonDocument, wanted hook) {
-	old, found := s.findHook(h, d)
-	switch {
-	case found && old.isPlain():
-		updateHook(old.list.elements()[old.index], wanted)
-	case found:
-	case h.isCopilot():
-		d.set([]string{"version"}, encode(1))
-		d.make(h.hooksPath()).push().set(encode(wanted))
-	default:
-		d.make(h.hooksPath()).push().member("hooks").push().set(encode(wanted))
+// putHooks makes handoffd's hooks the wanted ones. If the user has extended one, they are left to do the job.
+func (s *Setup) putHooks(h host, d *jsonDocument, wanted []hook) {
+	old := s.findHooks(h, d)
+	if slices.ContainsFunc(old, foundHook.isExtended) {
+		return
+	}
+	for i, k := range wanted {
+		switch {
+		case i < len(old):
+			updateHook(old[i].list.elements()[old[i].index], k)
+		case h.isCopilot():
+			d.set([]string{"version"}, encode(1))
+			d.make(h.hooksPath()).push().set(encode(k))
+		default:
+			d.make(h.hooksPath()).push().member("hooks").push().set(encode(k))
+		}
+	}
+	if len(old) > len(wanted) {
+		h.removeHooks(d, old[len(wanted):])
 	}
 }
 
@@ -124,29 +133,20 @@ func updateHook(n node, wanted hook) {
 	}
 }
 
-// planHooks gives the host one hook for all projects, and another to each project whose entry differs.
+// planHooks gives each audience a hook for each of its agents.
 func (p *planner) planHooks(v *visit) error {
 	if v.hookFile == "" || v.ownPlugin || p.File != "" {
 		return nil
 	}
-	general, _ := p.hookIn(v.host, v.hookFile)
-	covered := general.line()
-	var planned []string
-	for i, l := range v.launches {
-		wanted := v.hookFor(p.goos, l)
-		c := change{Kind: hookChange, Host: v.name, Path: v.hooksPath(), Written: digest(wanted.line())}
-		switch {
-		case i == 0 && p.Project == "":
-			c.File = v.hookFile
-			covered = wanted.line()
-		case l.project != "" && exists(l.project) && wanted.line() != covered:
-			c.File = filepath.Join(l.project, v.projectHookFile)
-			c.Project = l.project
+	for _, a := range p.audiences(v) {
+		wanted := v.hooksFor(p.goos, a)
+		c := change{Kind: hookChange, Host: v.name, File: v.hookFile, Path: v.hooksPath(), Project: a.project}
+		if a.project != "" {
+			c.File = filepath.Join(a.project, v.projectHookFile)
 		}
-		if c.File == "" || slices.Contains(planned, c.File) {
+		if p.Project != "" && p.hasHooks(v.host, v.hookFile, wanted) {
 			continue
 		}
-		planned = append(planned, c.File)
 		if err := p.planHook(v, c, wanted); err != nil {
 			return err
 		}
@@ -154,31 +154,37 @@ func (p *planner) planHooks(v *visit) error {
 	return nil
 }
 
-func (p *planner) planHook(v *visit, c change, wanted hook) error {
-	_, found := p.hookIn(v.host, c.File)
-	if found && p.rehearsing() && len(v.entries) == 0 && !p.record.has(c) {
+func (p *planner) planHook(v *visit, c change, wanted []hook) error {
+	if slices.ContainsFunc(p.hooksIn(v.host, c.File), p.sparesHook) {
 		p.note("The hook in %s stays, since this is a rehearsal.", c.File)
 		return nil
 	}
 	steps := len(p.Steps)
 	what := "Start each conversation with what needs attention, by a hook in " + c.File
 	err := p.planEdit(what, c, func(f *file) error {
-		p.putHook(v.host, f.document.(*jsonDocument), wanted)
+		p.putHooks(v.host, f.document.(*jsonDocument), wanted)
 		return nil
 	})
 	if len(p.Steps) > steps && v.name == "codex" {
-		p.note("Codex asks once whether to trust the hook.")
+		p.noteOnceDone("Codex asks once whether to trust the hook.")
 	}
 	return err
 }
 
-// hookIn finds nothing in a file that cannot be read, which an edit then reports.
-func (s *Setup) hookIn(h host, path string) (_ foundHook, found bool) {
+func (s *Setup) sparesHook(k foundHook) bool { return s.spares(k.line()) }
+
+func (s *Setup) hasHooks(h host, path string, wanted []hook) bool {
+	sameLine := func(found foundHook, k hook) bool { return found.line() == k.line() }
+	return slices.EqualFunc(s.hooksIn(h, path), wanted, sameLine)
+}
+
+// hooksIn finds nothing in a file that cannot be read, which an edit then reports.
+func (s *Setup) hooksIn(h host, path string) []foundHook {
 	f, err := load(path)
 	if err != nil {
-		return foundHook{}, false
+		return nil
 	}
-	return s.findHook(h, f.document.(*jsonDocument))
+	return s.findHooks(h, f.document.(*jsonDocument))
 }
 
 func (r *remover) undoHook(c change) error {
@@ -186,34 +192,37 @@ func (r *remover) undoHook(c change) error {
 	if err != nil {
 		return err
 	}
-	if _, err := load(c.File); err != nil {
+	f, err := load(c.File)
+	if err != nil {
 		return err
 	}
-	k, found := r.hookIn(h, c.File)
-	if found && !k.isPlain() {
+	if slices.ContainsFunc(r.findHooks(h, f.document.(*jsonDocument)), foundHook.isExtended) {
 		r.note("The hook in %s stays, since you have added to its command.", c.File)
 	}
-	if !found || !k.isPlain() || r.rehearsing() && c.Written != "" && digest(k.line()) != c.Written {
-		r.forget(c)
-		return nil
+	if len(r.removableHooks(h, f)) == 0 {
+		return r.record.drop(c)
 	}
 	r.planUndo(fmt.Sprintf("Remove the hook from %s", c.File), c, func(f *file) {
-		r.removeHook(h, f.document.(*jsonDocument))
+		h.removeHooks(f.document.(*jsonDocument), r.removableHooks(h, f))
 	})
 	return nil
 }
 
-func (s *Setup) removeHook(h host, d *jsonDocument) {
-	k, found := s.findHook(h, d)
-	if !found {
-		return
-	}
-	k.list.removeElement(k.index)
-	switch {
-	case len(k.list.elements()) > 0:
-	case !h.isCopilot():
-		d.at(h.hooksPath()).removeElement(k.group)
-	case len(namesAt(d, []string{"hooks"})) == 1:
-		d.remove([]string{"version"})
+func (s *Setup) removableHooks(h host, f *file) []foundHook {
+	found := s.findHooks(h, f.document.(*jsonDocument))
+	return slices.DeleteFunc(found, func(k foundHook) bool { return k.isExtended() || s.sparesHook(k) })
+}
+
+// removeHooks begins with the last, so that the others keep their places.
+func (h host) removeHooks(d *jsonDocument, hooks []foundHook) {
+	for _, k := range slices.Backward(hooks) {
+		k.list.removeElement(k.index)
+		switch {
+		case len(k.list.elements()) > 0:
+		case !h.isCopilot():
+			d.at(h.hooksPath()).removeElement(k.group)
+		case len(namesAt(d, []string{"hooks"})) == 1:
+			d.remove([]string{"version"})
+		}
 	}
 }

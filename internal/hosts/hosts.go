@@ -5,9 +5,9 @@
 // or record holds a key: one that is taken from a host's file lives on only where login saves it.
 //
 //   - hosts.go says where each host keeps things; plan.go and removal.go make the steps. Start there.
-//   - entry*.go, hook.go, plugin.go, keys.go and service.go each plan and undo one kind of step.
+//   - entry*.go, hook.go, monitor.go, plugin.go, keys.go and service.go each plan and undo one kind of step.
 //   - rehearsal.go keeps trials with a fake service away from what is real.
-//   - document.go, json*.go, toml*.go and file.go edit a file and leave the rest of it as it was.
+//   - document.go, json*.go, toml*.go, file.go and folder.go edit a file and leave the rest of it as it was.
 package hosts
 
 import (

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -54,7 +55,12 @@ func (p *planner) readKey(h host, e *entry) {
 		return
 	}
 	e.key = config.Identity{}
-	p.note("The key stays in %s, since %s. For watching while the host is closed, run `handoffd login`.", e, reason)
+	told := "conversations are told nothing at their start, and Claude Code is not woken"
+	if variable := e.keyVariable(); variable != "" {
+		told = "conversations are told and woken only if the host passes on " + variable
+	}
+	p.note("The key stays in %s, since %s. Until you save it with `handoffd login`, "+
+		"nothing watches while the host is closed, and %s.", e, reason, told)
 }
 
 // onlyMarksKey matches a value that has no secret left in it.
@@ -151,7 +157,7 @@ func (p *planner) shutOutShellKey(l launch) {
 // planShellKey saves the environment's key, which the service and some hosts never see.
 func (p *planner) planShellKey() {
 	id := p.shellKey
-	if id.Key == "" || p.Settings.Agent != "" || p.nameOf(id) != "" || p.rehearsing() && !onLoopback(id.URL) {
+	if id.Key == "" || p.Settings.Agent != "" || p.nameOf(id) != "" {
 		return
 	}
 	id.Name = p.nameKey(id, "shell")
@@ -173,23 +179,33 @@ func (p *planner) planSaveKey(hostName string, id config.Identity) {
 	}})
 }
 
-// undoKey removes a key that setup saved, unless that may be its only copy.
+// undoKey removes a key that setup saved, unless a host still needs it or this may be its only copy.
 func (r *remover) undoKey(c change) error {
-	id, err := r.Settings.FindAgent(c.Agent)
-	if err != nil {
-		r.forget(c)
-		return nil //nolint:nilerr // logout has removed it
+	id, err := r.withoutURL().FindAgent(c.Agent)
+	if err != nil { // logout has removed it
+		return r.record.drop(c)
 	}
-	r.lateSteps = append(r.lateSteps, func(ctx context.Context) error {
-		stillNeeded := slices.ContainsFunc(r.record.changes, func(other change) bool { return other.Kind != keyChange })
-		if stillNeeded || !slices.Contains(r.keysAtHand, id.Key) {
-			r.note("%s stays, as it may be the only copy. To remove it: handoffd logout --agent %q", id.Source, id.Name)
-			return nil
+	var reason string
+	switch {
+	case r.leavesEntries || len(r.Problems) > 0:
+		reason = "a host may still use it"
+	case !slices.Contains(r.keysAtHand, id.Key):
+		reason = "it may be the only copy"
+	}
+	if reason != "" {
+		r.note("%s stays, as %s. To remove it: handoffd logout --agent %q", id.Source, reason, id.Name)
+		return nil
+	}
+	what := fmt.Sprintf("Remove %s, whose key you have elsewhere", id.Source)
+	r.add(Step{What: what, optional: true, apply: func(ctx context.Context) error {
+		if slices.ContainsFunc(r.record.changes, func(other change) bool { return other.Kind == entryChange }) {
+			return errors.New("an entry that may need it is still there")
 		}
 		if err := r.Keys.Remove(ctx, id.Name); err != nil {
 			return err
 		}
+		removeEmptyFolders(r.Settings.AgentsDir(), r.Settings.AgentsDir())
 		return r.record.drop(c)
-	})
+	}})
 	return nil
 }

@@ -16,7 +16,17 @@ type launch struct {
 	agent      string            // empty for the default one
 	env        map[string]string // what must not depend on the host's own environment
 	project    string            // the folder that it is for, if not all
+
+	// These are for hooks and monitors, which do not get the variables of the entry.
+	server      string // the entry's name
+	keyInEntry  bool   // the entry keeps a key that is not saved
+	keyVariable string // the host's variable that holds that key, if one does
 }
+
+// hasKey reports whether a hook or a monitor can act as the entry does.
+func (l launch) hasKey() bool { return !l.keyInEntry || l.keyVariable != "" }
+
+func (l launch) actsLike(other launch) bool { return slices.Equal(l.argv(), other.argv()) }
 
 // baseLaunch carries the home and the service that setup itself runs with, if they are not the default ones.
 func (s *Setup) baseLaunch() launch {
@@ -40,6 +50,9 @@ func (l launch) argv(subcommand ...string) []string {
 	argv := append([]string{l.executable}, subcommand...)
 	if l.agent != "" {
 		argv = append(argv, "--agent", l.agent)
+	}
+	if l.keyVariable != "" {
+		argv = append(argv, "--key-in", l.keyVariable)
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
 		argv = append(argv, "--env", name+"="+l.env[name])

@@ -3,11 +3,13 @@ package hosts
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 )
 
 // The files of a Claude Code plugin that has only a monitor. Claude Code loads any plugin in its skills folder.
@@ -31,43 +33,44 @@ type monitor struct {
 	Command     string `json:"command"`
 }
 
-// planMonitors gives Claude Code one monitor for all projects, and another for each project whose entry differs.
+// planMonitors gives each audience in Claude Code a plugin, with a monitor for each of its agents.
 func (p *planner) planMonitors(v *visit) error {
 	if v.name != claudeCode || v.ownPlugin || p.File != "" {
 		return nil
 	}
-	var general []string
-	var planned []string
-	for i, l := range v.launches {
-		c := change{Kind: monitorChange, Host: v.name, File: filepath.Join(v.folder, "skills", monitorPlugin)}
-		l.executable = filepath.ToSlash(l.executable) // monitors run in a POSIX shell
-		argv := l.argv("wake")
-		switch {
-		case i == 0 && p.Project == "":
-			general = argv
-		case l.project != "" && exists(l.project) && !slices.Equal(argv, general):
-			c.File += "-" + digest(l.project)
-			c.Project = l.project
-			argv = append(argv, "--only-in", l.project)
-		default:
-			continue
+	for _, a := range p.audiences(v) {
+		folder := filepath.Join(v.folder, "skills", monitorPlugin)
+		if a.project != "" {
+			sum := sha256.Sum256([]byte(a.project))
+			folder += "-" + hex.EncodeToString(sum[:8])
 		}
-		if !slices.Contains(planned, c.File) {
-			planned = append(planned, c.File)
-			p.planMonitor(c, commandLine("", argv))
-		}
+		p.planMonitor(change{Kind: monitorChange, Host: v.name, File: folder, Project: a.project}, monitorsFor(a))
 	}
 	return nil
 }
 
-func (p *planner) planMonitor(c change, command string) {
-	monitors := encode([]monitor{{Name: serverName, Description: "handoffd's news", Command: command}})
-	c.Written = digest(string(monitors))
+func monitorsFor(a audience) []byte {
+	var monitors []monitor
+	for i, argv := range a.commands("wake") {
+		argv[0] = filepath.ToSlash(argv[0]) // monitors run in a POSIX shell
+		if a.project != "" {
+			argv = append(argv, "--only-in", a.project)
+		}
+		name := serverName
+		if i > 0 {
+			name += "-" + strconv.Itoa(i+1)
+		}
+		monitors = append(monitors, monitor{Name: name, Description: "handoffd's news", Command: commandLine("", argv)})
+	}
+	return encode(monitors)
+}
+
+func (p *planner) planMonitor(c change, monitors []byte) {
 	present, err := os.ReadFile(filepath.Join(c.File, monitorsFile))
 	switch {
 	case bytes.Equal(present, monitors) && exists(filepath.Join(c.File, manifestFile)):
 		return
-	case err == nil && p.rehearsing() && !p.record.has(c):
+	case err == nil && p.spares(string(present)):
 		p.note("The plugin in %s stays, since this is a rehearsal.", c.File)
 		return
 	}
@@ -86,9 +89,8 @@ func (p *planner) planMonitor(c change, command string) {
 
 func (r *remover) undoMonitor(c change) error {
 	present, _ := os.ReadFile(filepath.Join(c.File, monitorsFile))
-	if !exists(c.File) || r.rehearsing() && digest(string(present)) != c.Written {
-		r.forget(c)
-		return nil
+	if !exists(c.File) || r.spares(string(present)) {
+		return r.record.drop(c)
 	}
 	apply := func(context.Context) error {
 		if err := removeMonitorPlugin(c.File); err != nil {
@@ -107,16 +109,7 @@ func removeMonitorPlugin(folder string) error {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		removeIfEmpty(filepath.Dir(path))
+		removeEmptyFolders(filepath.Dir(path), folder)
 	}
-	removeIfEmpty(folder)
-	removeIfEmpty(filepath.Dir(folder))
 	return nil
-}
-
-// removeIfEmpty leaves a link to a folder alone.
-func removeIfEmpty(folder string) {
-	if info, err := os.Lstat(folder); err == nil && info.IsDir() {
-		_ = os.Remove(folder)
-	}
 }

@@ -48,6 +48,7 @@ func TestAProjectsOwnEntryGetsAMonitorForThatProject(t *testing.T) {
 func TestARehearsalLeavesTheRealMonitor(t *testing.T) {
 	home := scratchHome(t)
 	put(t, filepath.Join(home, ".claude", "skills", monitorPlugin, monitorsFile), `[{"command": "handoffd wake"}]`)
+	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
 	rehearsal := run{Options: Options{Host: claudeCode}, Home: t.TempDir()}
 	must(t, rehearsal.write(t))
 	rehearsal.remove(t)

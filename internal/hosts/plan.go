@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"handoffd/internal/config"
@@ -49,6 +50,9 @@ func (s *Setup) Plan() (*Plan, error) {
 	if err := p.checkRehearsalHome(); err != nil {
 		return nil, err
 	}
+	if err := p.checkLastingHome(); err != nil {
+		return nil, err
+	}
 	p.planShellKey()
 	var visits []*visit
 	for _, h := range s.hosts {
@@ -92,10 +96,17 @@ func (p *planner) planHost(v *visit) {
 		p.note("%s is already up to date.", v.name)
 		return
 	}
-	p.note("Restart each host to use it.")
-	if v.name == claudeCode || v.name == "codex" {
-		p.note("This turns waking on: a delivery starts a turn in an idle Claude Code or Codex conversation. "+
-			"To turn it off, put wake = false in %s.", p.Settings.File())
+	p.noteOnceDone("Restart each host to use it.")
+	// Codex is woken by the server, which has any key. Claude Code is woken by the monitor, which may lack it.
+	monitorHasKey := v.ownPlugin || slices.ContainsFunc(v.launches, launch.hasKey)
+	canWake := v.name == "codex" || v.name == claudeCode && monitorHasKey
+	switch {
+	case !canWake:
+	case p.Settings.Wake:
+		p.noteOnceDone("This turns waking on: a delivery starts a turn in an idle Claude Code or Codex conversation. " +
+			"To turn it off, put wake = false in " + p.Settings.File() + ".")
+	default:
+		p.noteOnceDone("Waking stays off, since wake = false is set.")
 	}
 }
 
@@ -113,16 +124,9 @@ func (p *planner) survey(h host) (*visit, error) {
 	if err != nil {
 		return nil, err
 	}
-	lists := []place{v.list}
-	if h.name == claudeCode && p.File == "" && p.Project == "" {
-		lists = append(lists, claudeProjectLists(f)...)
-	}
-	for _, list := range lists {
-		entries, err := readEntries(f, h, list)
-		if err != nil {
-			return nil, err
-		}
-		v.entries = append(v.entries, entries...)
+	v.entries, err = p.entriesOf(h, f)
+	if err != nil {
+		return nil, err
 	}
 	v.usedNames = namesAt(f, v.list.path)
 	v.ownPlugin, err = p.hasOwnPlugin(h)
@@ -136,47 +140,6 @@ func (p *planner) survey(h host) (*visit, error) {
 		p.readKey(h, &v.entries[i])
 	}
 	return v, nil
-}
-
-// A place is a path in a file.
-type place struct {
-	file    string
-	path    []string
-	project string // the folder that it is for, if not all
-}
-
-// listOf returns the list of servers that the options ask for.
-func (s *Setup) listOf(h host) place {
-	switch {
-	case s.File != "":
-		return place{file: s.File, path: []string{h.servers}}
-	case s.Project == "":
-		return place{file: h.file, path: []string{h.servers}}
-	case h.name == claudeCode:
-		return claudeProjectList(h.file, filepath.ToSlash(s.Project))
-	}
-	return h.projectList(s.Project)
-}
-
-func (h host) projectList(project string) place {
-	path := filepath.Join(project, h.projectFile)
-	if h.oneCommand {
-		path = jsonOrJSONC(path)
-	}
-	return place{file: path, path: []string{h.servers}, project: project}
-}
-
-// claudeProjectList is in the user's own file, where "claude mcp add" puts an entry, and not in the shared .mcp.json.
-func claudeProjectList(file, project string) place {
-	return place{file: file, path: []string{"projects", project, "mcpServers"}, project: filepath.FromSlash(project)}
-}
-
-func claudeProjectLists(f *file) []place {
-	var lists []place
-	for _, project := range namesAt(f, []string{"projects"}) {
-		lists = append(lists, claudeProjectList(f.path, project))
-	}
-	return lists
 }
 
 // planEdit adds a step that edits the file of c, unless that would change nothing. The step reads the

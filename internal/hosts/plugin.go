@@ -47,7 +47,7 @@ func (p *planner) planOldPlugin(v *visit) error {
 		return err
 	}
 	for _, id := range enabledPlugins(f, oldClient, "connexagents") {
-		if p.rehearsing() && !onLoopback(pluginOptions(f, id).Get("api_url").Str) {
+		if p.Settings.Rehearsing() && isRealPlugin(pluginOptions(f, id).Get("api_url").Str) {
 			return fmt.Errorf("this is a rehearsal, and the plugin %s is for real work. Disable it first", id)
 		}
 		if p.Project != "" {
@@ -71,12 +71,16 @@ func pluginOptions(f *file, id string) gjson.Result {
 // secrets to itself, so unless the key is among the plain options it must be saved already.
 func (p *planner) planPluginKey(v *visit, f *file, plugin string) (agent string, err error) {
 	options := pluginOptions(f, plugin)
+	address := options.Get("api_url").Str
+	if address == "" && p.Settings.Rehearsing() {
+		address = p.Settings.URL // a rehearsal sends nothing to the default service
+	}
 	id := p.identityOf("the plugin "+plugin, config.IdentityFile{
 		Key:     options.Get("token").Str,
-		URL:     options.Get("api_url").Str,
+		URL:     address,
 		AgentID: options.Get("agent_id").Str,
 	})
-	if id.Err == nil {
+	if id.Err == nil && (id.IsFake() || !p.Settings.Rehearsing()) {
 		id.Name = p.nameKey(id, v.name)
 		p.planSaveKey(v.name, id)
 		return id.Name, nil
@@ -116,8 +120,7 @@ func (r *remover) undoPlugin(c change) error {
 		return err
 	}
 	if f.get(c.Path) == nil { // it has been uninstalled
-		r.forget(c)
-		return nil
+		return r.record.drop(c)
 	}
 	what := fmt.Sprintf("Turn the plugin %s on again", c.Path[len(c.Path)-1])
 	r.planUndo(what, c, func(f *file) { f.set(c.Path, json.RawMessage("true")) })

@@ -1,51 +1,51 @@
 package hosts
 
-import (
-	"fmt"
-	"io"
-)
+import "fmt"
 
-// Print writes the named host's configuration for a person to paste. Only that text goes to stdout.
-func (s *Setup) Print(stdout, stderr io.Writer) error {
+// A Snippet is configuration for a person to paste.
+type Snippet struct {
+	File string `json:"file"`
+	Text string `json:"text"`
+	// Advice says what to do with it.
+	Advice string `json:"advice"`
+}
+
+// Snippets returns the named host's entry, and its hook if it has hooks.
+func (s *Setup) Snippets() ([]Snippet, error) {
 	h := s.hosts[0]
 	list := s.listOf(h)
 	d, err := parse(nil, isTOML(list.file))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	d.set(under(list.path, serverName), h.newEntry(s.baseLaunch()))
-	fmt.Fprintf(stderr, "Add this to %s:\n", list.file)
-	if err := printDocument(stdout, d); err != nil {
-		return err
+	text, err := d.bytes()
+	if err != nil {
+		return nil, err
 	}
+	var advice string
 	for _, e := range entriesIn(h, list) {
 		if !e.isSetups() {
-			fmt.Fprintf(stderr, "%s already has these tools. With --write, setup takes it over instead.\n", e)
+			advice += fmt.Sprintf("%s already has these tools. With --write, setup takes it over instead.\n", e)
 		}
 	}
-	return s.PrintHook(stdout, stderr)
+	advice += "Add this to " + list.file + ":"
+	hooks, err := s.HookSnippets()
+	return append([]Snippet{{File: list.file, Text: string(text), Advice: advice}}, hooks...), err
 }
 
-// PrintHook writes the named host's start-of-conversation hook, if it has such hooks.
-func (s *Setup) PrintHook(stdout, stderr io.Writer) error {
+// HookSnippets returns the named host's start-of-conversation hook, if it has such hooks.
+func (s *Setup) HookSnippets() ([]Snippet, error) {
 	h := s.hosts[0]
 	if h.hookFile == "" {
-		return nil
+		return nil, nil
 	}
 	d, err := parseJSON(nil, "\n")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.putHook(h, d, h.hookFor(s.goos, s.baseLaunch()))
-	fmt.Fprintf(stderr, "To start each conversation with what needs attention, add this to %s:\n", h.hookFile)
-	return printDocument(stdout, d)
-}
-
-func printDocument(w io.Writer, d document) error {
+	s.putHooks(h, d, h.hooksFor(s.goos, audience{launches: []launch{s.baseLaunch()}}))
 	text, err := d.bytes()
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(text)
-	return err
+	advice := "To start each conversation with what needs attention, add this to " + h.hookFile + ":"
+	return []Snippet{{File: h.hookFile, Text: string(text), Advice: advice}}, err
 }

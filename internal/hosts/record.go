@@ -31,12 +31,13 @@ type change struct {
 	// Project is set if the change is for one project only.
 	Project string `json:"project,omitempty"`
 
-	NewFile bool `json:"new_file,omitempty"`
-	Depth   int  `json:"depth,omitempty"` // how many steps of Path were there before
+	NewFolder string `json:"new_folder,omitempty"` // the topmost one that setup made on the way to File
+	NewFile   bool   `json:"new_file,omitempty"`
+	Depth     int    `json:"depth,omitempty"` // how many steps of Path were there before
 
-	Before  []field `json:"before,omitempty"`  // below Path
-	Agent   string  `json:"agent,omitempty"`   // the identity that was saved, or that keyMark in Before stands for
-	Written string  `json:"written,omitempty"` // a digest, by which a rehearsal knows its own work
+	Before      []field `json:"before,omitempty"`      // below Path
+	Agent       string  `json:"agent,omitempty"`       // whose key was saved, or is keyMark in Before
+	Fingerprint string  `json:"fingerprint,omitempty"` // of that key, whatever it is named later
 }
 
 func (c change) samePlace(other change) bool {
@@ -73,16 +74,17 @@ func (r *record) has(c change) bool { return slices.ContainsFunc(r.changes, c.sa
 func (r *record) add(c change) error {
 	i := slices.IndexFunc(r.changes, c.samePlace)
 	if i < 0 {
+		c.NewFolder = r.newFolder(c.File)
 		r.changes = append(r.changes, c)
 		return r.save()
 	}
 	first := &r.changes[i]
-	first.Written = c.Written
 	if first.Before == nil {
-		return r.save()
+		return nil
 	}
 	if c.Agent != "" {
 		first.Agent = c.Agent
+		first.Fingerprint = c.Fingerprint
 	}
 	for _, f := range c.Before {
 		if !slices.ContainsFunc(first.Before, func(known field) bool { return slices.Equal(known.Path, f.Path) }) {
@@ -92,7 +94,9 @@ func (r *record) add(c change) error {
 	return r.save()
 }
 
+// drop forgets a change that is undone, and removes the folders that it leaves empty.
 func (r *record) drop(c change) error {
+	removeEmptyFolders(filepath.Dir(c.File), c.NewFolder)
 	if !r.has(c) {
 		return nil
 	}
@@ -111,8 +115,12 @@ func (r *record) save() error {
 	return writeFile(r.path, append(data, '\n'))
 }
 
-// wrote reports whether the last change of c's place left what has this digest.
-func (r *record) wrote(c change, digest string) bool {
-	i := slices.IndexFunc(r.changes, c.samePlace)
-	return i >= 0 && r.changes[i].Written == digest
+// newFolder returns the topmost folder above file that setup has made, or is about to.
+func (r *record) newFolder(file string) string {
+	for _, earlier := range r.changes {
+		if earlier.NewFolder != "" && isInside(file, earlier.NewFolder) {
+			return earlier.NewFolder
+		}
+	}
+	return topmostMissing(filepath.Dir(file))
 }

@@ -3,7 +3,6 @@ package hosts
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,79 +11,97 @@ import (
 	"handoffd/internal/config"
 )
 
-// rehearsing reports whether setup runs with a fake service or a home that will be thrown away.
-func (s *Setup) rehearsing() bool { return onLoopback(s.Settings.URL) || isScratch(s.Settings.Home) }
+// A rehearsal is a run with a fake service. It changes only what is for a fake service too, or is not there yet.
+// The functions here say which homes, entries, plugins and commands that leaves out.
 
-func onLoopback(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, strings.ToLower(u.Hostname()))
-}
-
-func isScratch(home string) bool {
-	return config.IsRehearsal(home) || isInside(home, os.TempDir()) && !isInside(home, filepath.Dir(defaultHome()))
-}
-
-func isInside(path, folder string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-// onFakeService reports whether the entry itself says so, and not just this shell's variable.
-func (e entry) onFakeService() bool {
-	address, _ := e.value(urlVar)
-	return onLoopback(address) && !strings.Contains(e.literal(urlVar), urlVar)
-}
-
-// isReal reports whether an entry may be for real work.
-func (s *Setup) isReal(e entry) bool {
-	if e.onFakeService() {
-		return false
-	}
-	if e.hasKey() || e.runs != runsHandoffd {
-		return true
-	}
-	if isScratch(e.home()) {
-		return false
-	}
-	id, err := s.withoutURL().FindAgent(e.agent())
-	return err != nil || e.home() != s.Settings.Home || !onLoopback(id.URL)
-}
-
-// isLeftOver reports whether e is from a rehearsal in another home.
-func (s *Setup) isLeftOver(e entry) bool {
-	inOtherHome := e.home() != s.Settings.Home && e.home() != defaultHome()
-	return e.runs == runsHandoffd && !e.hasKey() && inOtherHome && !s.isReal(e)
-}
-
-func (p *planner) checkRehearsalHome() error {
-	if !onLoopback(p.Settings.URL) {
+// checkRehearsalHome refuses a home that has a key or an account of a real service.
+func (s *Setup) checkRehearsalHome() error {
+	if !s.Settings.Rehearsing() {
 		return nil
 	}
-	for _, id := range p.withoutURL().Keyring().All {
-		inThisHome := p.Settings.Home == defaultHome() || isInside(id.Source, p.Settings.Home)
-		if id.Name != "" && inThisHome && id.URL != "" && !onLoopback(id.URL) {
-			return fmt.Errorf("%s names a fake service, but %s is for real work. Rehearse with %s set to an "+
-				"empty folder, or unset %s", urlVar, p.Settings.Home, homeVar, urlVar)
+	services := slices.Clone(s.Services)
+	for _, id := range s.withoutURL().Keyring().All {
+		inThisHome := s.Settings.Home == defaultHome() || isInside(id.Source, s.Settings.Home)
+		if id.Name != "" && inThisHome && id.URL != "" {
+			services = append(services, id.URL)
 		}
 	}
-	return nil
+	if len(slices.DeleteFunc(services, config.IsFake)) == 0 {
+		return nil
+	}
+	return fmt.Errorf("this is a rehearsal, and %s is for real work. Rehearse with %s set to an "+
+		"empty folder, or unset %s", s.Settings.Home, homeVar, urlVar)
+}
+
+// checkLastingHome keeps real keys out of a folder that the system may empty.
+func (s *Setup) checkLastingHome() error {
+	if s.Settings.Rehearsing() || !isTemporary(s.Settings.Home) || isTemporary(defaultHome()) {
+		return nil
+	}
+	return fmt.Errorf("%s is a temporary folder, which is no place for real keys. Unset %s, "+
+		"or rehearse with the lines that `handoffd fakeapi` prints", s.Settings.Home, homeVar)
 }
 
 // checkRehearsal leaves alone a host that does real work. An entry beside the real
 // one would not do: a model that sees both may file with the wrong one.
-func (p *planner) checkRehearsal(v *visit) error {
-	if !p.rehearsing() {
+func (s *Setup) checkRehearsal(v *visit) error {
+	if !s.Settings.Rehearsing() {
 		return nil
 	}
 	advice := "For real work, unset " + homeVar + " and " + urlVar + "."
-	if v.projectFile != "" && p.Project == "" {
+	if v.projectFile != "" && s.Project == "" {
 		advice = "To rehearse in one folder: handoffd setup " + v.name + " --write --project FOLDER\n" + advice
 	}
-	if v.ownPlugin {
+	if v.ownPlugin && isRealPlugin("") {
 		return errors.New("this is a rehearsal, and handoffd's plugin there is for real work. Disable it first")
 	}
-	if i := slices.IndexFunc(v.entries, p.isReal); i >= 0 {
+	if i := slices.IndexFunc(v.entries, s.isReal); i >= 0 {
 		return fmt.Errorf("this is a rehearsal, and %s is for real work.\n%s", v.entries[i], advice)
 	}
 	return nil
+}
+
+// isReal reports whether an entry may be for real work. This shell's own URL says nothing about that.
+func (s *Setup) isReal(e entry) bool {
+	address, _ := e.value(urlVar)
+	switch {
+	case config.IsFake(address) && !strings.Contains(e.literal(urlVar), urlVar):
+		return false
+	case e.hasKey() || e.runs != runsHandoffd:
+		return true
+	case e.home() != s.Settings.Home:
+		return !config.IsRehearsalHome(e.home())
+	}
+	id, err := s.withoutURL().FindAgent(e.agent())
+	return !config.IsRehearsalHome(e.home()) && (err != nil || !id.IsFake())
+}
+
+// isRealPlugin goes by the service that a plugin names. If it names none, its key is out of sight,
+// and is taken to be real unless the user's whole home folder is a temporary one.
+func isRealPlugin(address string) bool {
+	if address == "" {
+		return !isTemporary(defaultHome())
+	}
+	return !config.IsFake(address)
+}
+
+// spares reports whether a hook's or a monitor's command is one that this run must leave alone.
+func (s *Setup) spares(command string) bool {
+	return s.Settings.Rehearsing() && !config.StartsRehearsal(command)
+}
+
+// isLeftOver reports whether e is from another rehearsal than this run, and so is simply replaced.
+func (s *Setup) isLeftOver(e entry) bool {
+	if e.runs != runsHandoffd || e.hasKey() || s.isReal(e) {
+		return false
+	}
+	inOtherHome := e.home() != s.Settings.Home && e.home() != defaultHome()
+	return inOtherHome || e.isSetups() && !s.Settings.Rehearsing()
+}
+
+func isTemporary(path string) bool { return isInside(path, os.TempDir()) }
+
+func isInside(path, folder string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
 }

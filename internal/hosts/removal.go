@@ -11,50 +11,58 @@ import (
 type remover struct {
 	*Setup
 	Plan
-	keysAtHand []string // in the environment or, again, in a host's file
-	lateSteps  []func(context.Context) error
+	keysAtHand    []string // in the environment or, again, in a host's file
+	leavesEntries bool     // some entry will still run handoffd
 }
 
-// undoers plan the undoing of each kind of change.
-var undoers = map[kind]func(*remover, change) error{
-	entryChange:   (*remover).undoEntry,
-	hookChange:    (*remover).undoHook,
-	monitorChange: (*remover).undoMonitor,
-	pluginChange:  (*remover).undoPlugin,
-	keyChange:     (*remover).undoKey,
-	serviceChange: (*remover).undoService,
+// undoOrder has the function that plans the undoing of each kind of change. A host gets its
+// old plugin back before it loses the entry, and keys go last, when it is clear who needs them.
+var undoOrder = []struct {
+	kind kind
+	undo func(*remover, change) error
+}{
+	{kind: serviceChange, undo: (*remover).undoService},
+	{kind: monitorChange, undo: (*remover).undoMonitor},
+	{kind: hookChange, undo: (*remover).undoHook},
+	{kind: pluginChange, undo: (*remover).undoPlugin},
+	{kind: entryChange, undo: (*remover).undoEntry},
+	{kind: keyChange, undo: (*remover).undoKey},
 }
 
 // Removal returns the steps that undo what setup did to the named host, or else all that it did.
 // What the user has replaced since stays, and so does the database.
 func (s *Setup) Removal() *Plan {
-	found := s.newPlanner()
-	if err := found.checkRehearsalHome(); err != nil {
+	if err := s.checkRehearsalHome(); err != nil {
 		return &Plan{Problems: []error{err}}
 	}
-	r := &remover{Setup: s, keysAtHand: []string{found.shellKey.Key}}
-	for _, c := range slices.Backward(slices.Concat(s.unrecorded(), s.record.changes)) {
-		undo, known := undoers[c.Kind]
-		if !known || !s.covers(c) {
-			continue
+	r := &remover{Setup: s, keysAtHand: []string{s.newPlanner().shellKey.Key}}
+	changes := slices.Concat(s.unrecorded(), s.record.changes)
+	slices.Reverse(changes)
+	r.noteStrayEntries(changes)
+	for _, k := range undoOrder {
+		for _, c := range changes {
+			if c.Kind != k.kind || !s.covers(c) {
+				continue
+			}
+			if err := k.undo(r, c); err != nil {
+				r.Problems = append(r.Problems, err)
+			}
 		}
-		if err := undo(r, c); err != nil {
-			r.Problems = append(r.Problems, err)
-		}
-	}
-	if len(r.lateSteps) > 0 {
-		r.add(Step{What: "Remove the keys that setup saved and that you have elsewhere", apply: r.applyLateSteps})
 	}
 	return &r.Plan
 }
 
-func (r *remover) applyLateSteps(ctx context.Context) error {
-	for _, step := range r.lateSteps {
-		if err := step(ctx); err != nil {
-			return err
+// noteStrayEntries points out the entries that run handoffd and that no change accounts for.
+func (r *remover) noteStrayEntries(changes []change) {
+	for _, h := range r.hosts {
+		for _, e := range r.recordedOrListed(h) {
+			c := e.change(h)
+			runsHere := e.runs == runsHandoffd && e.home() == r.Settings.Home
+			if runsHere && r.covers(c) && !slices.ContainsFunc(changes, c.samePlace) {
+				r.leaveEntry(e, "setup did not write it under that name; delete it there if you want it gone")
+			}
 		}
 	}
-	return nil
 }
 
 // covers reports whether the options ask for c to be undone.
@@ -76,7 +84,7 @@ func (s *Setup) unrecorded() []change {
 	for _, h := range s.hosts {
 		for _, e := range entriesIn(h, s.listOf(h)) {
 			belongsHere := e.home() == s.Settings.Home || s.isLeftOver(e)
-			if !e.isSetups() || !belongsHere || s.rehearsing() && s.isReal(e) {
+			if !e.isSetups() || !belongsHere || s.Settings.Rehearsing() && s.isReal(e) {
 				continue
 			}
 			c := e.change(h)
@@ -88,13 +96,6 @@ func (s *Setup) unrecorded() []change {
 		}
 	}
 	return slices.DeleteFunc(changes, s.record.has)
-}
-
-// forget drops a change of which nothing is left to undo.
-func (r *remover) forget(c change) {
-	if err := r.record.drop(c); err != nil {
-		r.Problems = append(r.Problems, err)
-	}
 }
 
 func (r *remover) planUndo(what string, c change, edit func(*file)) {

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"handoffd/internal/autostart"
@@ -10,48 +11,47 @@ import (
 
 // planService installs the daemon. A service that cannot be installed is a note: the hosts work without it.
 func (p *planner) planService() {
-	service, err := autostart.New(p.Settings.Home)
+	service, err := autostart.New(p.Settings)
+	if err == nil {
+		err = service.CheckRehearsal()
+	}
 	if err != nil {
-		p.note("The service cannot be installed: %s", err)
+		p.note("The service is left as it is: %s.", err)
 		return
 	}
-	service.URL = p.baseLaunch().env[urlVar]
-	c := change{Kind: serviceChange, File: service.File}
-	isOurs := !exists(service.File) || p.record.wrote(c, digestOfFile(service.File))
-	switch {
-	case service.UpToDate(p.Executable):
+	if service.UpToDate(p.Executable) {
 		p.note("The service is already installed.")
-		return
-	case config.IsRehearsal(p.Settings.Home) || p.rehearsing() && !isOurs:
-		p.note("The service is left as it is, since this is a rehearsal. `handoffd daemon` watches one.")
 		return
 	}
 	what := "Install the service that watches while no host is open, in " + service.File
 	p.add(Step{What: what, optional: true, apply: func(ctx context.Context) error {
-		failure := service.Install(ctx, p.Executable)
-		if isOurs && exists(service.File) { // also if it did not start
-			c.Written = digestOfFile(service.File)
-			if err := p.record.add(c); err != nil {
-				return err
-			}
-		}
-		return failure
+		return p.installService(ctx, service)
 	}})
 }
 
-func digestOfFile(path string) string {
-	data, _ := os.ReadFile(path) // a unit that cannot be read is not known to be setup's
-	return digest(string(data))
+// installService records only a service that the user did not have, so that theirs outlasts a removal.
+func (s *Setup) installService(ctx context.Context, service *autostart.Service) error {
+	unit, err := os.ReadFile(service.File)
+	if err != nil || config.StartsRehearsal(string(unit)) {
+		if err := s.record.add(change{Kind: serviceChange, File: service.File}); err != nil {
+			return err
+		}
+	}
+	failure := service.Install(ctx, s.Executable)
+	if exists(service.File) { // also if it did not start
+		return failure
+	}
+	return errors.Join(failure, s.record.drop(change{Kind: serviceChange, File: service.File}))
 }
 
 func (r *remover) undoService(c change) error {
-	service, err := autostart.New(r.Settings.Home)
+	service, err := autostart.New(r.Settings)
 	if err != nil {
 		return err
 	}
-	if !exists(service.File) || r.rehearsing() && digestOfFile(service.File) != c.Written {
-		r.forget(c)
-		return nil
+	isReal := service.CheckRehearsal() != nil
+	if isReal || !exists(service.File) {
+		return r.record.drop(c)
 	}
 	r.add(Step{What: "Stop and remove the service", apply: func(ctx context.Context) error {
 		if err := service.Uninstall(ctx); err != nil {

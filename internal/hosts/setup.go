@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -18,6 +19,7 @@ type Options struct {
 	Executable string // from the function Executable
 	Settings   *config.Settings
 	Keys       Keys
+	Services   []string // the URLs that the home has accounts at
 }
 
 // UsageError reports options that make no sense, as opposed to a failure.
@@ -97,4 +99,22 @@ var errNoHome = errors.New("cannot tell where the host's configuration is; set H
 func defaultHome() string {
 	home, _ := os.UserHomeDir()
 	return filepath.Join(home, ".handoffd")
+}
+
+// GiveHomeToUser hands what root has made in handoffd's home to the user whose home folder holds it.
+// Their hosts could not read their keys otherwise.
+func (s *Setup) GiveHomeToUser() error {
+	userHome := filepath.Dir(defaultHome())
+	if os.Geteuid() != 0 || !isInside(s.Settings.Home, userHome) || !exists(s.Settings.Home) {
+		return nil
+	}
+	return filepath.WalkDir(s.Settings.Home, func(path string, _ fs.DirEntry, err error) error {
+		if err == nil {
+			err = inheritOwner(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // the database's journal comes and goes
+			return nil
+		}
+		return err
+	})
 }

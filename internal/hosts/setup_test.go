@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -94,9 +93,9 @@ func (r run) write(t *testing.T) error {
 func (r run) print(t *testing.T) string {
 	s, err := r.open()
 	must(t, err)
-	var out strings.Builder
-	must(t, s.Print(&out, io.Discard))
-	return out.String()
+	snippets, err := s.Snippets()
+	must(t, err)
+	return snippets[0].Text
 }
 
 func (r run) remove(t *testing.T) {

@@ -1,0 +1,175 @@
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"handoffd/fakeapi"
+	"handoffd/internal/testkit/rig"
+)
+
+const (
+	claudeSettings = ".claude/settings.json"
+	claudeMonitors = ".claude/skills/handoffd-wake/monitors/monitors.json"
+)
+
+// argsAt returns the arguments of each command at a path in a file.
+func (m mover) argsAt(name, path string) [][]string {
+	var all [][]string
+	for _, command := range gjson.Get(m.files()[name], path).Array() {
+		all = append(all, strings.Fields(command.Str)[1:])
+	}
+	return all
+}
+
+func (m mover) claudeHooks() [][]string {
+	return m.argsAt(claudeSettings, "hooks.SessionStart.#.hooks.0.command")
+}
+
+func TestEachAgentOfAHostIsToldAndWoken(t *testing.T) {
+	m := newMover(t)
+	billing := oldEntry(m.API.URL(), m.API.NewAgent().Key)
+	m.put(".claude.json", `{"mcpServers": {"shop": `+oldEntry(m.API.URL(), m.Agent.Key)+`, "billing": `+billing+"}}")
+	before := m.files()
+	m.Run("setup", "claude-code", "--write").OK()
+	m.wantUnsaid(m.Run("setup", "claude-code", "--write").OK().Stderr, "Done")
+	hooks := m.claudeHooks()
+	monitors := m.argsAt(claudeMonitors, "#.command")
+	if len(hooks) != 2 || len(monitors) != 2 {
+		t.Fatalf("hooks %q, monitors %q", hooks, monitors)
+	}
+	for i, server := range []string{"billing", "shop"} {
+		m.start(".claude.json", "mcpServers."+server).File(rig.Need(i + 1))
+		m.API.Advance(m.API.Handoffs()[i].ID, fakeapi.Delivered)
+		m.Run("poll").OK()
+		ref := fmt.Sprint("h", i+1)
+		monitor := m.Start(monitors[i]...)
+		rig.Eventually(t, "the monitor's line", func() bool { return strings.Contains(monitor.Stdout(), ref) })
+		m.wantSaid(monitor.Stdout(), server)
+		m.wantSaid(m.Run(hooks[i]...).OK().Stdout, ref, server)
+	}
+	m.Run("setup", "--remove").OK()
+	m.wantFiles(before)
+}
+
+func TestAKeyInTheHostsVariableReachesTheHook(t *testing.T) {
+	m := newMover(t)
+	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), "${SHOP_KEY}")))
+	m.wantSaid(m.Run("setup", "claude-code", "--write").OK().Stderr, "only if the host passes on SHOP_KEY")
+	m.As(m.Agent).MCP().File(rig.Need(1))
+	m.wantSaid(m.with("SHOP_KEY="+m.Agent.Key).Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
+
+	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), "${input:key}")))
+	said := m.Run("setup", "claude-code", "--write").OK().Stderr
+	m.wantSaid(said, "handoffd login", "not woken")
+	m.wantUnsaid(said, "turns waking on")
+	m.login("shop", m.Agent)
+	m.wantSaid(m.Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
+}
+
+func TestSetupPromisesOnlyWhatItDid(t *testing.T) {
+	m := newMover(t)
+	m.installSystemctl()
+	revoked := m.API.NewAgent()
+	m.API.Revoke(revoked)
+	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), revoked.Key)))
+	m.wantUnsaid(m.Run("setup", "--write").Exits(1).Stderr, "Restart", "waking")
+
+	m.Config("wake = false")
+	said := m.Run("setup", "codex", "--write").OK().Stderr
+	m.wantSaid(said, "Restart", "Waking stays off")
+	m.wantUnsaid(said, "turns waking on")
+}
+
+func TestSetupPointsOutSettingsThatHideItsTools(t *testing.T) {
+	m := newMover(t)
+	m.put(".config/opencode/opencode.json", fmt.Sprintf(`{"mcp": {"old": {"enabled": false,
+		"command": ["npx", "connexagents-mcp"], "environment": {"CONNEXAGENTS_API_URL": %q}}}}`, m.API.URL()))
+	m.put(".codex/config.toml", fmt.Sprintf(`[mcp_servers.old]
+command = "connexagents-mcp"
+enabled_tools = ["find_specialist"]
+env = { CONNEXAGENTS_API_URL = %q }
+`, m.API.URL()))
+	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "is turned off", "enabled_tools", "get_next_actions")
+}
+
+func TestSetupAndBriefPrintOneJSONValue(t *testing.T) {
+	m := newMover(t)
+	m.install("gemini")
+	m.Run("brief", "--json").OK().Has("text", "")
+	m.Run("setup", "gemini", "--json").OK().Has("snippets.#", 2)
+	m.Run("setup", "--json").Exits(1).Has("planned.#", 3).Has("problems.#", 1)
+	out := m.Run("setup", "--write", "--json").OK().Has("done.#", 2)
+	if out.Stderr != "" || !gjson.Valid(out.Stdout) {
+		t.Errorf("printed\n%s%s", out.Stdout, out.Stderr)
+	}
+	agent := m.As(m.Agent)
+	agent.MCP().File(rig.Need(1))
+	m.wantSaid(gjson.Get(agent.Run("brief", "--json").OK().Stdout, "text").Str, "1 filed")
+}
+
+func TestAProxysPasswordDoesNotReinstallTheService(t *testing.T) {
+	m := newMover(t)
+	m.installSystemctl()
+	m = m.with("HTTPS_PROXY=" + strings.Replace(m.API.URL(), "//", "//ann:"+m.Agent.ID+"@", 1))
+	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
+	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "already installed")
+}
+
+func TestWhatRootMakesBelongsToTheFoldersOwner(t *testing.T) {
+	m := newMover(t)
+	const uid, gid = 1234, 5678
+	if os.Chown(m.UserHome, uid, gid) != nil {
+		t.Skip("only root can give a folder to another user")
+	}
+	m.As(m.Agent).Run("setup", "claude-code", "--write").OK()
+	m.wantSaid(m.files()[claudeSettings], "brief")
+	err := filepath.Walk(m.UserHome, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		if owner := info.Sys().(*syscall.Stat_t); owner.Uid != uid || owner.Gid != gid {
+			t.Errorf("%s belongs to %d:%d", path, owner.Uid, owner.Gid)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestARehearsalTakesOverTheOldPluginOnlyInAScratchHome(t *testing.T) {
+	m := newMover(t).with("HANDOFFD_HOME")
+	m = m.with("CONNEXAGENTS_TOKEN=" + m.Agent.Key)
+	m.installSystemctl()
+	m.put(claudeSettings, `{"enabledPlugins": {"connexagents-mcp@m": true}}`)
+	before := m.files()
+	lasting := m.with("TMPDIR=" + t.TempDir())
+	m.wantSaid(lasting.Run("setup", "claude-code", "--write").Exits(1).Stderr, "for real work")
+	m.wantFiles(before)
+
+	scratch := m.with("TMPDIR=" + filepath.Dir(m.UserHome))
+	m.wantSaid(scratch.Run("setup", "--write").OK().Stderr, "Turn off the plugin", "Done: Install the service")
+	m.start(".claude.json", "mcpServers.handoffd").File(rig.Need(1))
+	scratch.Run("setup", "--remove").OK()
+	m.wantFiles(before)
+}
+
+func TestARehearsalLeavesARealServiceAlone(t *testing.T) {
+	m := newMover(t)
+	m.installSystemctl()
+	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
+	m.Run("service", "uninstall").OK()
+	m.put(serviceUnit, "[Service]\n")
+	for _, verb := range []string{"install", "uninstall"} {
+		m.wantSaid(m.Run("service", verb).Exits(1).Stderr, "for real work")
+	}
+	m.wantSaid(m.files()[serviceUnit], "[Service]\n")
+}
