@@ -121,7 +121,7 @@ func TestPageShowsWhatOnlyTheLiveServiceWould(t *testing.T) {
 	controlFake(t, r, 200, "PATCH", cancelled, `{"status":"cancelled","routed_at":"now"}`)
 	controlFake(t, r, 200, "PATCH", undelivered, `{"verdict_at":"now","verdict":"Closed.","delivered_at":null}`)
 
-	textHas(t, u.comesToShow("handoffs/h1", "cancelled"), "does not know that status")
+	textHas(t, u.comesToShow("handoffs/h1", "cancelled"), "Find out what that status means")
 	pageLacks(t, u.comesToShow("handoffs/h2", "no delivery on record"), "delivered in time")
 	textHas(t, agent.Call("get_handoff", aboutHandoff("h1")).Get("headline").Str, `"cancelled"`)
 	agent.Call("get_handoff", aboutHandoff("h2")).Has("timing", "no_delivery_time")
