@@ -42,6 +42,8 @@ type manager struct {
 	ready, start, stop func(context.Context) error
 	state              func(context.Context) (string, error)
 	hint               string
+	// knows reports whether the manager has a service of handoffd's, from any file.
+	knows func(context.Context) bool
 }
 
 // A daemon is what a unit runs.
@@ -114,8 +116,11 @@ func (s *Service) CheckRehearsal() error {
 	if !s.rehearsing || errors.Is(err, fs.ErrNotExist) || config.StartsRehearsal(string(unit)) {
 		return nil
 	}
-	return errors.New(`this is a rehearsal, and the service is for real work; "handoffd daemon" watches a rehearsal`)
+	return errRealService
 }
+
+var errRealService = errors.New(`this is a rehearsal, and the service is for real work; ` +
+	`"handoffd daemon" watches a rehearsal`)
 
 // Install writes the unit, enables it and, except on Windows, starts or
 // restarts the daemon. If the service manager is out of reach it writes nothing.
@@ -129,6 +134,10 @@ func (s *Service) Install(ctx context.Context, executable string) error {
 	}
 	if err := s.manager.ready(ctx); err != nil {
 		return fmt.Errorf(`cannot reach this user's service manager: %w; run "handoffd daemon" some other way`, err)
+	}
+	// A scratch HOME hides the real unit's file, but the manager would restart or stop that unit all the same.
+	if installed, _ := s.installed(); s.rehearsing && !installed && s.manager.knows(ctx) {
+		return errRealService
 	}
 	if err := os.MkdirAll(s.home, 0o700); err != nil {
 		return err

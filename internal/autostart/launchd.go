@@ -46,8 +46,12 @@ const plistTemplate = `<?xml version="1.0" encoding="UTF-8"?>
 func launchd(file, home string) manager {
 	domain := fmt.Sprintf("gui/%d", os.Getuid())
 	ready := steps([]string{"launchctl", "print", domain})
+	loaded := func(ctx context.Context) bool {
+		_, err := run(ctx, "launchctl", "list", label)
+		return err == nil
+	}
 	stop := func(ctx context.Context) error {
-		if _, err := run(ctx, "launchctl", "list", label); err != nil {
+		if !loaded(ctx) {
 			return ready(ctx) // not loaded, provided that launchd answers
 		}
 		// Unlike bootout, unload waits until the job is gone.
@@ -57,6 +61,7 @@ func launchd(file, home string) manager {
 		unit:  plist,
 		ready: ready,
 		stop:  stop,
+		knows: loaded,
 		start: func(ctx context.Context) error {
 			if err := stop(ctx); err != nil {
 				return err

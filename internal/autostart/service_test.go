@@ -240,3 +240,11 @@ func TestRehearsalLeavesTheServiceAlone(t *testing.T) {
 	wantError(t, rehearsal.Uninstall(t.Context()), "rehearsal")
 	wantState(t, s, "running")
 }
+
+func TestRehearsalInAScratchHomeLeavesTheManagersServiceAlone(t *testing.T) {
+	s, dir := scratch(t, "linux")
+	s.rehearsing = true
+	script(t, filepath.Join(dir, "systemctl"), "echo /home/ann/.config/systemd/user/handoffd.service")
+	wantError(t, s.Install(t.Context(), "/bin/handoffd"), "for real work")
+	wantState(t, s, "not installed")
+}

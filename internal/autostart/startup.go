@@ -9,6 +9,7 @@ import (
 // administrator. It starts the daemon at sign-in and does nothing else.
 func startupFolder() manager {
 	return manager{
+		knows: func(context.Context) bool { return false },
 		unit:  startupScript,
 		ready: steps(),
 		start: steps(),

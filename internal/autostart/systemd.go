@@ -45,6 +45,10 @@ func systemd() manager {
 				return state, nil
 			}
 		},
+		knows: func(ctx context.Context) bool {
+			file, _ := run(ctx, ctl("show", "--property=FragmentPath", "--value", unitName)...)
+			return strings.HasSuffix(file, unitName)
+		},
 		hint: "Its log: journalctl --user -u " + unitName,
 	}
 }
