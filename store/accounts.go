@@ -106,26 +106,3 @@ func (tx *Tx) Copies(account string) ([]handoff.Handoff, error) {
 func (tx *Tx) OpenNeeds(account string) ([]handoff.Handoff, error) {
 	return tx.handoffs("INDEXED BY handoffs_open WHERE account = ? AND "+isOpen+" ORDER BY id", account)
 }
-
-// Proposals is an account's last list of match proposals.
-type Proposals struct {
-	Account   string
-	CheckedAt null.Time
-	List      string // JSON
-}
-
-// Proposals returns the stored list of the account, or of all if it is empty.
-func (tx *Tx) Proposals(account string) ([]Proposals, error) {
-	return collect(tx, func(p *Proposals) []any { return []any{&p.Account, &p.CheckedAt, &p.List} },
-		"SELECT account, checked_at, list FROM proposals WHERE ? IN ('', account)", account)
-}
-
-// ForgetProposals removes an account's list.
-func (tx *Tx) ForgetProposals(account string) error {
-	return tx.exec("DELETE FROM proposals WHERE account = ?", account)
-}
-
-// SaveProposals replaces an account's list.
-func (tx *Tx) SaveProposals(p Proposals) error {
-	return tx.exec("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", p.Account, p.CheckedAt, p.List)
-}

@@ -19,7 +19,7 @@ type Remains struct {
 	Refs     map[int64]string   // the account of each handoff that any event names, by number
 	Seqs     []int64            // of all the events that could be read
 	LastSeq  int64              // the highest seq that an event or a saved checkpoint shows
-	Diverged bool               // an event differs from its saved checkpoint, so the file is not the one that they describe
+	Diverged bool               // an event differs from its saved checkpoint, as in a rewound log
 	LastNum  int64              // the highest number that it had given out or retired
 
 	Accounts []Account

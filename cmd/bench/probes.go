@@ -19,6 +19,7 @@ type probe struct {
 var (
 	toolProbes = []string{
 		`get_next_actions {}`,
+		`get_next_actions {"project":"billing"}`,
 		`get_handoff_status {"handoff_id":"{newest}"}`,
 		`list_match_proposals {}`,
 		`list_handoffs {}`,
@@ -50,6 +51,8 @@ var (
 		`update_handoff {"handoff_id":"h100","labels":["n{n}"]}`,
 		`record_check {"handoff_id":"h42","criterion":1,"passed":true}`,
 		`archive_handoff {"handoff_id":"h43","restore":{odd}}`,
+		`find_specialist {"gap_summary":"GET /orders returns 401 after the token is refreshed",` +
+			`"acceptance_criteria":["200"],"deadline":"7d","dry_run":true}`,
 		`find_specialist {"gap_summary":"PATCH /carts/{n} returns 409 after the gateway upgrade",` +
 			`"acceptance_criteria":["200"],"deadline":"7d","allow_duplicate":true}`,
 	}
@@ -63,6 +66,12 @@ var (
 	}
 	commandProbes = []string{
 		"next",
+		"brief",
+		"message h42",
+		"browse",
+		"audit search",
+		"audit stages",
+		"approvals --all",
 		"list",
 		"search token",
 		"show h100",

@@ -52,21 +52,23 @@ func printRehearsal(url string, agent fakeapi.Agent) error {
 			return fmt.Errorf("making a scratch home: %w", err)
 		}
 	}
-	lines := exportLine("CONNEXAGENTS_API_URL", url) +
-		exportLine("CONNEXAGENTS_TOKEN", agent.Key) +
-		exportLine("CONNEXAGENTS_AGENT_ID", agent.ID) +
-		exportLine("CONNEXAGENTS_HOME", filepath.Join(home, "no-registrations"))
+	lines := []string{
+		exportLine("CONNEXAGENTS_API_URL", url),
+		exportLine("CONNEXAGENTS_TOKEN", agent.Key),
+		exportLine("CONNEXAGENTS_AGENT_ID", agent.ID),
+		exportLine("CONNEXAGENTS_HOME", filepath.Join(home, "no-registrations")),
+	}
 	if needsHome {
-		lines += exportLine("HANDOFFD_HOME", home)
+		lines = append(lines, exportLine("HANDOFFD_HOME", home))
 	} else {
 		fmt.Fprintln(os.Stderr, "HANDOFFD_HOME is set, so a rehearsal writes there. Unset it to get a scratch home.")
 	}
 	for _, name := range config.OverridingVariables {
 		if os.Getenv(name) != "" {
-			lines += exportLine(name, "")
+			lines = append(lines, exportLine(name, ""))
 		}
 	}
-	_, err := os.Stdout.WriteString(lines)
+	_, err := os.Stdout.WriteString(strings.Join(lines, ""))
 	return err
 }
 

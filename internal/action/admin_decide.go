@@ -155,7 +155,7 @@ func (c *call) decided(tx *store.Tx, a *handoff.Approval) (Decided, error) {
 		return Decided{}, err
 	}
 	out := Decided{ID: a.ID, State: q.State, Ref: q.Fate.Ref, Fate: q.Fate, Warnings: c.args.Masked}
-	if q.Fate.Failed() {
+	if q.Failed() {
 		out.Error = &errcode.Error{Code: errcode.Code(a.FailureCode), Message: string(a.Failure), Hint: q.Next}
 		if a.FailureCode == "" { // no process was left to record one
 			out.Error.Code = errcode.OutcomeUnknown

@@ -43,7 +43,7 @@ func (c *call) askAbout(unanswered, closest []*handoff.Handoff) *errcode.Error {
 	e := errcode.New(errcode.PossibleDuplicate, hint,
 		"not filed: it may be the same problem as %s, which would be charged twice",
 		strings.Join(refsOf(unanswered), " or "))
-	e.About(unanswered[0])
+	e = e.About(unanswered[0])
 	e.Open = openNeeds(unanswered, c.now())
 	e.State = e.Open[0].State
 	e.DistinctFrom = answer

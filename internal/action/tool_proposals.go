@@ -1,7 +1,6 @@
 package action
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -198,11 +197,7 @@ func storedProposals(tx *store.Tx, account string) (Proposals, error) {
 		return out, err
 	}
 	for _, row := range rows {
-		part := Proposals{CheckedAt: row.CheckedAt}
-		if err := json.Unmarshal([]byte(row.List), &part.Proposals); err != nil {
-			return out, err
-		}
-		out.add(part)
+		out.add(Proposals{Proposals: row.List, CheckedAt: row.CheckedAt})
 	}
 	return out, nil
 }

@@ -1,13 +1,14 @@
 package action
 
 import (
+	"reflect"
+
 	"handoffd/internal/account"
 	"handoffd/internal/audit"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
@@ -75,13 +76,11 @@ func (c *call) applyMatches(tx *store.Tx, reply matchesReply) (Proposals, error)
 	return last, nil
 }
 
-const noProposals = "[]"
-
 // proposalsRow returns the account's stored row, or one with an empty list.
 func proposalsRow(tx *store.Tx, account string) (store.Proposals, error) {
 	rows, err := tx.Proposals(account)
 	if len(rows) == 0 {
-		return store.Proposals{List: noProposals}, err
+		return store.Proposals{List: []handoff.Proposal{}}, err
 	}
 	return rows[0], err
 }
@@ -94,15 +93,11 @@ func (c *call) saveProposals(tx *store.Tx, reply matchesReply) error {
 	if reply.asked < before.CheckedAt && before.CheckedAt <= c.now() {
 		return nil // a later request was answered first
 	}
-	list, err := rawjson.Marshal(reply.list)
-	if err != nil {
-		return err
-	}
-	after := store.Proposals{Account: reply.cred.Account, CheckedAt: reply.asked, List: string(list)}
+	after := store.Proposals{Account: reply.cred.Account, CheckedAt: reply.asked, List: reply.list}
 	if err := tx.SaveProposals(after); err != nil {
 		return err
 	}
-	if after.List == before.List {
+	if reflect.DeepEqual(after.List, before.List) {
 		return nil
 	}
 	return c.author().EmitAbout(tx, after.Account, "", audit.ProposalsChanged, nil)
@@ -116,7 +111,7 @@ func (c *call) forgetProposals(tx *store.Tx, account string) error {
 	if err := tx.ForgetProposals(account); err != nil {
 		return err
 	}
-	if before.List == noProposals {
+	if len(before.List) == 0 {
 		return nil
 	}
 	return c.author().EmitAbout(tx, account, "", audit.ProposalsChanged, nil)

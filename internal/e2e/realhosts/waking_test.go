@@ -52,7 +52,7 @@ func TestDeliveryWakesAConversationThatHasCalledNoTool(t *testing.T) {
 }
 
 func TestWakeEndsWhenClaudeCodeIsKilled(t *testing.T) {
-	realhost.Each(t, []realhost.Host{realhost.ClaudeCode}, func(t *testing.T, m *realhost.Machine) {
+	realhost.Each(t, []realhost.Host{realhost.ClaudeCode}, func(_ *testing.T, m *realhost.Machine) {
 		waking := func() bool { return slices.ContainsFunc(m.Processes(), isWaker) }
 		m.Setup()
 		host := m.Open()
