@@ -3,19 +3,22 @@ package audit
 // A Kind says what an event records.
 type Kind string
 
-// The kinds of event.
+// The kinds of event. The comments name the members of their details; a kind with no comment has none.
+// A text that was shortened to fit ends in "…[cut]", and a read's result is never stored.
 const (
-	Call Kind = "call"
+	Call Kind = "call" // args; masked names those that held a secret
 
-	NeedDrafted     Kind = "need_drafted"
-	NeedSending     Kind = "need_sending"
-	NeedFiled       Kind = "need_filed"
-	NeedNotSent     Kind = "need_not_sent"
-	NeedRejected    Kind = "need_rejected"
-	NeedUnconfirmed Kind = "need_unconfirmed"
-	NeedLinked      Kind = "need_linked"
-	NeedTracked     Kind = "need_tracked"
+	NeedDrafted     Kind = "need_drafted"     // body, exactly as it is sent
+	NeedSending     Kind = "need_sending"     // body, exactly as it is sent
+	NeedFiled       Kind = "need_filed"       // as for a stage
+	NeedNotSent     Kind = "need_not_sent"    // code, message, http_status
+	NeedRejected    Kind = "need_rejected"    // code, message, http_status
+	NeedUnconfirmed Kind = "need_unconfirmed" // code, message, http_status
+	NeedLinked      Kind = "need_linked"      // as for a stage
+	NeedTracked     Kind = "need_tracked"     // as for a stage
 
+	// In a stage or a change to the record, set and was hold the new and old values by column of handoffs,
+	// and service_at is the service's time for the stage.
 	Routed        Kind = "routed"
 	Accepted      Kind = "accepted"
 	Delivered     Kind = "delivered"
@@ -23,20 +26,23 @@ const (
 	StatusChanged Kind = "status_changed"
 	RecordChanged Kind = "record_changed"
 
-	RecordRepeated Kind = "record_repeated" // values that were announced before
+	// RecordRepeated has set and was, for values that were announced before. From then on
+	// the row may take those values again with no event.
+	RecordRepeated Kind = "record_repeated"
 
 	SlotFree      Kind = "slot_free"
 	VerdictDue    Kind = "verdict_due"
 	WithdrawalDue Kind = "withdrawal_due"
 
-	DeadlineNear    Kind = "deadline_near"
-	DeadlineExpired Kind = "deadline_expired"
-	DeadlineMet     Kind = "deadline_met"
+	DeadlineNear    Kind = "deadline_near"    // deadline, delivered_at
+	DeadlineExpired Kind = "deadline_expired" // deadline, delivered_at
+	DeadlineMet     Kind = "deadline_met"     // deadline, delivered_at
 
-	PollFailing   Kind = "poll_failing"
+	PollFailing   Kind = "poll_failing" // code, message, http_status
 	PollRecovered Kind = "poll_recovered"
-	WatcherGap    Kind = "watcher_gap"
+	WatcherGap    Kind = "watcher_gap" // from, to
 
+	// Each of these has approval_id, action and risk.
 	ApprovalRequested Kind = "approval_requested"
 	ApprovalGranted   Kind = "approval_granted"
 	ApprovalDeclined  Kind = "approval_declined"
@@ -44,25 +50,25 @@ const (
 	ApprovalUsed      Kind = "approval_used"
 	ApprovalVoided    Kind = "approval_voided"
 
-	Updated          Kind = "updated"
+	Updated          Kind = "updated" // fields; the values are in the call's args
 	Acknowledged     Kind = "acknowledged"
 	Archived         Kind = "archived"
 	Restored         Kind = "restored"
-	CheckRecorded    Kind = "check_recorded"
+	CheckRecorded    Kind = "check_recorded" // criterion, passed, evidence, actor, at
 	ProposalsChanged Kind = "proposals_changed"
 
-	KeyRefused     Kind = "key_refused"
+	KeyRefused     Kind = "key_refused" // code, message, http_status
 	KeyAccepted    Kind = "key_accepted"
 	KeyJoined      Kind = "key_joined"
-	AccountsMerged Kind = "accounts_merged"
+	AccountsMerged Kind = "accounts_merged" // from, into
 
-	Erased       Kind = "erased"
-	Verified     Kind = "verified"
-	Exported     Kind = "exported"
-	BackupMarked Kind = "backup_marked" // only ever written into the copy
-	LogRenamed   Kind = "log_renamed"
+	Erased       Kind = "erased"        // seqs; for a handoff also set, with its deadline, id and timeline
+	Verified     Kind = "verified"      // what audit verify --json printed
+	Exported     Kind = "exported"      // up_to, the last seq considered
+	BackupMarked Kind = "backup_marked" // copied_up_to; only ever written into the copy
+	LogRenamed   Kind = "log_renamed"   // what audit mirror --new-id changed
 
-	DatabaseRestored Kind = "database_restored"
+	DatabaseRestored Kind = "database_restored" // what restore carried over, and next_ref
 )
 
 // Kinds lists them all.
