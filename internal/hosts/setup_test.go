@@ -405,3 +405,25 @@ func TestAFakeServiceWithTheRealHomeChangesNothing(t *testing.T) {
 		t.Errorf("the file became %s", got)
 	}
 }
+
+func TestHooksFollowTheAgentsOfAHost(t *testing.T) {
+	const shop = `"shop": {"command": "handoffd", "args": ["mcp", "--agent", "shop"]}`
+	const billing = `"billing": {"command": "handoffd", "args": ["mcp", "--agent", "billing"]}`
+	for _, c := range []struct{ host, servers, hooks string }{
+		{host: "copilot", servers: "/.copilot/mcp-config.json", hooks: "/.copilot/hooks/handoffd.json"},
+		{host: claudeCode, servers: "/.claude.json", hooks: "/.claude/settings.json"},
+	} {
+		home := scratchHome(t)
+		for _, entries := range [][]string{{shop, billing}, {shop}, {shop, billing}} {
+			put(t, home+c.servers, `{"mcpServers": {`+strings.Join(entries, ",")+"}}")
+			must(t, on(c.host).write(t))
+			if hooks := read(t, home+c.hooks); strings.Count(hooks, " brief ") != len(entries) {
+				t.Errorf("%d entries have the hooks %s", len(entries), hooks)
+			}
+		}
+		on(c.host).remove(t)
+		if exists(home + c.hooks) {
+			t.Errorf("%s is left with %s", c.hooks, read(t, home+c.hooks))
+		}
+	}
+}
