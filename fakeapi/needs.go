@@ -35,7 +35,12 @@ func (s *Server) file(agent string, req request) reply {
 	}
 	h := s.add(uuid.NewString(), agent)
 	h.Need = need
-	if s.opts.Step > 0 {
+	switch {
+	case s.opts.Deliver:
+		for h.Stage() < Delivered {
+			s.step(h)
+		}
+	case s.opts.Step > 0:
 		s.schedule(h.ID, s.opts.Step, need.due())
 	}
 	return reply{status: http.StatusCreated, id: h.ID, body: object{

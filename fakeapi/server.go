@@ -31,6 +31,7 @@ const Unlimited = math.MaxInt
 type Options struct {
 	Addr    string        // a loopback host and port; default 127.0.0.1:0
 	Step    time.Duration // how often a filed need moves on a stage; 0 is only on command
+	Deliver bool          // a filed need is delivered at once, and moves on only on command, whatever Step is
 	Latency time.Duration // added to every reply
 	MaxOpen int           // open needs per agent; default 5
 	TLS     Protocol      // serve https, with this protocol only; default plain HTTP/1.1

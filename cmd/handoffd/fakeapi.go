@@ -37,6 +37,7 @@ func fakeAPICommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&o.Addr, "addr", "127.0.0.1:0", "the loopback address to listen on")
 	cmd.Flags().DurationVar(&o.Step, "step", 10*time.Second, "how often a need moves on a stage; 0 is only on command")
+	cmd.Flags().BoolVar(&o.Deliver, "deliver", false, "deliver each need at once, and leave it so")
 	cmd.Flags().DurationVar(&o.Latency, "latency", 0, "added to every reply")
 	return cmd
 }
