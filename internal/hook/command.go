@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -27,34 +26,6 @@ type Output struct{ text []byte }
 func (o Output) End(n int, mask func(string) string) string {
 	text := []rune(strings.TrimSpace(mask(string(o.text))))
 	return string(text[max(0, len(text)-n):])
-}
-
-// Capture runs cmd and returns its output, with cmd.Run's error. The output goes to a
-// file, because a job that cmd leaves running would die on printing to a pipe that nothing reads.
-func Capture(cmd *exec.Cmd) (Output, error) {
-	file, err := os.CreateTemp("", "handoffd-output-")
-	if err != nil {
-		return Output{}, fmt.Errorf("making a file for its output: %w", err)
-	}
-	_ = os.Remove(file.Name())   // so that not even a crash leaves the text behind
-	defer os.Remove(file.Name()) // Windows removes only a file that is closed
-	defer file.Close()
-	writeAtEnd(file)
-
-	cmd.Stdout = file
-	cmd.Stderr = file
-	err = cmd.Run()
-	return readEnd(file), err
-}
-
-// readEnd returns as much of the end of file as can be read.
-func readEnd(file *os.File) Output {
-	info, err := file.Stat()
-	if err != nil {
-		return Output{}
-	}
-	text, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-keptOutput), keptOutput))
-	return Output{text: text}
 }
 
 // Run runs command, with no shell, with input on its stdin and none of keys in its

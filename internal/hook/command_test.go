@@ -40,11 +40,11 @@ func TestRunGivesTheEndOfTheOutputAndWhyItFailed(t *testing.T) {
 	}
 }
 
-func TestScriptThatOpensItsOutputAgainLeavesNoHoles(t *testing.T) {
+func TestScriptThatOpensItsOutputAgainLosesNothing(t *testing.T) {
 	testenv.Program(t, "sh")
 	command := []string{"sh", "-c", "echo a long first line; echo b >/dev/stderr; echo c"}
 	output, err := hook.Run(t.Context(), command, nil, nil, time.Hour)
-	if got := output.End(100, strings.Clone); err != nil || !strings.HasSuffix(got, "b\nc") {
+	if got := output.End(100, strings.Clone); err != nil || got != "a long first line\nb\nc" {
 		t.Errorf("got %q and %v", got, err)
 	}
 }
