@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
@@ -13,6 +14,9 @@ import (
 
 // readySuffix names a restored database that is complete, and has yet to take the old one's place.
 const readySuffix = ".restored"
+
+// replacedPrefix starts the name of each folder in which Restore keeps the old files.
+const replacedPrefix = "replaced-"
 
 // ErrHomeInUse means that Restore found the database open.
 var ErrHomeInUse = errors.New("another process has the database open")
@@ -191,7 +195,7 @@ func (s *Store) keep(target string, now time.Time) (string, error) {
 		return "", nil
 	}
 	home := filepath.Dir(s.path)
-	dir := filepath.Join(home, "replaced-"+now.UTC().Format("2006-01-02T150405.000Z"))
+	dir := filepath.Join(home, replacedPrefix+now.UTC().Format("2006-01-02T150405.000Z"))
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return "", err
 	}
@@ -205,6 +209,22 @@ func (s *Store) keep(target string, now time.Time) (string, error) {
 		return "", err
 	}
 	return dir, syncDir(home)
+}
+
+// ReplacedFolders returns the folders in which Restore has kept old files.
+func (s *Store) ReplacedFolders() ([]string, error) {
+	home := filepath.Dir(s.path)
+	entries, err := os.ReadDir(home)
+	if err != nil {
+		return nil, s.fail(err)
+	}
+	var folders []string
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), replacedPrefix) {
+			folders = append(folders, filepath.Join(home, entry.Name()))
+		}
+	}
+	return folders, nil
 }
 
 // finishRestore puts a restored database in its place, if one is ready. It can be repeated from any point.

@@ -89,6 +89,9 @@ func showErasure(p *screen.Page, e proof.Erasure) {
 	if len(e.Remains) > 0 {
 		p.Line("Much of the text is still in %s. Erase each that should lose it too.", strings.Join(e.Remains, ", "))
 	}
+	for _, folder := range e.OldFiles {
+		p.Line("The database that a restore replaced may still hold the text. Delete %s to remove it.", folder)
+	}
 	if len(e.NearCopies) > 0 {
 		showNearCopies(p, e.NearCopies)
 		p.Line("`handoffd erase --seq SEQ` erases one.")

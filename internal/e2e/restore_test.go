@@ -142,6 +142,18 @@ func TestRestoreRepeatsErasures(t *testing.T) {
 	intact(t, r)
 }
 
+func TestEraseNamesTheFolderThatARestoreKept(t *testing.T) {
+	t.Parallel()
+	r, file := backedUp(t)
+	runRestore(r, file).OK()
+	said := eraseAtTerminal(r, "h1").OK().Stdout
+	kept, _ := filepath.Glob(filepath.Join(r.Home, "replaced-*"))
+	if len(kept) != 1 {
+		t.Fatalf("kept are %v", kept)
+	}
+	wantWords(t, said, "Delete "+kept[0])
+}
+
 func TestRestoreReadsAroundDamage(t *testing.T) {
 	t.Parallel()
 	for _, table := range []string{"handoffs", "audit_events", "accounts", "notes", "keys"} {

@@ -37,6 +37,7 @@ type Erasure struct {
 	Remains []string `json:"remains" desc:"Other handoffs with much of the same summary or notes, which keep them"`
 
 	NearCopies []NearCopy `json:"near_copies" desc:"Other events that share much of the text, and keep it"`
+	OldFiles   []string   `json:"old_files,omitempty" desc:"Folders that restore kept, which may still hold the text"`
 }
 
 // A ScrubError means that erased text no longer shows, but that its bytes are still on the disk.
@@ -69,6 +70,11 @@ type eraser struct {
 // Each detail that it erases keeps its digest, so the chain holds. The result also comes with a ScrubError.
 func Erase(db *store.Store, o EraseOptions) (Erasure, error) {
 	e := &eraser{EraseOptions: o, result: Erasure{Refs: []string{}, Remains: []string{}, NearCopies: []NearCopy{}}}
+	oldFiles, err := db.ReplacedFolders()
+	if err != nil {
+		return Erasure{}, err
+	}
+	e.result.OldFiles = oldFiles
 	// The long search runs without the write lock. With the lock, only the newer events are searched.
 	if err := db.Read(e.findTraces); err != nil {
 		return Erasure{}, err
