@@ -63,7 +63,7 @@ type Login struct {
 }
 
 // BeginLogin checks the offered key with the service, and puts any questions to the person. It writes nothing.
-func (k *Keys) BeginLogin(ctx context.Context, offer Offer) (*Login, error) {
+func (k *Keys) BeginLogin(ctx context.Context, offer Offer, now null.Time) (*Login, error) {
 	id, err := k.tryKey(ctx, offer)
 	if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (k *Keys) BeginLogin(ctx context.Context, offer Offer) (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.joins = l.offerJoins(ctx, neighbours)
+	l.joins = l.offerJoins(ctx, neighbours, now)
 	l.revoked, err = k.revokedKeys(ctx, neighbours)
 	if err != nil {
 		return nil, err
@@ -163,7 +163,7 @@ func (l *Login) findAgentID(ctx context.Context) (string, error) {
 }
 
 // offerJoins returns the neighbours that a person says are the same agent.
-func (l *Login) offerJoins(ctx context.Context, neighbours []Neighbour) []string {
+func (l *Login) offerJoins(ctx context.Context, neighbours []Neighbour, now null.Time) []string {
 	if l.offer.Person == nil {
 		return nil
 	}
@@ -173,7 +173,8 @@ func (l *Login) offerJoins(ctx context.Context, neighbours []Neighbour) []string
 		if !maySame || ctx.Err() != nil {
 			continue
 		}
-		agreed := l.offer.Person.Join(ctx, JoinOffer{Account: n.ID, Name: n.Label, Open: OpenNeeds(n.Open, true)})
+		open := OpenNeeds(n.Open, true, now)
+		agreed := l.offer.Person.Join(ctx, JoinOffer{Account: n.ID, Name: n.Label, Open: open})
 		if agreed {
 			joins = append(joins, n.ID)
 		}
@@ -225,7 +226,7 @@ func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
 		Known:     account != "",
 		Others:    place.others,
 		Default:   null.Text(defaultAgent),
-		Unwatched: OpenNeeds(unwatched, l.offer.Person != nil),
+		Unwatched: OpenNeeds(unwatched, l.offer.Person != nil, by.Now()),
 
 		AccountNames: names,
 	}, nil

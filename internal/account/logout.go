@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"handoffd/internal/errcode"
+	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -19,7 +20,7 @@ type RemovedKey struct {
 }
 
 // Logout removes the key that login saved under name, or the default one. It changes nothing in the database.
-func (k *Keys) Logout(tx *store.Tx, name string) (RemovedKey, error) {
+func (k *Keys) Logout(tx *store.Tx, name string, now null.Time) (RemovedKey, error) {
 	id, err := k.settings.FindAgent(name)
 	if err != nil {
 		return RemovedKey{}, errcode.New(errcode.NotConfigured, "Nothing was removed.", "%s", err)
@@ -45,7 +46,7 @@ func (k *Keys) Logout(tx *store.Tx, name string) (RemovedKey, error) {
 		Name:    id.Name,
 		File:    id.Source,
 		StillIn: []string{},
-		Open:    OpenNeeds(open, true), // whoever can remove the key could list them with it
+		Open:    OpenNeeds(open, true, now), // whoever can remove the key could list them with it
 		Account: key.Account,
 	}
 	for _, other := range k.Reload().All {

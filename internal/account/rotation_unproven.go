@@ -87,10 +87,10 @@ type OpenNeed struct {
 }
 
 // OpenNeeds describes handoffs. They may be another agent's, so only a person gets their text.
-func OpenNeeds(handoffs []handoff.Handoff, forPerson bool) []OpenNeed {
+func OpenNeeds(handoffs []handoff.Handoff, forPerson bool, now null.Time) []OpenNeed {
 	needs := make([]OpenNeed, len(handoffs))
 	for i, h := range handoffs {
-		needs[i] = OpenNeed{Ref: h.Ref(), State: h.State, Account: h.Account}
+		needs[i] = OpenNeed{Ref: h.Ref(), State: h.StateAt(now), Account: h.Account}
 		if forPerson {
 			needs[i].Summary = h.Summary
 		}

@@ -63,7 +63,7 @@ func runLogin(c *call, in *LoginInput) (account.SavedKey, error) {
 	if c.Person {
 		offer.Person = c.LoginPrompts
 	}
-	checked, err := c.keys.BeginLogin(c.ctx, offer)
+	checked, err := c.keys.BeginLogin(c.ctx, offer, c.now())
 	if err != nil {
 		return account.SavedKey{}, err
 	}

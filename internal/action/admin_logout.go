@@ -31,7 +31,7 @@ func logout() *Capability {
 func runLogout(c *call, in *LogoutInput) (account.RemovedKey, error) {
 	var removed account.RemovedKey
 	err := c.commit(func(tx *store.Tx) (err error) {
-		removed, err = c.keys.Logout(tx, in.Name)
+		removed, err = c.keys.Logout(tx, in.Name, c.now())
 		c.account = removed.Account
 		return err
 	})

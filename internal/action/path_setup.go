@@ -28,7 +28,7 @@ func (e *Engine) Inventory(forPerson bool) (Inventory, error) {
 				return err
 			}
 			found.Services = append(found.Services, a.URL)
-			found.Open = append(found.Open, account.OpenNeeds(open, forPerson)...)
+			found.Open = append(found.Open, account.OpenNeeds(open, forPerson, e.now())...)
 		}
 		return nil
 	})

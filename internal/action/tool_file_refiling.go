@@ -111,7 +111,7 @@ func (c *call) showLookalikes(tx *store.Tx, a *handoff.Approval, draft *handoff.
 	}
 	var likely, unlikely []Lookalike
 	for _, other := range others {
-		for _, need := range account.OpenNeeds(other.Open, c.Person) {
+		for _, need := range account.OpenNeeds(other.Open, c.Person, c.now()) {
 			lookalike := Lookalike{
 				OpenNeed:     need,
 				AccountLabel: strconv.Quote(other.Label),

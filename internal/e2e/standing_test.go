@@ -89,6 +89,8 @@ func TestANeedWhoseSenderDiedIsUnconfirmedOnReading(t *testing.T) {
 		"--deadline", "2d")
 	reworded.Has("error.state", "unconfirmed").Has("error.open.#.state", `["unconfirmed"]`)
 	r.MCP().Call("find_specialist", rig.Need(1)).Fails("outcome_unknown").Has("error.state", "unconfirmed")
+	r.RunInput(r.Agent.Key, "login").OK()
+	r.Run("logout", "--json").OK().Has("open.#.state", `["unconfirmed"]`)
 }
 
 func TestFiveIdleNeedsAreShort(t *testing.T) {
