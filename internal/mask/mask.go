@@ -4,6 +4,10 @@
 // place in a URL. Other copies of a recognised secret are masked with it. Code, stack frames and the names of things
 // are left alone.
 //
+// Besides the misses that docs/security.md lists, these pass: a short secret of letters with weak context, a column
+// under a table's heading, the short flag or input of a command other than the common login and database clients,
+// and a value declared with a type of the user's own. An error code is masked in a line that is laid out as data.
+//
 // Time is linear in the text, because every check that can fail reads a bounded window and every match is skipped.
 // Mask before truncating.
 package mask

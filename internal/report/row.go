@@ -16,8 +16,8 @@ type Row struct {
 	Project   null.Text     `json:"project"`
 	Summary   null.Text     `json:"gap_summary"`
 	State     handoff.State `json:"state"`
-	Outcome   string        `json:"outcome"`
-	Late      bool          `json:"late"`
+	Outcome   string        `json:"outcome" desc:"The state, copy, or concluded_passed, _failed or _unchecked"`
+	Late      bool          `json:"late" desc:"Overdue, or delivered after the deadline"`
 	Archived  bool          `json:"archived"`
 	Erased    bool          `json:"erased"`
 	SentAt    null.Time     `json:"sent_at"`
