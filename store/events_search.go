@@ -76,13 +76,15 @@ func (tx *Tx) FiledBy(actor, account string, limit int) (newest []handoff.Handof
 	return newest, count, err
 }
 
-// StageSeconds returns how long each finished stage took, by the stage, in one account or in all.
-func (tx *Tx) StageSeconds(account string) (map[handoff.State][]float64, error) {
-	const query = "SELECT stage, seconds FROM stage_durations WHERE seconds IS NOT NULL AND ? IN ('', account)"
+// StageSeconds returns how long each finished stage took, by the stage,
+// for the newest handoffs of one account or of all.
+func (tx *Tx) StageSeconds(account string, newest int) (map[handoff.State][]float64, error) {
+	const query = `SELECT stage, seconds FROM stage_durations WHERE seconds IS NOT NULL
+		AND id IN (SELECT id FROM handoffs WHERE ? IN ('', account) ORDER BY id DESC LIMIT ?)`
 	took := map[handoff.State][]float64{}
 	var stage string
 	var seconds float64
-	err := tx.each(query, []any{account}, []any{&stage, &seconds}, func() error {
+	err := tx.each(query, []any{account, newest}, []any{&stage, &seconds}, func() error {
 		took[handoff.State(stage)] = append(took[handoff.State(stage)], seconds)
 		return nil
 	})

@@ -37,7 +37,7 @@ func showStanding(p *screen.Page, s handoff.Standing) {
 
 func nextStep(s handoff.Standing) string {
 	if toPerson() {
-		return s.ForPerson
+		return s.AtTerminal()
 	}
 	return s.ForAgent
 }

@@ -34,7 +34,7 @@ func showNext(p *screen.Page, next action.NextActions) {
 		switch {
 		case a.Idle:
 		case toPerson():
-			p.Line("  %s", a.ForPerson)
+			p.Line("  %s", strings.TrimSpace(a.ForPerson+" "+a.Commands))
 		default:
 			p.Line("  %s", a.Why)
 		}

@@ -94,7 +94,7 @@ func diagnose(a Info, seen evidence) Health {
 // loss says what follows from having no daemon.
 func loss(a Info, seen evidence) string {
 	if a.Watched {
-		return "Once the host closes, deliveries and deadlines pass unseen."
+		return "Once the host or `handoffd web` stops, deliveries and deadlines pass unseen."
 	}
 	return "Deliveries and deadlines pass unseen" + since(seen.lastPolled) + "."
 }

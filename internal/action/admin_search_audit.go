@@ -3,7 +3,9 @@ package action
 import (
 	"strconv"
 	"strings"
+	"time"
 
+	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -33,6 +35,10 @@ type AuditSearchInput struct {
 }
 
 func (in *AuditSearchInput) check(c *call) []errcode.Problem {
+	zone := time.Local
+	if c.Via == audit.ViaWeb {
+		zone = time.UTC // as the page shows times, and says beside the fields
+	}
 	in.events = EventsInput{
 		EventFilter: EventFilter{
 			ID:      in.ID,
@@ -40,7 +46,7 @@ func (in *AuditSearchInput) check(c *call) []errcode.Problem {
 			Action:  in.Action,
 			Actor:   in.Actor,
 			Outcome: in.Outcome,
-			Period:  Period{Since: in.Since, Until: in.Until, local: true},
+			Period:  Period{Since: in.Since, Until: in.Until, zone: zone},
 		},
 		Paging: in.Paging,
 	}
@@ -149,7 +155,7 @@ func getStageTimes() *Capability {
 		Name:    "get_stage_times",
 		Title:   "Show how long each stage takes",
 		Command: "audit stages",
-		Purpose: "The median and the 90th percentile of each stage, over all handoffs that have finished it.",
+		Purpose: "The median and the 90th percentile of each stage, over the newest 500 handoffs.",
 		Risk:    handoff.Forbidden,
 		Scope:   AllAccounts,
 		Effects: reads(false),

@@ -28,6 +28,9 @@ type Request struct {
 	Local bool
 	// Hidden says that the result goes to no reader, as in completion, so its news does not count as shown.
 	Hidden bool
+	// SawUpTo, if set, is the last event that the caller had been shown when it chose to acknowledge.
+	// A form says so itself, since it can be sent again after a later page has shown more.
+	SawUpTo int64
 	// AsJSON says that the reader gets Result.JSON, and so only as much of a list as fits the budget.
 	AsJSON bool
 

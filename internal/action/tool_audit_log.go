@@ -18,24 +18,26 @@ type Period struct {
 	Since string `json:"since,omitempty" desc:"Start: a time with a zone, a UTC day or month, or a span ago (7d)"`
 	Until string `json:"until,omitempty" desc:"End, included; written as since is"`
 
-	local        bool // what names no zone is in this machine's, days too
+	zone         *time.Location // if set, that of whatever names no zone, days too
 	since, until null.Time
 }
 
 func (p *Period) check(c *call) (problems []errcode.Problem) {
 	parse := handoff.ParsePeriod
-	if p.local {
+	zone := time.Local
+	if p.zone != nil {
 		parse = handoff.ParsePeriodIn
+		zone = p.zone
 	}
 	var err error
 	if p.Since != "" {
-		p.since, _, err = parse(p.Since, c.now(), time.Local)
+		p.since, _, err = parse(p.Since, c.now(), zone)
 		if err != nil {
 			problems = append(problems, errcode.Problem{Field: "since", Message: err.Error()})
 		}
 	}
 	if p.Until != "" {
-		_, p.until, err = parse(p.Until, c.now(), time.Local)
+		_, p.until, err = parse(p.Until, c.now(), zone)
 		if err != nil {
 			problems = append(problems, errcode.Problem{Field: "until", Message: err.Error()})
 		}

@@ -46,6 +46,7 @@ type NextAction struct {
 
 	// For commands and the page.
 	ForPerson string `json:"-"` // Why, in a person's words
+	Commands  string `json:"-"` // what a terminal adds to that, in place of the page's buttons
 	Elsewhere bool   `json:"-"` // it is another project's
 	Idle      bool   `json:"-"` // Why says only to wait
 }
@@ -118,6 +119,7 @@ func nextAction(concern agenda.Concern, s handoff.Standing) NextAction {
 		Turn:      s.Turn,
 		Why:       s.Advice(),
 		ForPerson: s.Headline + ". " + s.ForPerson,
+		Commands:  s.Commands,
 		Elsewhere: concern.Elsewhere,
 		Idle:      s.Idle() && concern.Approval == nil && !h.Denied(),
 	}
@@ -133,12 +135,14 @@ func (a *NextAction) mentionApproval(concern agenda.Concern) {
 		a.Turn = handoff.PersonsTurn
 		a.Why = ""
 		a.ForPerson = ""
+		a.Commands = ""
 	}
 	p := concern.Approval
 	step := fmt.Sprintf("%s waits for a person to run `handoffd approve %s` before %s.", p.Action, p.ID, p.ExpiresAt)
 	a.ApprovalID = p.ID
 	a.Why = sentences(a.Why, step)
-	a.ForPerson = sentences(a.ForPerson, step)
+	a.ForPerson = sentences(a.ForPerson, "A request waits for your approval.")
+	a.Commands = sentences(a.Commands, step)
 }
 
 // equip adds what the agent needs to take its turn.

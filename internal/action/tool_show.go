@@ -40,6 +40,7 @@ type Details struct {
 
 	// For the page.
 	SentAt         null.Time `json:"-"`
+	LastChange     int64     `json:"-"` // the seq of its latest change
 	Linked         bool      `json:"-"` // it got its id by hand
 	Unneeded       bool      `json:"-"`
 	LastNoteMasked bool      `json:"-"`
@@ -103,8 +104,10 @@ func (c *call) details(tx *store.Tx, h *handoff.Handoff) (Details, error) {
 		return Details{}, err
 	}
 	history := []Moment{}
+	var lastChange int64
 	for _, e := range slices.Backward(events) {
 		history = append(history, moment(&e))
+		lastChange = e.Seq
 	}
 	return Details{
 		Brief:       briefOf(tx, h, standing),
@@ -125,6 +128,7 @@ func (c *call) details(tx *store.Tx, h *handoff.Handoff) (Details, error) {
 		History:     history,
 
 		SentAt:         h.SentAt,
+		LastChange:     lastChange,
 		Linked:         h.Origin == handoff.Linked,
 		Unneeded:       h.UnneededAt != "",
 		LastNoteMasked: lastNoteMasked(events),

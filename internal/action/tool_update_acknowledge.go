@@ -63,6 +63,9 @@ func (c *call) unseenNews(tx *store.Tx, h *handoff.Handoff) ([]Moment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.SawUpTo != 0 {
+		shown = c.SawUpTo
+	}
 	var unseen []Moment
 	err = tx.EachEvent(store.EventFilter{Ref: h.Ref(), Changes: true, After: shown}, func(e *audit.Event) error {
 		switch {

@@ -320,13 +320,17 @@ func TestEveryInterfaceAgreesOnEveryStanding(t *testing.T) {
 			s.Call("get_handoff", aboutHandoff("h1")).Has("headline", words.headline).Has("next_step", words.forAgent)
 			c.hearNews(t, r, words)
 			page := signInToPage(t, servePage(t, r)).sees(200, "handoffs/h1", nil)
-			wantWords(t, pageText(page), withoutCodeMarks(words.headline), withoutCodeMarks(words.forPerson))
+			step := commandsForButtons.ReplaceAllString(words.forPerson, "")
+			wantWords(t, pageText(page), withoutCodeMarks(words.headline), withoutCodeMarks(step))
 		})
 	}
 }
 
 // standingWords are a standing's texts, as the commands give them.
 type standingWords struct{ headline, forAgent, forPerson string }
+
+// commandsForButtons matches the sentences that end a step at a terminal, and that the page has buttons for.
+var commandsForButtons = regexp.MustCompile(" (Run |To try now, run )?`handoffd (approve|archive|message) .*")
 
 var nextStepLine = regexp.MustCompile(`(?m)^\s*next:?\s+(.+)$`)
 

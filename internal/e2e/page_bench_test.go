@@ -43,8 +43,10 @@ func BenchmarkPage(b *testing.B) {
 	for _, page := range [][2]string{
 		{"home", ""}, {"home_more", "?more"}, {"all", "?show=all"}, {"older", "?show=all&cursor=h60"}, {"overdue", "?show=overdue"},
 		{"archived", "?show=archived"}, {"state", "?show=rejected"}, {"project", "?project=billing"}, {"label", "?show=all&label=urgent"},
-		{"search", "?q=token"}, {"search_none", "?q=absent"},
+		{"project_path", "?show=all&project=/srv/billing"}, {"by_deadline", "?show=all&sort=deadline"},
+		{"search", "?q=token"}, {"search_all", "?q=token&show=all"}, {"search_none", "?q=absent"},
 		{"handoff", "handoffs/h42"}, {"handoff_busy", "handoffs/h1"}, {"handoff_longest", "handoffs/h100"}, {"approvals", "approvals"},
+		{"approvals_all", "approvals?all"},
 		{"log", "log"}, {"log_busy", "log?handoff_id=h1"}, {"log_kind", "log?kind=delivered"}, {"log_outcome", "log?outcome=cancelled"},
 		{"log_refused", "log?outcome=refused"}, {"log_reads", "log?reads=on"},
 		{"log_actor", "log?actor=nobody"}, {"log_until", "log?until=200d"}, {"revision", "revision"},

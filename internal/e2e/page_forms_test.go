@@ -38,6 +38,55 @@ func pageMatches(body, pattern string) string {
 	return strings.Join(found, " ")
 }
 
+// buttonForm returns what a browser sends for a form whose only field is the button with that id.
+func buttonForm(body, id string) url.Values {
+	name := pageMatches(body, `id="`+id+`" name="(\w+)"`)
+	return pageForm(name, pageMatches(body, `id="`+id+`" name="\w+" value="(.*?)"`))
+}
+
+func TestAcknowledgingTwiceLeavesNewsThatTheFormHadNotShown(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1h")
+	id := r.MCP().File(rig.Need(1))
+	r.API.Advance(id, fakeapi.Routed)
+	r.Run("poll").OK()
+	u := signInToPage(t, servePage(t, r))
+	form := buttonForm(u.sees(200, "handoffs/h1", nil), "acknowledge")
+	r.API.Advance(id, fakeapi.Delivered)
+	r.Run("poll").OK()
+
+	var body string
+	for range 2 {
+		body = u.sees(200, "handoffs/h1/acknowledge", form, "More news had come")
+		wantRows(t, r, "SELECT unread FROM handoffs", "1")
+	}
+	pageLacks(t, u.sees(200, "handoffs/h1/acknowledge", buttonForm(body, "acknowledge")), "More news had come")
+	wantRows(t, r, "SELECT unread FROM handoffs", "0")
+}
+
+func TestPageNamesNoCommandOrToolThatItHasAButtonFor(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1h")
+	r.MCP().File(rig.Need(1))
+	r.Config("[risk]\nfind_specialist = \"high\"\n")
+	lost := draftAlone(r, rig.Need(2))
+	draftAlone(r, rig.Need(3))
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
+	u := signInToPage(t, servePage(t, r))
+	u.sees(200, "handoffs/h1/archive", pageForm(), "high risk")
+	for _, body := range []string{
+		u.sees(200, "approvals/"+lost+"/approve", pageForm(), "look for it at ConnexAgents"),
+		u.sees(200, "handoffs/h1/unneeded", pageForm(), "Once it is, archive it."),
+		u.sees(200, "handoffs/h2", nil, "Look for it at ConnexAgents."),
+		u.sees(200, "handoffs/h3", nil, "approve or deny it"),
+		u.sees(404, "handoffs/h9", nil, "See all handoffs"),
+		u.sees(200, "", nil, "A request waits for your approval."),
+	} {
+		pageLacks(t, body, "handoffd approve", "handoffd deny", "handoffd archive", "handoffd message",
+			"handoffd show", "list_handoffs")
+	}
+}
+
 func TestPageNeverLosesNotes(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

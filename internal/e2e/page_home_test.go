@@ -207,13 +207,12 @@ func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
 		}
 		wantRows(t, r, "SELECT count(*) FROM audit_events WHERE kind <> 'call' AND via = 'web'", fmt.Sprint(changes))
 		sent[kindOf(path)] = true
-		for action := range strings.FieldsSeq(pageMatches(once[strings.Index(once, "<main"):], `action="(.*?)"`)) {
+		for action := range strings.FieldsSeq(pageMatches(once, `method="post" action="(.*?)"`)) {
 			offered[kindOf(action)] = true
 		}
 		return once
 	}
-	u.sees(200, "handoffs/h1", nil)
-	twice("handoffs/h1/acknowledge", pageForm(), "the answer was lost")
+	twice("handoffs/h1/acknowledge", buttonForm(u.sees(200, "handoffs/h1", nil), "acknowledge"), "the answer was lost")
 	twice("handoffs/h1/notes", pageForm("notes", "secret: "+pastedSecret()), "secret: ***")
 	twice("handoffs/h1/link", pageForm("id", r.API.Handoffs()[0].ID), "linked by hand")
 	twice("handoffs/h1/unneeded", pageForm(), "Please withdraw it")
@@ -225,6 +224,11 @@ func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
 	twice("approvals/"+approved+"/approve", pageForm(), "filed as h2")
 	twice("approvals/"+denied+"/deny", pageForm("reason", "not now"), "not now")
 	twice("handoffs/h3/archive", pageForm(), `id="restore"`)
+	for range 2 { // the first verification, and a later one
+		twice("log/verify", buttonForm(u.sees(200, "log", nil), "verify"), "intact")
+	}
+	wantRows(t, r, "SELECT count(*) FROM audit_events WHERE kind = 'verified'", "2")
+	twice("signout", pageForm(), "You are signed out")
 	for kind := range offered {
 		if !sent[kind] {
 			t.Errorf("the form %s was not tried", kind)

@@ -93,18 +93,18 @@ func TestLogScreenHidesOnlySuccessfulReads(t *testing.T) {
 	}
 }
 
-func TestLogScreenCountsAndChartsEverything(t *testing.T) {
+func TestLogScreenCountsEverythingAndChartsTheNewest(t *testing.T) {
 	t.Parallel()
-	r := seededRig(t, 260, 10)
+	r := seededRig(t, 520, 10)
 	r.Config("[risk]\nget_audit_log = \"high\"\nlist_handoffs = \"high\"\n")
 	u := signInToPage(t, servePage(t, r))
 	routed := r.Int("SELECT count(*) FROM audit_events WHERE kind = 'routed'")
-	timed := r.Int("SELECT count(seconds) FROM stage_durations WHERE stage = 'pending'")
+	timed := r.Int("SELECT count(seconds) FROM stage_durations WHERE stage = 'pending' AND id > 20")
 	if min(routed, timed) <= 200 {
 		t.Fatalf("only %d routed and %d timed", routed, timed)
 	}
 	count := fmt.Sprintf(">%d events<", routed)
-	body := u.sees(200, "log?kind=routed", nil, count, fmt.Sprintf("n=%d<", timed))
+	body := u.sees(200, "log?kind=routed", nil, count, fmt.Sprintf("n=%d<", timed), "the newest 500")
 	u.sees(200, "log"+html.UnescapeString(pageMatches(body, `id="older" href="(.*?)"`)), nil, count)
 	u.sees(400, "log?since=soon", nil, "since must be", `value="soon"`, fmt.Sprintf("n=%d<", timed), "Verify now")
 	wantWords(t, r.Run("audit", "stages").OK().Stdout, "pending", fmt.Sprint(timed))
@@ -123,7 +123,7 @@ func TestLogScreenFiltersByAccount(t *testing.T) {
 	u.sees(404, "log?account=nobody", nil, "names no account")
 }
 
-func TestLogScreenReadsDatesInThePersonsZone(t *testing.T) {
+func TestLogScreenShowsAndReadsUTCLikeTheOthers(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("TZ=Asia/Tokyo")
 	r.MCP().File(rig.Need(1))
@@ -131,15 +131,17 @@ func TestLogScreenReadsDatesInThePersonsZone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	at = at.In(time.FixedZone("JST", 9*3600))
 	minute := func(d time.Duration) string { return at.Add(d).Format("2006-01-02+15:04") }
 	u := signInToPage(t, servePage(t, r))
-	body := u.sees(200, "log?kind=need_filed&since="+minute(0)+"&until="+minute(time.Minute), nil, "JST (UTC&#43;09:00)")
-	wantLogRows(t, body, at.Format(time.DateTime))
+	body := u.sees(200, "log?kind=need_filed&since="+minute(0)+"&until="+minute(time.Minute), nil, "read in UTC")
+	wantLogRows(t, body, at.Format(time.DateTime)+"Z")
+	u.sees(200, "handoffs/h1", nil, at.Format(time.DateTime)+"Z")
 	wantLogRows(t, u.sees(200, "log?kind=need_filed&since="+minute(time.Minute), nil))
 	wantLogRows(t, u.sees(200, "log?kind=need_filed&since=Yesterday", nil), "h1")
 	u.sees(400, "log?until=1/2/2027", nil, "until must be")
 
+	inTokyo := at.In(time.FixedZone("JST", 9*3600)).Format("2006-01-02 15:04")
+	wantWords(t, r.Run("audit", "search", "--since", inTokyo).OK().Stdout, "need_filed")
 	wantWords(t, r.Run("audit", "list", "--since", "yesterday UTC").OK().Stdout, "need_filed")
 	wantWords(t, r.Run("audit", "list", "--since", "yesterday").Exits(1).Stderr, "add UTC")
 }
@@ -167,7 +169,7 @@ func TestADamagedLogIsShownOnEveryPage(t *testing.T) {
 	if err := r.Exec(fmt.Sprint("UPDATE audit_events SET duration_ms = 'slow' WHERE seq = ", seq)); err != nil {
 		t.Fatal(err)
 	}
-	u.sees(200, "log/verify", pageForm())
+	u.sees(200, "log/verify", buttonForm(u.sees(200, "log", nil), "verify"))
 	link := fmt.Sprintf("log?event=%d", seq)
 	for _, path := range []string{"", "approvals", "handoffs/h1", "log"} {
 		u.sees(200, path, nil, warning, link)

@@ -35,6 +35,10 @@ type Fate struct {
 	Note string    `json:"note" desc:"What happened and why; it may quote the service"`
 	Next string    `json:"next,omitempty" desc:"What will happen, or what a person can do"`
 
+	// Next is these two together. The page has buttons and links in place of the commands.
+	Step     string `json:"-"`
+	Commands string `json:"-"`
+
 	Decision     string    `json:"decision,omitempty" desc:"Who decided, how and when, as a sentence"`
 	DecidedBy    null.Text `json:"decided_by" desc:"Self-declared"`
 	DecidedVia   null.Text `json:"decided_via"`
@@ -86,13 +90,14 @@ func (a *Approval) FateAt(facts FateFacts, now null.Time) Fate {
 	default:
 		a.wordUsed(&f, facts.Handoff, now)
 	}
+	f.Next = sentences(f.Step, f.Commands)
 	return f
 }
 
-func (f *Fate) say(kind FateKind, note, next string) {
+func (f *Fate) say(kind FateKind, note, step string) {
 	f.Kind = kind
 	f.Note = note
-	f.Next = next
+	f.Step = step
 }
 
 // because ends a sentence, with the reason if there is one. The quotes keep it apart from our own words.
@@ -116,7 +121,7 @@ func (a *Approval) whyExpired(h *Handoff, now null.Time) string {
 }
 
 func (a *Approval) wordGranted(f *Fate, facts FateFacts) {
-	approve := "`handoffd approve " + a.ID + "`"
+	tryNow := "To try now, run `handoffd approve " + a.ID + "`."
 	until := "It holds until " + minute(a.ExpiresAt) + ". "
 	switch {
 	case !facts.Changes:
@@ -124,13 +129,16 @@ func (a *Approval) wordGranted(f *Fate, facts FateFacts) {
 	case a.Attempts == 0:
 		f.say(FateNeedsKey, "Approved, but not carried out yet: that takes the key of "+facts.AccountName+".",
 			until+"The next daemon or agent's host that runs with that key carries it out. "+
-				"To do it here, run `handoffd login` with that key, then "+approve+".")
+				"To do it here, first run `handoffd login` with that key.")
+		f.Commands = tryNow
 	case !a.Stalled():
 		f.say(FateRetrying, "Approved, but nothing has been sent or changed yet"+because(a.Failure),
-			until+"A running daemon or agent's host will try again. To try now, run "+approve+".")
+			until+"A running daemon or agent's host will try again.")
+		f.Commands = tryNow
 	default:
 		f.say(FateRetrying, "Approved, but nothing has been sent or changed yet"+because(a.Failure),
-			until+"handoffd has stopped trying by itself. To try again, run "+approve+".")
+			until+"handoffd has stopped trying by itself, so try again once the cause is gone.")
+		f.Commands = tryNow
 	}
 }
 
@@ -149,7 +157,8 @@ func (a *Approval) wordUsed(f *Fate, h *Handoff, now null.Time) {
 		f.say(FateSending, "Approved, and being sent as "+ref+".", "")
 	case h.State.Open():
 		f.say(FateUnconfirmed, "Approved and sent as "+ref+", but the service's answer was lost, so it may exist.",
-			"Do not file it again. `handoffd show "+ref+"` says what to do.")
+			"Do not file it again: look for it at ConnexAgents first.")
+		f.Commands = "`handoffd show " + ref + "` says what to do."
 	default:
 		f.say(FateFailed, "Approved, but "+ref+" was not filed.", ifStillWanted)
 	}

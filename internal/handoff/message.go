@@ -37,7 +37,7 @@ func (h *Handoff) Message(s Standing, agentID null.Text) Message {
 	var l letter
 	switch m.Purpose {
 	case NothingToSend:
-		m.Reason = fmt.Sprintf("There is nothing to send for %s. %s. %s", h.Ref(), s.Headline, s.ForPerson)
+		m.Reason = fmt.Sprintf("There is nothing to send for %s. %s. %s", h.Ref(), s.Headline, s.AtTerminal())
 		return m
 	case GiveVerdict:
 		l.paragraph("This is our verdict on the delivery for the need below. " + finding(s.Checks))

@@ -98,7 +98,8 @@ type Standing struct {
 
 	Headline   string // what has happened, in a few words and with no full stop
 	ForAgent   string // the next step
-	ForPerson  string // the same step
+	ForPerson  string // the same step, naming no command where the page has a button
+	Commands   string // the commands that stand for those buttons, as sentences
 	HasMessage bool   // the step is a person's at ConnexAgents, and `handoffd message` prints what to send
 }
 
@@ -144,6 +145,9 @@ func (h *Handoff) StateAt(now null.Time) State {
 
 // Advice words the standing for an agent: what has happened, and the next step.
 func (s *Standing) Advice() string { return s.Headline + ". " + s.ForAgent }
+
+// AtTerminal words the next step for a person who has no buttons.
+func (s *Standing) AtTerminal() string { return sentences(s.ForPerson, s.Commands) }
 
 // SpeaksOf reports whether a is the approval to file the need, which the standing's words already cover.
 func (s *Standing) SpeaksOf(a *Approval) bool { return s.Approval != nil && s.Approval.ID == a.ID }

@@ -70,7 +70,12 @@ func TestStanding(t *testing.T) {
 		if s.Headline == "" || s.ForAgent == "" || s.ForPerson == "" {
 			t.Errorf("words are missing: %+v", s)
 		}
-		for _, step := range []string{s.ForAgent, s.ForPerson} {
+		for _, button := range []string{"approve", "deny", "archive", "message"} {
+			if strings.Contains(s.ForPerson, "`handoffd "+button) {
+				t.Fatalf("the page has a button for that: %s", s.ForPerson)
+			}
+		}
+		for _, step := range []string{s.ForAgent, s.AtTerminal()} {
 			if s.HasMessage != strings.Contains(step, "`handoffd message h7`") && h.ArchivedAt == "" {
 				t.Errorf("HasMessage is %v for %q", s.HasMessage, step)
 			}

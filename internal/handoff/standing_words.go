@@ -34,7 +34,8 @@ func (h *Handoff) word(s *Standing, now null.Time) {
 	case ToWithdraw:
 		s.say("No longer needed, but still open",
 			"Undo with no_longer_needed: false.",
-			"It may be charged for until it is withdrawn. Once it is, run `handoffd archive "+h.Ref()+"`.")
+			"It may be charged for until it is withdrawn. Once it is, archive it.")
+		s.Commands = h.archiveCommand()
 		if s.State == Delivered {
 			s.Headline = "No longer needed, but delivered"
 		}
@@ -65,14 +66,21 @@ func (s *Standing) say(headline, forAgent, forPerson string) {
 	s.Headline = headline
 	s.ForAgent = forAgent
 	s.ForPerson = forPerson
+	s.Commands = ""
 }
+
+func sentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
+
+func (h *Handoff) archiveCommand() string { return "`handoffd archive " + h.Ref() + "` archives it." }
 
 // askAtService puts first the step that only a person can take, at ConnexAgents.
 func (h *Handoff) askAtService(s *Standing, step string) {
-	step += " at ConnexAgents: `handoffd message " + h.Ref() + "` has the text. "
+	step += " at ConnexAgents"
+	message := "`handoffd message " + h.Ref() + "` has the text."
 	s.HasMessage = true
-	s.ForAgent = strings.TrimSpace("Ask a person to " + step + s.ForAgent)
-	s.ForPerson = strings.TrimSpace(strings.ToUpper(step[:1]) + step[1:] + s.ForPerson)
+	s.ForAgent = sentences("Ask a person to "+step+": "+message, s.ForAgent)
+	s.ForPerson = sentences(strings.ToUpper(step[:1])+step[1:]+".", s.ForPerson)
+	s.Commands = sentences(message, s.Commands)
 }
 
 func (h *Handoff) wordDraft(s *Standing, now null.Time) {
@@ -82,7 +90,8 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 		approve := "`handoffd approve " + s.Approval.ID + "`"
 		s.say("Waiting for approval; nothing is sent yet",
 			"Ask a person to run "+approve+". It is then sent by itself.",
-			"Read it, then run "+approve+" or `handoffd deny "+s.Approval.ID+"`.")
+			"Read it, then approve or deny it.")
+		s.Commands = "Run " + approve + " or `handoffd deny " + s.Approval.ID + "`."
 	case DraftGranted:
 		s.say("Approved, but not sent yet",
 			"The next watcher that has the key sends it. Do not file it again.",
@@ -123,7 +132,8 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 func wordRetry(s *Standing, now null.Time) {
 	fate := s.Approval.FateAt(FateFacts{Changes: true}, now)
 	s.ForAgent = "Nothing reached the service, and handoffd will try again. Do not file it again."
-	s.ForPerson = "The cause" + because(s.Approval.Failure) + " " + fate.Next
+	s.ForPerson = "The cause" + because(s.Approval.Failure) + " " + fate.Step
+	s.Commands = fate.Commands
 	if s.Approval.Stalled() {
 		s.ForAgent = "Nothing reached the service, and handoffd has stopped trying. " +
 			"Ask a person to run `handoffd approve " + s.Approval.ID + "` once the cause is gone."
@@ -136,7 +146,8 @@ func (h *Handoff) wordInDoubt(s *Standing) {
 		s.Headline = strings.ToUpper(string(s.State[:1])) + string(s.State[1:]) + " by its timeline"
 	}
 	s.ForAgent = "If it is closed, archive it."
-	s.ForPerson = "If they say that it is closed, run `handoffd archive " + h.Ref() + "`."
+	s.ForPerson = "If they say that it is closed, archive it."
+	s.Commands = h.archiveCommand()
 	h.askAtService(s, "find out what that status means")
 }
 

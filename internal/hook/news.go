@@ -71,7 +71,7 @@ func (news *News) addHandoff(tx *store.Tx, now null.Time) error {
 	news.Situation = null.Text(standing.Situation)
 	news.Turn = null.Text(standing.Turn)
 	news.Headline = null.Text(standing.Headline)
-	news.NextStep = null.Text(standing.ForPerson)
+	news.NextStep = null.Text(standing.AtTerminal())
 	return nil
 }
 

@@ -8,9 +8,13 @@ import (
 	"handoffd/store"
 )
 
+// timedHandoffs is how many of the newest handoffs say what is usual.
+const timedHandoffs = 500
+
 // StageTimes say how long handoffs usually spend in each stage, by the service's clock.
 type StageTimes struct {
 	Stages []StageTime `json:"stages" desc:"Only those that some handoff has finished"`
+	Newest int         `json:"newest" desc:"The most handoffs that are covered"`
 }
 
 // A StageTime sums up every finished stay in one stage.
@@ -21,10 +25,10 @@ type StageTime struct {
 	Slow     float64       `json:"p90_seconds" desc:"Nine in ten took no longer"`
 }
 
-// TimeStages sums up the handoffs of one account, or of all, archived ones too.
+// TimeStages sums up the newest handoffs of one account, or of all, archived ones too.
 func TimeStages(tx *store.Tx, account string) (StageTimes, error) {
-	times := StageTimes{Stages: []StageTime{}}
-	took, err := tx.StageSeconds(account)
+	times := StageTimes{Stages: []StageTime{}, Newest: timedHandoffs}
+	took, err := tx.StageSeconds(account, timedHandoffs)
 	for _, stage := range stageOrder {
 		seconds := took[stage]
 		n := len(seconds)

@@ -55,7 +55,7 @@ func (v *visit) decide(capability string, in any) error {
 	problem := failure(err)
 	switch {
 	case problem != nil && problem.ApprovalID != "":
-		return v.goTo("/approvals/" + problem.ApprovalID)
+		return problem
 	case problem != nil:
 		return v.showApprovals(problem)
 	case decided.Failed() && decided.Error.Code == errcode.StorageUnavailable: // so stored state cannot tell it

@@ -70,7 +70,13 @@ func (d door) open(ctx context.Context, addr string) error {
 		return err
 	}
 	// A server that was killed may have left links behind.
-	return errors.Join(os.RemoveAll(d.dir), os.Mkdir(d.dir, 0o700), os.WriteFile(d.addrFile(), []byte(addr), 0o600))
+	if err := os.RemoveAll(d.dir); err != nil {
+		return err
+	}
+	if err := os.Mkdir(d.dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(d.addrFile(), []byte(addr), 0o600)
 }
 
 func (d door) close() error { return errors.Join(os.RemoveAll(d.dir), d.lock.Unlock()) }

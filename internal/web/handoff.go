@@ -91,7 +91,7 @@ func (v *visit) edit(capability string, in any, place string) error {
 	problem := failure(err)
 	switch {
 	case problem != nil && problem.ApprovalID != "":
-		return v.goTo("/approvals/" + problem.ApprovalID)
+		return problem
 	case problem != nil:
 		return v.showHandoff(problem)
 	case updated.Unseen != nil:

@@ -46,7 +46,11 @@ func (v *visit) log() error {
 	return nil
 }
 
+// verify runs once for each form, which names the verification that it was drawn beside.
 func (v *visit) verify() error {
+	if v.r.PostFormValue("last") != v.frame.VerifiedAt() {
+		return v.goTo("/log")
+	}
 	_, err := change[proof.Verification](v, "verify_audit", struct{}{})
 	if err != nil {
 		return err
@@ -77,19 +81,6 @@ func (logPage) Codes() []errcode.Code {
 
 // Verification returns the result that an event records, if any.
 func (logPage) Verification(e audit.Event) *proof.Verification { return proof.Recorded(&e) }
-
-// Zone names the zone in which the screen shows and reads times.
-func (p logPage) Zone() string {
-	return strings.TrimSuffix(p.Now.Time().Local().Format("MST (UTC-07:00)"), " (UTC+00:00)")
-}
-
-// Local returns an event's time in that zone, or as it is stored if that is no time.
-func (logPage) Local(at null.Time) string {
-	if at.Time().IsZero() {
-		return string(at)
-	}
-	return at.Time().Local().Format(time.DateTime)
-}
 
 // Took returns seconds as a length of time.
 func (logPage) Took(seconds float64) time.Duration {

@@ -10,51 +10,35 @@ import (
 	"handoffd/internal/null"
 )
 
-// timed returns the states in which time is spent, in order.
-func timed() []handoff.State {
-	return []handoff.State{handoff.Pending, handoff.Routed, handoff.Accepted, handoff.Delivered}
-}
-
-// A stage is the time that a handoff spent in one state.
-type stage struct {
-	State    handoff.State
-	From, To null.Time // To is empty while it lasts
-	Took     time.Duration
-	X, Width string // on the bar
-}
-
-// stagesOf returns the stages that the service has a time for. Each ends where the next begins.
-func stagesOf(h action.Brief, t handoff.Timeline, now null.Time) (stages []stage) {
-	times := []null.Time{t.DetectedAt, t.RoutedAt, t.AcceptedAt, t.DeliveredAt, t.VerdictAt}
-	for i, state := range timed() {
-		s := stage{State: state, From: times[i], To: cmp.Or(times[i+1:]...)}
-		if s.From != "" && (s.To != "" || h.State.Open()) {
-			s.Took = max(0, cmp.Or(s.To, now).Sub(s.From))
-			stages = append(stages, s)
-		}
-	}
-	return stages
+// A segment is one stay on a bar.
+type segment struct {
+	handoff.Stay
+	X, Width string
 }
 
 // A bar lays a handoff's stages and its deadline on one axis.
 type bar struct {
 	action.Brief
-	Stages    []stage
+	Stages    []segment
 	Start     null.Time
 	DeadlineX string // empty if no deadline counts
 }
 
 func barOf(h action.Brief, t handoff.Timeline, now null.Time) bar {
-	b := bar{Brief: h, Stages: stagesOf(h, t, now), Start: cmp.Or(t.DetectedAt, h.CreatedAt)}
+	b := bar{Brief: h, Start: cmp.Or(t.DetectedAt, h.CreatedAt)}
+	stays := t.Stays(h.State, now)
 	end := h.Deadline
-	for _, s := range b.Stages {
+	for _, s := range stays {
 		b.Start = min(b.Start, s.From)
 		end = max(end, s.From.Add(s.Took))
 	}
 	whole := end.Sub(b.Start)
-	for i, s := range b.Stages {
-		b.Stages[i].X = percent(s.From.Sub(b.Start), whole, 0)
-		b.Stages[i].Width = percent(s.Took, whole, sliver)
+	for _, s := range stays {
+		b.Stages = append(b.Stages, segment{
+			Stay:  s,
+			X:     percent(s.From.Sub(b.Start), whole, 0),
+			Width: percent(s.Took, whole, sliver),
+		})
 	}
 	if h.Standing.Timing != handoff.NoTiming {
 		b.DeadlineX = percent(h.Deadline.Sub(b.Start), whole, 0)

@@ -75,8 +75,10 @@ func Listen(ctx context.Context, o Options) (s *Server, err error) {
 // Serve answers requests until ctx ends, and returns once the last has finished.
 func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
-		Handler: s.guard(s.routes()), ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute,
-		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		Handler:      s.guard(s.routes()),
+		ReadTimeout:  30 * time.Second,
+		WriteTimeout: 5 * time.Minute,
+		ErrorLog:     slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	// Shutdown would wait for the connections that browsers open in advance.
 	context.AfterFunc(ctx, func() { _ = server.Close() })

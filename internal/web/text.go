@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/screen"
 )
@@ -26,7 +27,7 @@ func functions(base string) template.FuncMap {
 		"webLink": webLink,
 		"span":    screen.Span,
 		"clock":   screen.Clock,
-		"timed":   timed,
+		"timed":   handoff.TimedStates,
 		"bar":     barOf,
 	}
 }

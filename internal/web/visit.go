@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"handoffd/internal/action"
@@ -40,6 +41,14 @@ func (f frame) With(name string, value null.Text) string {
 		query.Del(name)
 	}
 	return "?" + query.Encode()
+}
+
+// VerifiedAt returns the time of the latest verification, or "" if there has been none.
+func (f frame) VerifiedAt() string {
+	if f.Verified == nil {
+		return ""
+	}
+	return string(f.Verified.At)
 }
 
 func (s *Server) caller() action.Caller {
@@ -92,8 +101,11 @@ func read[Out any](v *visit, name string, in any) (out Out, err error) {
 	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name, Local: true}, in)
 }
 
+// change calls a capability for a form.
 func change[Out any](v *visit, name string, in any) (Out, error) {
-	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name}, in)
+	saw, _ := strconv.ParseInt(v.r.PostFormValue("saw"), 10, 64) // most forms have none
+	request := action.Request{Caller: v.caller(), Name: name, SawUpTo: saw}
+	return action.Do[Out](v.r.Context(), v.Engine, request, in)
 }
 
 // goTo sends the browser to one of the private pages.
@@ -103,7 +115,8 @@ func (v *visit) goTo(address string) error {
 }
 
 func (v *visit) titled(section, title string) frame {
-	v.frame.Section, v.frame.Title = section, title
+	v.frame.Section = section
+	v.frame.Title = title
 	return v.frame
 }
 
@@ -144,9 +157,10 @@ func status(problem *errcode.Error) int {
 	return http.StatusConflict
 }
 
+// fail leads to the approval that err depends on, or else shows err.
 func (v *visit) fail(err error) {
 	problem := failure(err)
-	if problem.Code == errcode.ConfirmationRequired && problem.ApprovalID != "" {
+	if problem.ApprovalID != "" {
 		_ = v.goTo("/approvals/" + problem.ApprovalID)
 		return
 	}
