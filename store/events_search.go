@@ -49,10 +49,10 @@ func (f *EventFilter) addActor(w *conditions) {
 	w.add(f.Actor != "", term, name, name, name, name, name)
 }
 
-// CountEvents returns how many events the filter selects.
-func (tx *Tx) CountEvents(f EventFilter) (count int, err error) {
+// CountEvents returns how many events the filter selects, and stops counting at limit.
+func (tx *Tx) CountEvents(f EventFilter, limit int) (count int, err error) {
 	from, args := f.source()
-	err = tx.scan("SELECT count(*) FROM "+from, args, &count)
+	err = tx.scan("SELECT count(*) FROM (SELECT seq FROM "+from+" LIMIT ?)", append(args, limit), &count)
 	return count, err
 }
 
@@ -67,13 +67,20 @@ func (tx *Tx) LastNotable() (seq int64, err error) {
 // FiledBy returns the newest limit of the needs that an actor asked to file, in one account or in all,
 // and how many there are.
 func (tx *Tx) FiledBy(actor, account string, limit int) (newest []handoff.Handoff, count int, err error) {
-	where := "WHERE ref IN (" + filedBy() + ") AND ? IN ('', account)"
+	query := "SELECT id FROM handoffs WHERE ref IN (" + filedBy() + ") AND ? IN ('', account) ORDER BY id DESC"
 	name := similar.Fold(actor)
-	if err := tx.scan("SELECT count(*) FROM handoffs "+where, []any{name, name, account}, &count); err != nil {
+	nums, err := collect(tx, alone[int64], query, name, name, account)
+	if err != nil {
 		return nil, 0, err
 	}
-	newest, err = tx.handoffs(where+" ORDER BY id DESC LIMIT ?", name, name, account, limit)
-	return newest, count, err
+	for _, num := range nums[:min(len(nums), limit)] {
+		h, err := tx.Handoff(num)
+		if err != nil {
+			return nil, 0, err
+		}
+		newest = append(newest, *h)
+	}
+	return newest, len(nums), nil
 }
 
 // StageSeconds returns how long each finished stage took, by the stage,

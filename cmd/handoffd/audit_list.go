@@ -119,7 +119,11 @@ func showFoundEvents(p *screen.Page, found action.FoundEvents) {
 		p.Line("")
 	}
 	showEvents(p, found.Events)
-	p.Line("Matching events: %s", found.Count)
+	if found.CountIsCut {
+		p.Line("Matching events: over %s", found.Count)
+	} else {
+		p.Line("Matching events: %s", found.Count)
+	}
 	if found.ReadsHidden {
 		p.Line("Successful reads are left out; --reads shows them.")
 	}

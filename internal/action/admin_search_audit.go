@@ -13,8 +13,10 @@ import (
 	"handoffd/store"
 )
 
-// shownFilings is how many of an actor's filings search_audit lists.
-const shownFilings = 10
+const (
+	shownFilings = 10     // of an actor's filings, search_audit lists this many
+	mostCounted  = 10_000 // events
+)
 
 // AuditSearchInput is the input of search_audit.
 type AuditSearchInput struct {
@@ -65,7 +67,8 @@ func (in *AuditSearchInput) check(c *call) []errcode.Problem {
 // FoundEvents is the result of search_audit.
 type FoundEvents struct {
 	Events
-	Count       int           `json:"count" desc:"Of the events on all pages"`
+	Count       int           `json:"count" desc:"Of the events on all pages, up to 10,000"`
+	CountIsCut  bool          `json:"count_is_cut,omitempty" desc:"There are more than that"`
 	ReadsHidden bool          `json:"reads_hidden"`
 	Filings     []ActorFiling `json:"filings,omitempty" desc:"With actor: the newest needs that it asked to file"`
 	FilingCount int           `json:"filing_count,omitempty"`
@@ -111,17 +114,28 @@ func runSearchAudit(c *call, in *AuditSearchInput) (out FoundEvents, err error) 
 			filter.Before = in.event + 1
 		}
 		out.ReadsHidden = filter.NoReads
-		out.Count, err = tx.CountEvents(filter)
-		if err != nil {
-			return err
-		}
-		out.Events, err = in.events.page(c, tx, filter)
+		err = out.addEvents(c, tx, in, filter)
 		if err != nil || in.Actor == "" {
 			return err
 		}
 		return out.addFilings(c, tx, in.Actor)
 	})
 	return out, err
+}
+
+func (out *FoundEvents) addEvents(c *call, tx *store.Tx, in *AuditSearchInput, filter store.EventFilter) error {
+	count, err := tx.CountEvents(filter, mostCounted+1)
+	if err != nil {
+		return err
+	}
+	out.Count = min(count, mostCounted)
+	out.CountIsCut = count > mostCounted
+	if count == 0 { // the whole log has just been searched
+		out.Events = Events{Events: []audit.Event{}}
+		return nil
+	}
+	out.Events, err = in.events.page(c, tx, filter)
+	return err
 }
 
 func (out *FoundEvents) addFilings(c *call, tx *store.Tx, actor string) error {

@@ -110,6 +110,14 @@ func TestLogScreenCountsEverythingAndChartsTheNewest(t *testing.T) {
 	wantWords(t, r.Run("audit", "stages").OK().Stdout, "pending", fmt.Sprint(timed))
 }
 
+func TestLogScreenSaysWhenItStoppedCounting(t *testing.T) {
+	t.Parallel()
+	r := seededRig(t, 1100, 10)
+	signInToPage(t, servePage(t, r)).sees(200, "log?reads=on", nil, ">Over 10000 events<")
+	wantWords(t, r.Run("audit", "search", "--reads").OK().Stdout, "Matching events: over 10000")
+	r.Run("audit", "search", "--actor", "nobody", "--json").OK().Has("count", 0).Has("events", "[]")
+}
+
 func TestLogScreenFiltersByAccount(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
