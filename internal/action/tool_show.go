@@ -41,6 +41,7 @@ type Details struct {
 	// For the page.
 	SentAt         null.Time `json:"-"`
 	LastChange     int64     `json:"-"` // the seq of its latest change
+	Acknowledged   bool      `json:"-"`
 	Linked         bool      `json:"-"` // it got its id by hand
 	Unneeded       bool      `json:"-"`
 	LastNoteMasked bool      `json:"-"`
@@ -129,6 +130,7 @@ func (c *call) details(tx *store.Tx, h *handoff.Handoff) (Details, error) {
 
 		SentAt:         h.SentAt,
 		LastChange:     lastChange,
+		Acknowledged:   h.IsAcknowledged(c.now()),
 		Linked:         h.Origin == handoff.Linked,
 		Unneeded:       h.UnneededAt != "",
 		LastNoteMasked: lastNoteMasked(events),

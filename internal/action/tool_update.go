@@ -111,8 +111,7 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 			}
 			out.Changed = append(out.Changed, "no_longer_needed")
 		}
-		isAcknowledged := !h.Unread && !h.AwaitsRefiling(c.now())
-		if in.Acknowledged != nil && *in.Acknowledged != isAcknowledged {
+		if in.Acknowledged != nil && *in.Acknowledged != h.IsAcknowledged(c.now()) {
 			if err := c.setAcknowledged(tx, h, *in.Acknowledged, &out); err != nil {
 				return err
 			}

@@ -66,6 +66,9 @@ func (h *Handoff) AwaitsRefiling(now null.Time) bool {
 	return h.State.Unfiled() && !givenUp && !h.pastDeadline(now)
 }
 
+// IsAcknowledged reports whether h has nothing left to acknowledge.
+func (h *Handoff) IsAcknowledged(now null.Time) bool { return !h.Unread && !h.AwaitsRefiling(now) }
+
 // SetUnneeded marks h as no longer needed, or takes that back.
 // One that the service never had is then done with, so its news is too.
 func (h *Handoff) SetUnneeded(unneeded bool, now null.Time) {

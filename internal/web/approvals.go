@@ -30,7 +30,8 @@ func (v *visit) showApprovals(refused *errcode.Error) error {
 		Refused: refused,
 		Form:    v.r.PostForm,
 	}
-	if list := &p.List.Value; list.History {
+	list := &p.List.Value
+	if list.History {
 		slices.Reverse(list.Approvals)
 		list.More = max(0, len(list.Approvals)-historyLength)
 		list.Approvals = list.Approvals[:len(list.Approvals)-list.More]

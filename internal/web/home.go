@@ -81,7 +81,8 @@ func (v *visit) attention() part[action.NextActions] {
 	next := readPart[action.NextActions](v, "get_next_actions", action.NextInput{Limit: limit})
 	// Those that merely wait come last, and are in the list below anyway.
 	waits := func(a action.NextAction) bool { return a.Reason == handoff.IsWaiting.String() }
-	if i := slices.IndexFunc(next.Value.Actions, waits); i >= 0 {
+	i := slices.IndexFunc(next.Value.Actions, waits)
+	if i >= 0 {
 		next.Value.Actions = next.Value.Actions[:i]
 		next.Value.More = 0
 	}
