@@ -91,3 +91,13 @@ func (tx *Tx) SaveApproval(a *handoff.Approval) error {
 		attempts = excluded.attempts, retry_at = excluded.retry_at, expires_at = excluded.expires_at`
 	return tx.exec(query, values...)
 }
+
+// ApprovalHistory returns every approval of the account (or everyone's), oldest first.
+func (tx *Tx) ApprovalHistory(account string) ([]handoff.Approval, error) {
+	return tx.approvals("WHERE ? IN ('', account) ORDER BY rowid", account)
+}
+
+// LastFilingApproval returns the newest approval that asked to file a handoff, or nil.
+func (tx *Tx) LastFilingApproval(ref string) (*handoff.Approval, error) {
+	return one(tx.approvals("WHERE ref = ? AND action = ? ORDER BY rowid DESC LIMIT 1", ref, handoff.FilingAction))
+}

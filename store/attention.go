@@ -43,7 +43,7 @@ func (tx *Tx) ProjectQueues(account string) ([]Queue, error) {
 // Urgent returns handoffs of the queue, among which are the limit most urgent at now. It may repeat one.
 //
 // The stored attention is out of date if nothing has watched: a handoff stored as waiting may be
-// overdue by now. So those with the earliest deadlines in each of the calmer groups are read too.
+// overdue by now. So those with the earliest deadlines in each less urgent group are read too.
 func (tx *Tx) Urgent(q Queue, now null.Time, limit int) ([]handoff.Handoff, error) {
 	from, args := q.from()
 	from += " AND attention >= ? AND NOT " + isLapsed + " ORDER BY attention, coalesce(deadline, '~'), id LIMIT ?"
@@ -88,4 +88,11 @@ func (tx *Tx) CountLapsed(q Queue, now null.Time) (n int, err error) {
 	query := "SELECT count(*) FROM handoffs " + from + " AND " + isLapsed
 	err = tx.scan(query, append(args, int(handoff.IsUnfiled), now), &n)
 	return n, err
+}
+
+// Unfiled returns the account's needs that could not be filed, and are still wanted.
+func (tx *Tx) Unfiled(account string, now null.Time) ([]handoff.Handoff, error) {
+	return tx.handoffs(`INDEXED BY handoffs_by_attention
+		WHERE attention > 0 AND account = ? AND attention = ? AND deadline >= ? ORDER BY id`,
+		account, int(handoff.IsUnfiled), now)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 
 	"modernc.org/sqlite"
@@ -40,9 +41,7 @@ func (c *conn) close() {
 	if c == nil {
 		return
 	}
-	for _, stmt := range c.stmts {
-		_ = stmt.Close()
-	}
+	c.closeStatements()
 	_ = c.sql.Close()
 }
 
@@ -137,4 +136,16 @@ func (c *conn) read(fn func(*Tx) error) error {
 	}
 	defer c.rollback()
 	return fn(&Tx{conn: c})
+}
+
+// discard closes a connection whose settings were changed, so that the pool cannot hand it out again.
+func (c *conn) discard() {
+	c.closeStatements()
+	_ = c.sql.Raw(func(any) error { return driver.ErrBadConn })
+}
+
+func (c *conn) closeStatements() {
+	for _, stmt := range c.stmts {
+		_ = stmt.Close()
+	}
 }

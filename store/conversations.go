@@ -1,8 +1,5 @@
 package store
 
-// Exists reports whether there is a file to open, for callers that must not create one.
-func (s *Store) Exists() bool { return exists(s.path) }
-
 // AwaitThread makes the server with this session the one that the project's next OfferThread is for.
 func (tx *Tx) AwaitThread(project, session string) error {
 	return tx.exec("INSERT OR REPLACE INTO codex_threads VALUES (?, ?, NULL)", project, session)

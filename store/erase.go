@@ -17,7 +17,7 @@ func (tx *Tx) EraseDetail(seq int64) error {
 
 // EraseLocal removes a handoff's notes, labels and checks, and indexes what is left of it.
 func (tx *Tx) EraseLocal(h *handoff.Handoff) error {
-	if err := tx.exec("DELETE FROM checks WHERE ref = ?", h.Ref()); err != nil {
+	if err := tx.ReplaceChecks(h.Ref(), nil); err != nil {
 		return err
 	}
 	return tx.SetLocal(h, Local{})

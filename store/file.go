@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -66,8 +65,8 @@ func followLinks(path string) (string, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return target, err
 	}
-	next, notLink := os.Readlink(path)
-	if notLink != nil {
+	next, err := os.Readlink(path)
+	if err != nil { // it is not a link
 		return path, nil
 	}
 	if filepath.IsAbs(next) {
@@ -162,18 +161,6 @@ func checkWALFits(target string) error {
 	return nil
 }
 
-// checkIntegrity compares every table of an attached store with its indexes.
-func (s *Store) checkIntegrity() error {
-	var flaw string
-	if err := s.conn.scan("PRAGMA integrity_check(1)", nil, &flaw); err != nil {
-		return err
-	}
-	if flaw == "ok" {
-		return nil
-	}
-	return fmt.Errorf("it is damaged: %s", flaw)
-}
-
 // isSealed reports whether the file is a SQLite database that is not in WAL mode, as a backup is.
 func isSealed(path string) bool {
 	f, err := os.Open(path)
@@ -185,37 +172,4 @@ func isSealed(path string) bool {
 	header := make([]byte, writeVersion+1)
 	_, err = io.ReadFull(f, header)
 	return err == nil && strings.HasPrefix(string(header), "SQLite format 3") && header[writeVersion] == 1
-}
-
-// copyDatabase copies a database, and wal if there is one, into dir. It returns a store that has yet to open the copy.
-func copyDatabase(dir, database, wal string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	path := filepath.Join(dir, "handoffd.db")
-	if err := copyFile(database, path); err != nil {
-		return nil, err
-	}
-	if size(wal) == 0 {
-		return New(path), nil
-	}
-	return New(path), copyFile(wal, path+"-wal")
-}
-
-// copyFile makes a private copy that is on the disk when it returns.
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer copied.Close()
-	if _, err := io.Copy(copied, source); err != nil {
-		return err
-	}
-	return copied.Sync()
 }

@@ -5,8 +5,6 @@ import (
 	"handoffd/internal/null"
 )
 
-// Throughout this file an empty account stands for all accounts.
-
 // isOpen is spelled as in the index handoffs_open, or SQLite would not use it.
 const isOpen = "state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered')"
 

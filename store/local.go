@@ -42,8 +42,11 @@ func (tx *Tx) SetLocal(h *handoff.Handoff, l Local) error {
 // Checks returns the latest check of each criterion that has one.
 func (tx *Tx) Checks(ref string) ([]handoff.Check, error) {
 	const query = "SELECT criterion, passed, actor, at, evidence FROM checks WHERE ref = ? ORDER BY criterion"
-	fields := func(c *handoff.Check) []any { return []any{&c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence} }
-	return collect(tx, fields, query, ref)
+	return collect(tx, checkFields, query, ref)
+}
+
+func checkFields(c *handoff.Check) []any {
+	return []any{&c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence}
 }
 
 // SetCheck makes c the latest check of its criterion.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"time"
 
@@ -10,8 +9,6 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"handoffd/internal/audit"
-	"handoffd/internal/similar"
 	"handoffd/migrations"
 )
 
@@ -25,21 +22,6 @@ const (
 var errOlderIsFiling = &fileError{
 	problem: "the file is not upgraded yet, because an older handoffd may be filing a need and would lose its id",
 	hint:    "Try again in a minute, when that filing has ended.",
-}
-
-// The migration to format 2 calls these functions.
-func init() {
-	registerFunction("folded", similar.Fold)
-	registerFunction("spelled", spelled)
-	registerFunction("digest", func(text string) string { return audit.Digest([]byte(text)) })
-}
-
-func registerFunction(name string, convert func(string) string) {
-	sqlite.MustRegisterDeterministicScalarFunction(name, 1,
-		func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-			text, _ := args[0].(string) // NULL counts as empty
-			return convert(text), nil
-		})
 }
 
 func (s *Store) migrate() error {

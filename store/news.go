@@ -1,10 +1,5 @@
 package store
 
-import (
-	"handoffd/internal/handoff"
-	"handoffd/internal/null"
-)
-
 // LastChange returns the seq of the latest change to a handoff.
 func (tx *Tx) LastChange(ref string) (seq int64, err error) {
 	const query = `SELECT coalesce(max(seq), 0) FROM audit_events INDEXED BY audit_changes_by_ref
@@ -28,10 +23,3 @@ func (tx *Tx) SetShown(ref, reader string, seq int64) error {
 
 // ForgetShown drops every reader's place in a handoff, once it has no unread news.
 func (tx *Tx) ForgetShown(ref string) error { return tx.exec("DELETE FROM shown WHERE ref = ?", ref) }
-
-// Unfiled returns the account's needs that could not be filed, and are still wanted.
-func (tx *Tx) Unfiled(account string, now null.Time) ([]handoff.Handoff, error) {
-	return tx.handoffs(`INDEXED BY handoffs_by_attention
-		WHERE attention > 0 AND account = ? AND attention = ? AND deadline >= ? ORDER BY id`,
-		account, int(handoff.IsUnfiled), now)
-}

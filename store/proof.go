@@ -140,7 +140,7 @@ func (tx *Tx) StoredHandoffs(refs []string) (map[string]*StoredHandoff, error) {
 		WHERE ref IN (SELECT value FROM json_each(?))`
 	var ref string
 	var c handoff.Check
-	dest := []any{&ref, &c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence}
+	dest := append([]any{&ref}, checkFields(&c)...)
 	err = tx.each(checksQuery, []any{string(list)}, dest, func() error {
 		if row := byRef[ref]; row != nil {
 			row.Checks = append(row.Checks, c)
@@ -165,6 +165,3 @@ func malformedUnlessSQLite(err error) error {
 func (tx *Tx) HandoffNums() ([]int64, error) {
 	return collect(tx, alone[int64], "SELECT id FROM handoffs ORDER BY id")
 }
-
-// Durable makes the commit a synced one, even if it only logs a call.
-func (tx *Tx) Durable() { tx.changed = true }

@@ -83,8 +83,3 @@ func (tx *Tx) Refusals(s Selection) ([]Refusal, error) {
 	fields := func(r *Refusal) []any { return []any{&r.Actor, &r.Action, &r.Code, &r.Calls} }
 	return collect(tx, fields, query, s.args()...)
 }
-
-// ApprovalHistory returns every approval of the account (or everyone's), oldest first.
-func (tx *Tx) ApprovalHistory(account string) ([]handoff.Approval, error) {
-	return tx.approvals("WHERE ? IN ('', account) ORDER BY rowid", account)
-}

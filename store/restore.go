@@ -4,12 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
-
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // readySuffix names a restored database that is complete, and has yet to take the old one's place.
@@ -20,11 +19,6 @@ const replacedPrefix = "replaced-"
 
 // ErrHomeInUse means that Restore found the database open.
 var ErrHomeInUse = errors.New("another process has the database open")
-
-// An UnfitError says why a file cannot be restored.
-type UnfitError struct{ Reason string }
-
-func (e *UnfitError) Error() string { return e.Reason }
 
 // Restore replaces the database with a copy of backup, or with a new one if backup
 // is empty, after amend has completed that from the remains of the old one. It
@@ -81,7 +75,7 @@ func (s *Store) restore(backup string, now time.Time, amend func(*Store, *Remain
 	if err := seal(draft.path); err != nil {
 		return "", s.fail(err)
 	}
-	kept, err := s.keep(target, now)
+	kept, err := s.keepOldFiles(target, now)
 	if err != nil {
 		return "", err
 	}
@@ -116,81 +110,15 @@ func (s *Store) checkUnused(target string) error {
 	return nil
 }
 
-// newDraft returns a store in dir: a checked copy of backup, or a new one if backup is empty.
-func newDraft(dir, backup, target string) (*Store, error) {
-	if backup == "" {
-		return New(filepath.Join(dir, "handoffd.db")), nil
-	}
-	info, err := os.Stat(backup)
-	if err != nil {
-		return nil, &UnfitError{Reason: "cannot be read: " + errors.Unwrap(err).Error()}
-	}
-	if !info.Mode().IsRegular() {
-		return nil, &UnfitError{Reason: "is not an ordinary file"}
-	}
-	live, err := os.Stat(target)
-	if err == nil && os.SameFile(info, live) {
-		return nil, &UnfitError{Reason: "is the database itself; if it is a backup, move it out of that folder first"}
-	}
-	backup, err = filepath.EvalSymlinks(backup)
-	if err != nil {
-		return nil, err
-	}
-	draft, err := copyDatabase(dir, backup, backup+"-wal")
-	if err != nil {
-		return nil, err
-	}
-	return draft, draft.checkFit()
-}
-
-// checkFit fails with an UnfitError unless the file is a sound database that this version can use.
-func (s *Store) checkFit() error {
-	defer s.disconnect()
-	err := s.checkAndMigrate()
-	if err == nil {
-		return nil
-	}
-	if errors.Is(err, errNoLog) || primaryCode(err) == sqlite3.SQLITE_NOTADB {
-		return &UnfitError{Reason: "is not a handoffd database"}
-	}
-	if own, ok := errors.AsType[*Error](err); ok {
-		err = own.Err // its path is the copy's
-	}
-	return &UnfitError{Reason: "cannot be used: " + err.Error()}
-}
-
-var errNoLog = errors.New("the database has no audit log")
-
-func (s *Store) checkAndMigrate() error {
-	if err := s.attach(s.path); err != nil {
-		return err
-	}
-	var logs int
-	if err := s.conn.scan("SELECT count(*) FROM sqlite_schema WHERE name = 'audit_events'", nil, &logs); err != nil {
-		return err
-	}
-	if logs == 0 {
-		return errNoLog
-	}
-	if err := s.checkIntegrity(); err != nil {
-		return err
-	}
-	return s.migrate()
-}
-
-// keep copies the files that a restore replaces into a new folder in the home, which it returns.
-func (s *Store) keep(target string, now time.Time) (string, error) {
+// keepOldFiles copies the files that a restore replaces into a new folder in the home, which it returns.
+func (s *Store) keepOldFiles(target string, now time.Time) (string, error) {
 	name := filepath.Base(s.path)
-	files := map[string]string{}
-	for from, to := range map[string]string{
+	files := map[string]string{ // the name of each one's copy
 		target:              name,
 		target + "-wal":     name + "-wal",
 		s.CheckpointsPath(): filepath.Base(s.CheckpointsPath()),
-	} {
-		if exists(from) {
-			files[from] = to
-		}
 	}
+	maps.DeleteFunc(files, func(path, _ string) bool { return !exists(path) })
 	if len(files) == 0 {
 		return "", nil
 	}

@@ -38,8 +38,12 @@ type Salvaged struct {
 
 // salvage reads what it can from a copy, made in dir, of the database at target.
 func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
-	r := &Remains{Refs: map[int64]string{}, Merges: map[string]string{}, Keys: map[string]string{}}
-	r.savedHashes = map[int64]string{}
+	r := &Remains{
+		Refs:        map[int64]string{},
+		Merges:      map[string]string{},
+		Keys:        map[string]string{},
+		savedHashes: map[int64]string{},
+	}
 	saved, _ := os.ReadFile(s.CheckpointsPath()) // there may be none
 	for line := range strings.Lines(string(saved)) {
 		if checkpoint, err := audit.ParseCheckpoint(line); err == nil {
@@ -82,15 +86,20 @@ func (r *Remains) read(tx *Tx) {
 	r.readEvents(tx)
 	var err error
 	r.LastNum, err = tx.LastNum()
-	r.note(err)
+	r.noteRead(err)
 	r.Accounts, err = tx.Accounts("")
-	r.note(err)
+	r.noteRead(err)
 	r.readPairs(tx, "SELECT id, merged_into FROM accounts WHERE merged_into IS NOT NULL", r.Merges)
 	r.readPairs(tx, "SELECT fingerprint, account FROM keys", r.Keys)
 	r.Readable = r.Complete || len(r.Seqs)+len(r.Handoffs) > 0
 }
 
-func (r *Remains) note(err error) { r.Complete = r.Complete && err == nil }
+// noteRead takes the error of one read. After any, the remains are not complete.
+func (r *Remains) noteRead(err error) {
+	if err != nil {
+		r.Complete = false
+	}
+}
 
 func (r *Remains) readHandoffs(tx *Tx) {
 	var h handoff.Handoff
@@ -102,9 +111,9 @@ func (r *Remains) readHandoffs(tx *Tx) {
 		s := &r.Handoffs[i]
 		var err error
 		s.Local, err = tx.Local(s.Num)
-		r.note(err)
+		r.noteRead(err)
 		s.Checks, err = tx.Checks(s.Ref())
-		r.note(err)
+		r.noteRead(err)
 	}
 }
 
@@ -145,7 +154,7 @@ func (r *Remains) readRows(tx *Tx, query string, dest []any, key *int64, fn func
 			}
 			return nil
 		})
-		r.note(err)
+		r.noteRead(err)
 		if err == nil {
 			return
 		}
@@ -155,7 +164,7 @@ func (r *Remains) readRows(tx *Tx, query string, dest []any, key *int64, fn func
 
 func (r *Remains) readPairs(tx *Tx, query string, pairs map[string]string) {
 	var key, value string
-	r.note(tx.each(query, nil, []any{&key, &value}, func() error {
+	r.noteRead(tx.each(query, nil, []any{&key, &value}, func() error {
 		pairs[key] = value
 		return nil
 	}))

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql/driver"
 	"errors"
 	"time"
 )
@@ -61,12 +60,4 @@ func (s *Store) rewrite() error {
 		time.Sleep(scrubPause)
 	}
 	return ErrInUse
-}
-
-// discard closes a connection whose settings were changed, so that the pool cannot hand it out again.
-func (c *conn) discard() {
-	for _, stmt := range c.stmts {
-		_ = stmt.Close()
-	}
-	_ = c.sql.Raw(func(any) error { return driver.ErrBadConn })
 }

@@ -36,11 +36,6 @@ func (tx *Tx) standing(h *handoff.Handoff, now null.Time, withChecks bool) (s ha
 	return h.StandingAt(facts, now), err
 }
 
-// LastFilingApproval returns the newest approval that asked to file a handoff, or nil.
-func (tx *Tx) LastFilingApproval(ref string) (*handoff.Approval, error) {
-	return one(tx.approvals("WHERE ref = ? AND action = ? ORDER BY rowid DESC LIMIT 1", ref, handoff.FilingAction))
-}
-
 // rememberedChecks returns the memo's own slice, which the caller must not change.
 func (tx *Tx) rememberedChecks(h *handoff.Handoff) ([]handoff.Check, error) {
 	return remember(tx, lookup{what: "checks", num: h.Num}, func(checks *[]handoff.Check) (err error) {
@@ -56,13 +51,13 @@ func (tx *Tx) unfiledFacts(h *handoff.Handoff, now null.Time) (facts handoff.Fac
 		FROM audit_events INDEXED BY audit_changes_by_ref
 		WHERE ref = ? AND kind <> 'call' AND kind IN ('need_not_sent', 'need_rejected') AND json_valid(detail)
 		ORDER BY seq DESC LIMIT 1`
-	var failedAt int64
-	fields := func(f *handoff.Failure) []any { return []any{&f.Code, &f.Message, &f.HTTPStatus, &failedAt} }
+	var failureSeq int64
+	fields := func(f *handoff.Failure) []any { return []any{&f.Code, &f.Message, &f.HTTPStatus, &failureSeq} }
 	facts.Failure, err = one(collect(tx, fields, query, h.Ref()))
 	if err != nil || facts.Failure == nil || !h.AwaitsRefiling(now) {
 		return facts, err
 	}
-	facts.Sequels, err = tx.sequels(h.Account, failedAt)
+	facts.Sequels, err = tx.sequels(h.Account, failureSeq)
 	return facts, err
 }
 

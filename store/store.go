@@ -139,3 +139,6 @@ func (s *Store) Close() error {
 	closeErr := s.db.Close()
 	return s.fail(errors.Join(syncErr, closeErr))
 }
+
+// Exists reports whether there is a file to open, for callers that must not create one.
+func (s *Store) Exists() bool { return exists(s.path) }

@@ -216,3 +216,6 @@ func (tx *Tx) call(fn func(*Tx) error) (err error) {
 
 // Committed reports whether the write that returned err took effect.
 func Committed(err error) bool { return err == nil || errors.Is(err, ErrUnsynced) }
+
+// Durable makes the commit a synced one, even if it only logs a call.
+func (tx *Tx) Durable() { tx.changed = true }
