@@ -176,13 +176,13 @@ func withoutErased(tx *store.Tx, seqs []int64) ([]int64, error) {
 	return left, nil
 }
 
-// eraseDetails announces and erases the details of events. The first announcement also states kept.
-func (e *eraser) eraseDetails(tx *store.Tx, author ledger.Author, seqs []int64, kept handoff.Values) error {
+// eraseDetails announces and erases the details of events. The first announcement also carries restated.
+func (e *eraser) eraseDetails(tx *store.Tx, author ledger.Author, seqs []int64, restated handoff.Values) error {
 	for chunk := range slices.Chunk(seqs, erasedPerEvent) {
-		if err := author.Emit(tx, audit.Erased, erasedDetail{Seqs: chunk, Set: kept}); err != nil {
+		if err := author.Emit(tx, audit.Erased, erasedDetail{Seqs: chunk, Set: restated}); err != nil {
 			return err
 		}
-		kept = nil
+		restated = nil
 		for _, seq := range chunk {
 			if err := eraseDetail(tx, seq); err != nil {
 				return err
@@ -200,7 +200,7 @@ func eraseDetail(tx *store.Tx, seq int64) error {
 		return err
 	}
 	if event != nil && event.Kind == audit.Call && event.Action == "deny" {
-		id := gjson.GetBytes(event.Detail, "args.approval_id").Str
+		id := argsOf(event).Get("approval_id").Str
 		if err := tx.EraseDenialReason(strings.ToLower(strings.TrimSpace(id))); err != nil {
 			return err
 		}
@@ -272,10 +272,7 @@ func (e *eraser) eraseHandoff(tx *store.Tx, ref string, seqs []int64) error {
 
 func (e *eraser) eraseRow(tx *store.Tx, h *handoff.Handoff) error {
 	err := e.Author.Edit(tx, h, func(now null.Time) []handoff.Change {
-		h.Need = handoff.Need{Deadline: h.Deadline}
-		h.Verdict = ""
-		h.Project = ""
-		h.NextStep = ""
+		h.EraseText()
 		if h.ErasedAt == "" {
 			h.ErasedAt = now
 		}

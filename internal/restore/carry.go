@@ -9,32 +9,6 @@ import (
 	"handoffd/store"
 )
 
-// A Report says what was carried over, and what could not be.
-type Report struct {
-	Old        string     `json:"old" enum:"read partly_read unreadable" desc:"How much the replaced file gave"`
-	Carried    []string   `json:"carried" desc:"Needs that the backup lacked, or lacked the outcome of"`
-	Annotated  []string   `json:"annotated" desc:"Needs in the backup that got later notes, labels, checks or archiving"`
-	Incomplete []string   `json:"incomplete" desc:"Carried needs that lack notes, and perhaps their text or id"`
-	Renamed    []Renaming `json:"renamed" desc:"Needs whose ref the backup gives to another"`
-	Erased     []string   `json:"erased" desc:"Needs that had been erased, and are again"`
-	Unread     int64      `json:"unread_events" desc:"Events since the backup that are known of, but could not be read"`
-	NextRef    string     `json:"next_ref"`
-	ErasedSeqs []int64    `json:"-"` // other events of the backup whose detail had been erased
-}
-
-// A Renaming gives a need's old and new refs.
-type Renaming struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-}
-
-// The values of Report.Old.
-const (
-	Read       = "read"
-	PartlyRead = "partly_read"
-	Unreadable = "unreadable"
-)
-
 // A carrier carries over into a restored database what the one that it replaces knew in addition.
 type carrier struct {
 	Options
@@ -96,8 +70,8 @@ func (c *carrier) reserveRefs(old *store.Remains, needs []*need) error {
 	if len(needs) > 0 {
 		last = max(last, needs[len(needs)-1].Num)
 	}
-	shared, _ := slices.BinarySearch(old.Seqs, c.backupHead+1)
-	readSince := int64(len(old.Seqs) - shared)
+	firstSince, _ := slices.BinarySearch(old.Seqs, c.backupHead+1)
+	readSince := int64(len(old.Seqs) - firstSince)
 	if old.Diverged { // what was read since took the place of events that are lost
 		readSince = 0
 	}
@@ -131,8 +105,9 @@ func (c *carrier) ensureAccount(id string) error {
 	return c.tx.SaveAccount(store.Account{ID: id, URL: c.ServiceURL, CreatedAt: c.now})
 }
 
-// twin returns the backup's handoff for the same need, or nil. If another has its ref, n loses its number.
-func (c *carrier) twin(n *need) (*handoff.Handoff, error) {
+// counterpart returns the backup's handoff for the same need, or nil.
+// If the backup gives n's ref to another need, it clears n's number, so that n gets a new one.
+func (c *carrier) counterpart(n *need) (*handoff.Handoff, error) {
 	h, err := c.tx.Handoff(n.Num)
 	if err != nil {
 		return nil, err
@@ -155,7 +130,7 @@ func (c *carrier) twin(n *need) (*handoff.Handoff, error) {
 func (c *carrier) carry(n *need) error {
 	oldRef := n.Ref()
 	wasErased := n.ErasedAt != ""
-	h, err := c.twin(n)
+	h, err := c.counterpart(n)
 	if err != nil {
 		return err
 	}
@@ -167,7 +142,7 @@ func (c *carrier) carry(n *need) error {
 	if wasErased || n.ErasedAt != "" {
 		n.dropText()
 	}
-	restated := h == nil || h.ID == "" && isFurther(n, h)
+	restated := h == nil || h.ID == "" && knowsMore(n, h)
 	if restated {
 		if err := c.restate(n, h); err != nil {
 			return err
@@ -193,100 +168,12 @@ func (c *carrier) carry(n *need) error {
 	return nil
 }
 
-// isFurther reports whether n knows more than h, which has no id, about how its filing ended.
-func isFurther(n *need, h *handoff.Handoff) bool {
+// knowsMore reports whether n knows more than h, which has no id, about how its filing ended.
+func knowsMore(n *need, h *handoff.Handoff) bool {
 	failed := n.State == handoff.NotSent || n.State == handoff.Rejected
-	return n.ID != "" || n.SentAt > h.SentAt || n.SentAt == h.SentAt && h.State == handoff.Unconfirmed && failed
-}
-
-// restate stores n in place of before, which may be nil, with events that account for it.
-func (c *carrier) restate(n *need, before *handoff.Handoff) error {
-	h := &n.Handoff
-	var was handoff.Handoff
-	if before != nil {
-		was = *before
-		h.Account = was.Account
-		h.CreatedAt = was.CreatedAt
-		h.SentAt = max(h.SentAt, was.SentAt)
-	}
-	if before != nil && (h.SentAt == was.SentAt || h.Summary == "") {
-		h.Need = was.Need
-		h.NeedDigest = was.NeedDigest
-	}
-	if h.CreatedAt == "" {
-		h.CreatedAt = c.now
-	}
-	switch {
-	case h.ID != "":
-		h.State = h.Stage()
-	case h.State == handoff.Sending:
-		h.State = handoff.Unconfirmed
-	}
-	h.LeaseUntil = ""
-	h.Plan(c.now, c.Schedule)
-	h.Attention = h.AttentionAt(c.now)
-	if err := c.ensureAccount(h.Account); err != nil {
-		return err
-	}
-	var err error
-	if before == nil {
-		err = c.tx.Insert(h)
-	} else {
-		err = c.tx.Update(before, h)
-	}
-	if err != nil {
-		return err
-	}
-	for _, s := range statements(&was, h, c.now) {
-		if err := c.emit(h, s); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// A statement is an event to be written.
-type statement struct {
-	kind   audit.Kind
-	at     null.Time
-	detail any
-}
-
-// statements returns the events that lead from was to h. Verifying takes sent_at
-// and expired_at from their events' times, so those two keep the old times.
-func statements(was, h *handoff.Handoff, now null.Time) []statement {
-	var all []statement
-	add := func(kind audit.Kind, at null.Time, detail any) {
-		all = append(all, statement{kind: kind, at: at, detail: detail})
-	}
-	if h.SentAt != was.SentAt {
-		add(audit.NeedSending, h.SentAt, bodyDetail{Body: h.Need})
-	}
-	if h.State == handoff.Draft || h.SentAt == "" && h.Deadline != "" {
-		add(audit.NeedDrafted, now, bodyDetail{Body: h.Need})
-	}
-	switch {
-	case h.ID != "":
-		add(audit.Kind("need_"+h.Origin), now, handoff.Delta{ServiceAt: h.Timeline.DetectedAt, Set: h.Values()})
-	case h.State != handoff.Draft:
-		failure := handoff.Failure{Code: "restored", Message: "it had no id that the replaced database could give"}
-		add(audit.Kind("need_"+h.State), now, failure)
-	}
-	deadline := handoff.Values{"deadline": null.Text(h.Deadline)}
-	switch h.ExpiredAt {
-	case was.ExpiredAt:
-	case "":
-		add(audit.DeadlineMet, now, deadline)
-	default:
-		add(audit.DeadlineExpired, h.ExpiredAt, deadline)
-	}
-	return all
-}
-
-func (c *carrier) emit(h *handoff.Handoff, s statement) error {
-	author := c.Author.About(h)
-	author.Now = func() null.Time { return s.at }
-	return author.Emit(c.tx, s.kind, s.detail)
+	sentAgain := n.SentAt > h.SentAt
+	settlesDoubt := n.SentAt == h.SentAt && h.State == handoff.Unconfirmed && failed
+	return n.ID != "" || sentAgain || settlesDoubt
 }
 
 // findErasedEvents lists the backup's events whose detail the old log had erased.

@@ -40,7 +40,7 @@ func needsIn(old *store.Remains) []*need {
 	}
 	for _, row := range old.Handoffs {
 		if isSound(&row) {
-			needs[row.Num] = mended(row, needs[row.Num])
+			needs[row.Num] = needFromRow(row, needs[row.Num])
 		}
 	}
 	var sorted []*need
@@ -68,8 +68,8 @@ func isSound(row *store.Salvaged) bool {
 	return uuid.Validate(string(row.ID)) == nil
 }
 
-// mended returns a row as a need. If its text is garbled, and the events have the true one, it gets that.
-func mended(row store.Salvaged, fromEvents *need) *need {
+// needFromRow returns a row as a need. If its text is garbled, and the events have the true one, it gets that.
+func needFromRow(row store.Salvaged, fromEvents *need) *need {
 	if fromEvents != nil && row.Digest() != row.NeedDigest && fromEvents.NeedDigest == row.NeedDigest {
 		row.Need = fromEvents.Need
 	}
@@ -119,10 +119,7 @@ func (n *need) apply(e *audit.Event) {
 
 // dropText leaves what an erasure leaves.
 func (n *need) dropText() {
-	n.Need = handoff.Need{Deadline: n.Deadline}
-	n.Verdict = ""
-	n.Project = ""
-	n.NextStep = ""
+	n.EraseText()
 	n.Local = store.Local{}
 	n.Checks = nil
 }

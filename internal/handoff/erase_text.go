@@ -1,0 +1,9 @@
+package handoff
+
+// EraseText empties the fields that an erasure removes from a handoff's row.
+func (h *Handoff) EraseText() {
+	h.Need = Need{Deadline: h.Deadline}
+	h.Verdict = ""
+	h.Project = ""
+	h.NextStep = ""
+}
