@@ -5,6 +5,7 @@ package demo
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +13,6 @@ import (
 	"path/filepath"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
 	"handoffd/internal/errcode"
@@ -80,21 +80,23 @@ func (d *Demo) connect(ctx context.Context) (err error) {
 }
 
 // call calls a tool that should succeed.
-func (d *Demo) call(ctx context.Context, tool string, args any) (gjson.Result, error) {
+func (d *Demo) call(ctx context.Context, tool string, args any) (reply, error) {
 	return d.callExpecting(ctx, "", tool, args)
 }
 
 // callExpecting returns a tool's reply, and fails unless that has this error code.
-func (d *Demo) callExpecting(ctx context.Context, code errcode.Code, tool string, args any) (gjson.Result, error) {
+func (d *Demo) callExpecting(ctx context.Context, code errcode.Code, tool string, args any) (reply, error) {
 	result, err := d.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {
-		return gjson.Result{}, err
+		return reply{}, err
 	}
-	reply := gjson.Parse(result.Content[0].(*sdk.TextContent).Text)
-	if reply.Get("error.code").Str != string(code) {
-		return reply, fmt.Errorf("%s gave an unexpected answer: %s", tool, reply.Raw)
+	text := result.Content[0].(*sdk.TextContent).Text
+	var r reply
+	err = json.Unmarshal([]byte(text), &r)
+	if err != nil || r.Error.Code != code {
+		return reply{}, fmt.Errorf("%s gave an unexpected answer: %s", tool, text)
 	}
-	return reply, nil
+	return r, nil
 }
 
 func (d *Demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, format+"\n", args...) }

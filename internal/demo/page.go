@@ -11,12 +11,12 @@ import (
 	"handoffd/internal/errcode"
 )
 
-// step is how often a need that was approved on the page moves on a stage.
-const step = 4 * time.Second
+// stageInterval is how often a need that was approved on the page moves on a stage.
+const stageInterval = 4 * time.Second
 
 // Serve follows Play. It adds a need that will be overdue and a draft to approve, and serves the page until ctx ends.
 func (d *Demo) Serve(ctx context.Context) error {
-	if err := d.fileHopeless(ctx); err != nil {
+	if err := d.fileWithShortDeadline(ctx); err != nil {
 		return err
 	}
 	if err := d.draft(ctx); err != nil {
@@ -32,7 +32,7 @@ func (d *Demo) Serve(ctx context.Context) error {
 	page.Cancel = func() error { return page.Process.Signal(os.Interrupt) }
 	ended := make(chan error)
 	go func() { ended <- page.Run() }()
-	tick := time.Tick(step)
+	tick := time.Tick(stageInterval)
 	for {
 		select {
 		case err := <-ended:
@@ -48,8 +48,8 @@ func (d *Demo) Serve(ctx context.Context) error {
 	}
 }
 
-// fileHopeless files a need that is about to be overdue.
-func (d *Demo) fileHopeless(ctx context.Context) error {
+// fileWithShortDeadline files a need that is about to be overdue.
+func (d *Demo) fileWithShortDeadline(ctx context.Context) error {
 	if err := d.connect(ctx); err != nil {
 		return err
 	}

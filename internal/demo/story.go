@@ -4,16 +4,17 @@ import (
 	"bufio"
 	"context"
 	"crypto/rand"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
 	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
 )
 
 // wakeWait bounds the wait for a line that takes about two seconds to come.
@@ -51,26 +52,28 @@ func (d *Demo) file(ctx context.Context) error {
 	d.say("An agent is blocked by a 401. It files a need, and pastes its token by mistake.")
 	token := rand.Text() + "7"
 	need := ordersNeed("GET /orders returns 401 with Authorization: Bearer " + token + " after a refresh")
-	reply, err := d.call(ctx, "find_specialist", need)
+	filed, err := d.call(ctx, "find_specialist", need)
 	if err != nil {
 		return err
 	}
-	sent := gjson.Parse(d.api.Posts()[0])
-	d.say("  Filed as %s, with the capability tag %s. The service got:",
-		reply.Get("tracking.ref"), sent.Get("domain_hint"))
-	d.say("  %q", sent.Get("gap_summary").Str)
+	var sent handoff.Need
+	if err := json.Unmarshal([]byte(d.api.Posts()[0]), &sent); err != nil {
+		return err
+	}
+	d.say("  Filed as %s, with the capability tag %s. The service got:", filed.Tracking.Ref, sent.Hint)
+	d.say("  %q", sent.Summary)
 	return nil
 }
 
 func (d *Demo) reword(ctx context.Context) error {
 	need := ordersNeed("Cannot list orders: the renewed login is rejected")
 	d.say("It forgets, and asks again in other words: %q", need.Summary)
-	reply, err := d.callExpecting(ctx, errcode.PossibleDuplicate, "find_specialist", need)
+	refused, err := d.callExpecting(ctx, errcode.PossibleDuplicate, "find_specialist", need)
 	if err != nil {
 		return err
 	}
 	d.say("  Not filed. It is shown %s, which is the same problem. The service still has %d need.",
-		reply.Get("error.open.0.ref"), len(d.api.Handoffs()))
+		refused.Error.Open[0].Ref, len(d.api.Handoffs()))
 	return nil
 }
 
@@ -103,10 +106,13 @@ func (d *Demo) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	item := next.Get("actions.0")
-	d.say("The agent gets back its own note, %q, and checks the delivery.", item.Get("notes").Str)
-	reply, err := d.call(ctx, "record_check", action.CheckInput{
-		Target:    action.Target{ID: item.Get("ref").Str},
+	if len(next.Actions) == 0 || len(next.Actions[0].Criteria) == 0 {
+		return errors.New("get_next_actions gave no delivery to check")
+	}
+	item := next.Actions[0]
+	d.say("The agent gets back its own note, %q, and checks the delivery.", item.Notes)
+	checked, err := d.call(ctx, "record_check", action.CheckInput{
+		Target:    action.Target{ID: item.Ref},
 		Criterion: 1,
 		Passed:    true,
 		Evidence:  "make smoke: 200 OK",
@@ -114,8 +120,7 @@ func (d *Demo) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.say("  Recorded: %q passed, with the evidence %q.",
-		item.Get("acceptance_criteria.0").Str, reply.Get("check.evidence").Str)
+	d.say("  Recorded: %q passed, with the evidence %q.", item.Criteria[0], checked.Check.Evidence)
 	return nil
 }
 
