@@ -16,8 +16,8 @@ import (
 
 const (
 	codexClient = "codex-mcp-client"
-	// threadPause is how often a server that knows no conversation yet looks for the hook's offer.
-	threadPause = 500 * time.Millisecond
+	// threadPollInterval is how often a server that knows no conversation yet looks for the hook's offer.
+	threadPollInterval = 500 * time.Millisecond
 )
 
 // A codexWaker wakes the Codex conversation that started this server. Codex ends the server once it has
@@ -59,14 +59,22 @@ func (w *codexWaker) observe(serving context.Context, caller action.Caller, meta
 	})
 }
 
-func (w *codexWaker) run(ctx context.Context, caller action.Caller) {
+// awaitThread returns once the conversation is known, from a tool call or from the hook's offer.
+func (w *codexWaker) awaitThread(ctx context.Context) error {
 	for w.thread.Load() == nil {
-		if err := awake.Sleep(ctx, threadPause); err != nil {
-			return
+		if err := awake.Sleep(ctx, threadPollInterval); err != nil {
+			return err
 		}
 		if offered := w.engine.OfferedThread(); offered != "" {
 			w.thread.CompareAndSwap(nil, &offered)
 		}
+	}
+	return nil
+}
+
+func (w *codexWaker) run(ctx context.Context, caller action.Caller) {
+	if err := w.awaitThread(ctx); err != nil {
+		return
 	}
 	for failures := 0; ; failures++ {
 		err := w.engine.Wake(ctx, caller, w.queue)

@@ -88,11 +88,11 @@ func (p *pendingCalls) reserve(ctx context.Context, cost int64) bool {
 		return true
 	}
 	for ctx.Err() == nil {
-		left := p.untilStalled()
-		if left <= 0 {
+		timeout := p.untilStalled()
+		if timeout <= 0 {
 			return false
 		}
-		if p.acquire(ctx, cost, left) {
+		if p.acquire(ctx, cost, timeout) {
 			return true
 		}
 	}

@@ -79,11 +79,13 @@ func (subs *subscriptions) updates(entries []action.Entry) (updates []sdk.Resour
 	subs.mu.Lock()
 	defer subs.mu.Unlock()
 	for sub := range subs.active {
+		if !slices.ContainsFunc(entries, func(e action.Entry) bool { return affects(e, sub.uri) }) {
+			continue
+		}
 		switch {
-		case !slices.ContainsFunc(entries, func(e action.Entry) bool { return affects(e, sub.uri) }):
 		case sub.listen == nil:
 			updates = append(updates, sdk.ResourceUpdatedNotificationParams{URI: sub.uri})
-		case sub.listen.meta != nil:
+		case sub.listen.meta != nil: // it has been acknowledged
 			updates = append(updates, sdk.ResourceUpdatedNotificationParams{URI: sub.uri, Meta: sub.listen.meta})
 		}
 	}

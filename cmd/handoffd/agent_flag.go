@@ -12,8 +12,8 @@ import (
 // disclosesAllAgents lists the commands that hand out every account's data, and that --agent cannot narrow.
 var disclosesAllAgents = []string{"audit export", "audit mirror", "backup", "web"}
 
-// refuseIdleAgentFlag keeps a command from handing out every account's data when one was asked for.
-func (a *app) refuseIdleAgentFlag(cmd *cobra.Command) error {
+// refuseAgentFlag keeps a command from handing out every account's data when one was asked for.
+func (a *app) refuseAgentFlag(cmd *cobra.Command) error {
 	name := strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
 	if a.agentFlagGiven && slices.Contains(disclosesAllAgents, name) {
 		return usage("`%s` is not about one agent; leave out --agent", name)

@@ -45,11 +45,11 @@ func (a *app) confirmApproval(cmd *cobra.Command, in input) error {
 	if len(list.Approvals) != 1 || list.Approvals[0].State != handoff.Requested {
 		return nil
 	}
-	q := &list.Approvals[0]
-	in.setText("approval_id", q.ID) // a ref may name another by the time of the answer
-	fmt.Fprintln(os.Stderr, q)
+	approval := &list.Approvals[0]
+	in.setText("approval_id", approval.ID) // a ref may name another by the time of the answer
+	fmt.Fprintln(os.Stderr, approval)
 	var agreed bool
-	if q.Risk == handoff.Critical {
+	if approval.Risk == handoff.Critical {
 		typed := ask(cmd.Context(), "This is critical. To approve, type the approval's id:")
 		in.setText("typed", typed)
 		agreed = typed != ""
@@ -57,7 +57,8 @@ func (a *app) confirmApproval(cmd *cobra.Command, in input) error {
 		agreed = confirm(cmd.Context(), "Approve?")
 	}
 	if !agreed {
-		return fmt.Errorf("not approved; it stays open until `handoffd deny %s` or %s", q.ID, screen.Clock(q.ExpiresAt))
+		expiry := screen.Clock(approval.ExpiresAt)
+		return fmt.Errorf("not approved; it stays open until `handoffd deny %s` or %s", approval.ID, expiry)
 	}
 	return nil
 }
@@ -72,15 +73,16 @@ func showApprovals(p *screen.Page, list action.Approvals) {
 		return
 	}
 	p.Row("ID", "STATE", "RISK", "ACTION", "REF", "ACCOUNT", "ASKED BY", "EXPIRES", "SUMMARY")
-	for _, q := range list.Approvals {
-		askedBy := screen.Fit(string(q.RequestedBy), 20)
-		summary := screen.Fit(string(q.Summary), 48)
-		p.Row(q.ID, q.State, q.Risk, q.Action, q.Ref, q.AccountName, askedBy, screen.Ago(q.ExpiresAt), summary)
+	for _, approval := range list.Approvals {
+		askedBy := screen.Fit(string(approval.RequestedBy), 20)
+		summary := screen.Fit(string(approval.Summary), 48)
+		p.Row(approval.ID, approval.State, approval.Risk, approval.Action, approval.Ref, approval.AccountName,
+			askedBy, screen.Ago(approval.ExpiresAt), summary)
 	}
-	for _, q := range list.Approvals {
-		if q.State != handoff.Requested {
-			p.Line("%s: %s", q.ID, q.Note)
-			showDecision(p, q.Fate)
+	for _, approval := range list.Approvals {
+		if approval.State != handoff.Requested {
+			p.Line("%s: %s", approval.ID, approval.Note)
+			showDecision(p, approval.Fate)
 		}
 	}
 }

@@ -11,12 +11,14 @@ func showApprovalHistory(p *screen.Page, list action.Approvals) {
 		return
 	}
 	p.Row("ID", "ASKED", "ACCOUNT", "ASKED BY", "ACTION", "REF", "OUTCOME", "DECIDED BY", "VIA", "SUMMARY")
-	for _, q := range list.Approvals {
-		summary := screen.Fit(string(q.Summary), 48)
-		if q.DenialReason != "" {
-			summary += " (" + screen.Fit(string(q.DenialReason), 80) + ")"
+	for _, approval := range list.Approvals {
+		summary := screen.Fit(string(approval.Summary), 48)
+		if approval.DenialReason != "" {
+			summary += " (" + screen.Fit(string(approval.DenialReason), 80) + ")"
 		}
-		p.Row(q.ID, screen.Clock(q.RequestedAt), q.AccountName, screen.Fit(string(q.RequestedBy), 20),
-			q.Action, q.Ref, q.Kind, screen.Fit(string(q.DecidedBy), 20), q.DecidedVia, summary)
+		askedBy := screen.Fit(string(approval.RequestedBy), 20)
+		decidedBy := screen.Fit(string(approval.DecidedBy), 20)
+		p.Row(approval.ID, screen.Clock(approval.RequestedAt), approval.AccountName, askedBy,
+			approval.Action, approval.Ref, approval.Kind, decidedBy, approval.DecidedVia, summary)
 	}
 }

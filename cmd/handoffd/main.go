@@ -34,7 +34,7 @@ func run() int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		parsed = true
 		a.agentFlagGiven = a.agent != ""
-		if err := a.refuseIdleAgentFlag(cmd); err != nil {
+		if err := a.refuseAgentFlag(cmd); err != nil {
 			return err
 		}
 		return a.resolveAgent(cmd)

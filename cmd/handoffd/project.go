@@ -32,22 +32,22 @@ func projectOf(start string) string {
 // repositoryOf returns the repository that a checkout is a worktree of, or else the checkout itself.
 // Only a worktree has both a .git file and a commondir, so a submodule is a project of its own.
 func repositoryOf(checkout string) string {
-	private, err := followLink(filepath.Join(checkout, ".git"))
+	gitDir, err := readGitPointer(filepath.Join(checkout, ".git"))
 	if err != nil {
 		return checkout
 	}
-	shared, err := followLink(filepath.Join(private, "commondir"))
+	commonDir, err := readGitPointer(filepath.Join(gitDir, "commondir"))
 	if err != nil {
 		return checkout
 	}
-	if strings.HasPrefix(filepath.Base(shared), ".") { // shop/.git, or a bare shop/.bare
-		return filepath.Dir(shared)
+	if strings.HasPrefix(filepath.Base(commonDir), ".") { // shop/.git, or a bare shop/.bare
+		return filepath.Dir(commonDir)
 	}
-	return strings.TrimSuffix(shared, ".git") // a bare shop.git is called shop, as its clones are
+	return strings.TrimSuffix(commonDir, ".git") // a bare shop.git is called shop, as its clones are
 }
 
-// followLink returns the folder that one of git's one-line files points to.
-func followLink(file string) (string, error) {
+// readGitPointer returns the folder that one of git's one-line files points to.
+func readGitPointer(file string) (string, error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return "", err
@@ -62,9 +62,9 @@ func followLink(file string) (string, error) {
 // isDefaultDirectory reports whether programs start in dir when they have no project.
 func isDefaultDirectory(dir string) bool {
 	home, _ := os.UserHomeDir()
-	root := filepath.Dir(dir) == dir
+	isRoot := filepath.Dir(dir) == dir
 	system32 := filepath.Join(os.Getenv("SystemRoot"), "System32")
-	return root || dir == realPath(home) || dir == realPath(os.TempDir()) || dir == system32
+	return isRoot || dir == realPath(home) || dir == realPath(os.TempDir()) || dir == system32
 }
 
 // realPath resolves the symbolic links in a path, if it can.

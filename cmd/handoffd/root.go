@@ -24,7 +24,8 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.Flags().BoolVar(&a.readOnly, "read-only", false, "with no command: as for mcp")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON, as the tool returns it")
-	root.PersistentFlags().StringVar(&a.agent, "agent", "", "the `NAME` of the identity file to act as, or to show alone")
+	root.PersistentFlags().StringVar(&a.agent, "agent", "",
+		"the `NAME` of the identity file to act as, or to show alone")
 	addEnvFlag(root)
 
 	addGroup(root, "Handoffs:", a.handoffCommands()...)

@@ -36,12 +36,12 @@ func startedAsSender() bool { return len(os.Args) == 2 && os.Args[1] == sender.C
 func runSender(ctx context.Context) (status int) {
 	link, given, err := sender.Accept(ctx, senderVersion())
 	if err != nil {
-		return 1
+		return statusFailed
 	}
 	defer link.Close() // last, since it tells the caller that the file is closed
 	schedule, err := config.ParseSchedule(given.Schedule)
 	if err != nil {
-		return 1
+		return statusFailed
 	}
 	settings := config.Settings{Home: given.Home}
 	database := store.New(settings.Database())

@@ -23,9 +23,9 @@ func (a *app) watch(ctx context.Context, o poller.Options, serve func(context.Co
 	watcher := a.engine.Watcher(o)
 	watching, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	var gone *errcode.Error
+	var watchErr *errcode.Error
 	running.Go(func() {
-		gone = watcher.Run(watching)
+		watchErr = watcher.Run(watching)
 		stop()
 	})
 	err := serve(watching)
@@ -33,8 +33,8 @@ func (a *app) watch(ctx context.Context, o poller.Options, serve func(context.Co
 	a.engine.BeginShutdown()
 	running.Wait()
 	watcher.Stop()
-	if gone != nil {
-		return gone
+	if watchErr != nil {
+		return watchErr
 	}
 	return err
 }

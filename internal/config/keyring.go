@@ -3,13 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -36,7 +34,7 @@ func (s *Settings) Keyring() Keyring {
 	if key != "" && s.Agent == "" {
 		return ring
 	}
-	file, err := s.choose(files, folderErr, s.Agent)
+	file, err := s.chooseFile(files, folderErr, s.Agent)
 	switch {
 	case err != nil:
 		ring.Own = Identity{Err: err}
@@ -50,10 +48,10 @@ func (s *Settings) Keyring() Keyring {
 // With no name it returns the default one. The error lists the names that there are.
 func (s *Settings) FindAgent(name string) (Identity, error) {
 	files, folderErr := s.identityFiles()
-	return s.choose(files, folderErr, name)
+	return s.chooseFile(files, folderErr, name)
 }
 
-func (s *Settings) choose(files []Identity, folderErr error, name string) (Identity, error) {
+func (s *Settings) chooseFile(files []Identity, folderErr error, name string) (Identity, error) {
 	wanted := strings.TrimSpace(name)
 	if wanted == "" {
 		wanted = s.defaultAgent()
@@ -79,19 +77,6 @@ func (s *Settings) choose(files []Identity, folderErr error, name string) (Ident
 	}
 	return Identity{}, fmt.Errorf("the default agent %q has no identity file any more (found: %s): "+
 		"pick one with --agent, or write its name in %s", wanted, listNames(files), s.defaultAgentFile())
-}
-
-// withoutFakes drops the keys that a rehearsal left, so that none is the default for real work.
-func withoutFakes(files []Identity, defaultAgent string) (realFiles []Identity, realDefault string) {
-	for _, file := range files {
-		switch {
-		case !file.IsFake():
-			realFiles = append(realFiles, file)
-		case strings.EqualFold(file.Name, defaultAgent):
-			defaultAgent = ""
-		}
-	}
-	return realFiles, defaultAgent
 }
 
 // filesNamed returns the files that name may mean, which is all of them if it is empty. A file's own name comes first.
@@ -155,53 +140,4 @@ func (s *Settings) addIdentities(found []Identity, dir string) []Identity {
 		}
 	}
 	return found
-}
-
-// defaultAgentFile holds the name of the identity for processes that name none.
-func (s *Settings) defaultAgentFile() string { return filepath.Join(s.Home, "default-agent") }
-
-func (s *Settings) defaultAgent() string {
-	text, _ := readText(s.defaultAgentFile()) // without the file, only a lone identity is the default
-	return strings.TrimSpace(string(text))
-}
-
-// SaveKey saves id, and returns the name of the default identity, if there is one. That is settled first,
-// so that hosts which use the only identity keep it when there is a second.
-func (s *Settings) SaveKey(id Identity) (defaultAgent string, err error) {
-	files, _ := s.identityFiles() // a folder that cannot be found gives no host a key
-	defaultAgent = s.defaultAgent()
-	if !id.IsFake() {
-		files, defaultAgent = withoutFakes(files, defaultAgent)
-	}
-	switch {
-	case len(files) == 0:
-		defaultAgent = id.Name
-	case len(files) == 1 && defaultAgent == "":
-		defaultAgent = files[0].Name
-	default:
-		return defaultAgent, id.Save()
-	}
-	if err := os.MkdirAll(s.Home, 0o700); err != nil {
-		return "", err
-	}
-	if err := atomic.WriteFile(s.defaultAgentFile(), strings.NewReader(defaultAgent+"\n")); err != nil {
-		return "", err
-	}
-	return defaultAgent, id.Save()
-}
-
-// RemoveKey removes an identity file. If it was the default it remains so while there are others,
-// so that its hosts stop rather than file on another agent's account.
-func (s *Settings) RemoveKey(id Identity) error {
-	if err := os.Remove(id.Source); err != nil {
-		return err
-	}
-	files, _ := s.identityFiles() // as in SaveKey
-	if len(files) > 0 {
-		return nil
-	}
-	if err := os.Remove(s.defaultAgentFile()); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

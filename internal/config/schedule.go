@@ -43,11 +43,11 @@ func ParseSchedule(spec string) (cron.Schedule, error) {
 	if schedule.Next(time.Now()).IsZero() {
 		return nil, errors.New("is never due")
 	}
-	return local{schedule}, nil
+	return localSchedule{Schedule: schedule}, nil
 }
 
-// local reads a spec without TZ= in the machine's zone, as cron does, whatever
+// A localSchedule reads a spec without TZ= in the machine's zone, as cron does, whatever
 // the zone of the time that it is given.
-type local struct{ cron.Schedule }
+type localSchedule struct{ cron.Schedule }
 
-func (l local) Next(t time.Time) time.Time { return l.Schedule.Next(t.Local()) }
+func (l localSchedule) Next(t time.Time) time.Time { return l.Schedule.Next(t.Local()) }

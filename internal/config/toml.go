@@ -30,7 +30,7 @@ func (s *Settings) readFile(checkRisk RiskCheck) error {
 	var top, risks map[string]toml.Primitive
 	meta, err := toml.Decode(string(text), &top)
 	if err != nil {
-		return withKey(err, string(text))
+		return explainSyntaxError(err, string(text))
 	}
 	decode := func(value toml.Primitive, e entry) error { return meta.PrimitiveDecode(value, &e) }
 	for _, key := range slices.Sorted(maps.Keys(top)) {
@@ -52,8 +52,8 @@ func (s *Settings) readFile(checkRisk RiskCheck) error {
 	return nil
 }
 
-// withKey names the key and the cure where a value lacks its quotes, as in timeout = 10s.
-func withKey(err error, text string) error {
+// explainSyntaxError names the key and the fix where a value lacks its quotes, as in timeout = 10s.
+func explainSyntaxError(err error, text string) error {
 	syntax, ok := errors.AsType[toml.ParseError](err)
 	lines := strings.Split(text, "\n")
 	n := syntax.Position.Line
@@ -92,17 +92,23 @@ func (s *Settings) setFromFile(name string, value any) error {
 }
 
 func (s *Settings) setOnEvent(value any) error {
-	list, ok := value.([]any)
-	for _, item := range list {
-		arg, isText := item.(string)
-		ok = ok && isText
-		s.OnEvent = append(s.OnEvent, arg)
-	}
-	if !ok || len(list) > 0 && strings.TrimSpace(s.OnEvent[0]) == "" {
-		return errors.New(`must be a command as a list of strings, such as ["logger", "-t", "handoffd"]`)
+	errNotCommand := errors.New(`must be a command as a list of strings, such as ["logger", "-t", "handoffd"]`)
+	list, isList := value.([]any)
+	if !isList {
+		return errNotCommand
 	}
 	if len(list) == 0 {
 		return nil
+	}
+	for _, item := range list {
+		arg, isText := item.(string)
+		if !isText {
+			return errNotCommand
+		}
+		s.OnEvent = append(s.OnEvent, arg)
+	}
+	if strings.TrimSpace(s.OnEvent[0]) == "" {
+		return errNotCommand
 	}
 	// Only the program is shown or checked: the arguments may hold a webhook's
 	// secret address, or a script with variables of its own.

@@ -9,59 +9,27 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode"
-
-	"github.com/tidwall/gjson"
 
 	"handoffd/internal/awake"
 	"handoffd/internal/config"
 	"handoffd/internal/mask"
-	"handoffd/internal/rawjson"
 )
 
 const (
-	maxReply    = 1 << 20
-	largeReply  = 32 << 10 // far above any honest reply about one handoff
-	maxHeaders  = 64 << 10
-	maxConns    = 64
-	maxMessage  = 200
-	largeAtOnce = 8
+	maxReply      = 1 << 20
+	largeReply    = 32 << 10 // far above any honest reply about one handoff
+	maxHeaders    = 64 << 10
+	maxConns      = 64
+	maxMessage    = 200
+	maxLargeReads = 8
 )
-
-// An Error is a request that did not bring the reply it should.
-type Error struct {
-	Route        string
-	Status       int    // 0 if no reply came
-	Message      string // safe to show and to store
-	Field        string // the field that the service objects to
-	MaxOpenNeeds int
-	RetryAfter   time.Duration
-	NeverSent    bool // no connection was made, or it refused the stream, so the service cannot have acted on it
-}
-
-func (e *Error) Error() string {
-	if e.Status == 0 {
-		return e.Route + ": " + e.Message
-	}
-	return fmt.Sprintf("%s answered %d: %s", e.Route, e.Status, e.Message)
-}
-
-// RefusesKey reports whether the service does not accept the key at all.
-func (e *Error) RefusesKey() bool { return e.Status == http.StatusUnauthorized }
-
-// Denies reports whether the service refused the key or the id, which no stored state may hide.
-func (e *Error) Denies() bool {
-	return e.RefusesKey() || e.Status == http.StatusForbidden || e.Status == http.StatusNotFound
-}
 
 // A Client talks to the service with any key.
 type Client struct {
@@ -81,7 +49,7 @@ func New(timeout time.Duration, version string, masker *mask.Masker) *Client {
 		userAgent: "handoffd/" + version,
 		masker:    masker,
 		roots:     sync.OnceValues(trustedRoots),
-		large:     make(chan struct{}, largeAtOnce),
+		large:     make(chan struct{}, maxLargeReads),
 	}
 	// A POST gets a connection of its own: on a kept one that the service has
 	// just closed, a need that never arrived would be left unconfirmed.
@@ -186,44 +154,4 @@ func (c *Client) read(ctx context.Context, body io.Reader) (string, error) {
 		err = errors.New("the reply is larger than 1 MiB")
 	}
 	return all.String(), err
-}
-
-func (c *Client) refusal(route string, r reply) *Error {
-	e := &Error{Route: route, Status: r.status, Message: http.StatusText(r.status)}
-	if text := gjson.Get(r.body, "error"); text.Str != "" {
-		e.Message = c.message(text.Str)
-	} else if r.status/100 == 3 {
-		e.Message = "a redirect, which is never followed"
-	}
-	e.Field = c.message(gjson.Get(r.body, "field").Str)
-	e.MaxOpenNeeds = int(gjson.Get(r.body, "max_open_needs").Int())
-	after := r.header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
-		e.RetryAfter = time.Duration(seconds) * time.Second
-	} else if date, err := http.ParseTime(after); err == nil {
-		e.RetryAfter = time.Until(date)
-	}
-	return e
-}
-
-// message makes someone else's text fit into an error.
-func (c *Client) message(text string) string {
-	text = c.masker.Text(text)
-	text = strings.Map(oneLine, text)
-	text = c.masker.Text(text) // dropping characters may have joined the parts of a secret
-	if runes := []rune(rawjson.Cut(text, maxMessage)); len(runes) > maxMessage {
-		return string(runes[:maxMessage-1]) + "…"
-	}
-	return strings.Clone(text)
-}
-
-// oneLine turns any space into a plain one, and drops control and format characters.
-func oneLine(r rune) rune {
-	switch {
-	case unicode.IsSpace(r):
-		return ' '
-	case unicode.In(r, unicode.Cc, unicode.Cf):
-		return -1
-	}
-	return r
 }

@@ -7,8 +7,8 @@ import (
 	"handoffd/store"
 )
 
-// checkWatched reports an account's health.
-func (c *checker) checkWatched(a account.Info) {
+// checkHealth reports an account's health.
+func (c *checker) checkHealth(a account.Info) {
 	if a.Health.Cause == account.Healthy {
 		c.report("account", OK, "", "%s is watched by a daemon", a.Label)
 		return

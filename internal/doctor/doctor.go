@@ -102,7 +102,7 @@ func (c *checker) checkDatabase(tx *store.Tx) error {
 	}
 	c.report("database", OK, "", "%s is sound", c.Store.Path())
 	for _, a := range accounts {
-		c.checkWatched(a)
+		c.checkHealth(a)
 	}
 	if err := c.checkSameAgent(tx, accounts); err != nil {
 		return err

@@ -36,7 +36,7 @@ func (o Outcome) Apply(tx *store.Tx, by ledger.Author, h *handoff.Handoff, sched
 	if o.Failure != nil {
 		return o.applyFailure(tx, by, h)
 	}
-	return by.Edit(tx, h, func(now null.Time) []handoff.Change { return filed(h, o.Receipt, now, schedule) })
+	return by.Edit(tx, h, func(now null.Time) []handoff.Change { return adoptReceipt(h, o.Receipt, now, schedule) })
 }
 
 func (o Outcome) applyFailure(tx *store.Tx, by ledger.Author, h *handoff.Handoff) error {
@@ -53,7 +53,10 @@ func (o Outcome) applyFailure(tx *store.Tx, by ledger.Author, h *handoff.Handoff
 	return by.FilingFailed(tx, h, failure)
 }
 
-func filed(h *handoff.Handoff, receipt connex.Receipt, now null.Time, schedule handoff.Schedule) []handoff.Change {
+// adoptReceipt gives h the id that its filing brought, unless it has that already.
+func adoptReceipt(
+	h *handoff.Handoff, receipt connex.Receipt, now null.Time, schedule handoff.Schedule,
+) []handoff.Change {
 	if h.ID == receipt.Record.ID {
 		return nil
 	}
@@ -84,7 +87,8 @@ func (o Outcome) failedState() handoff.State {
 // Refusal returns the caller's error for a failed POST of h.
 func (o Outcome) Refusal(h *handoff.Handoff) *errcode.Error {
 	e := errcode.FromService(o.Failure)
-	switch state := o.failedState(); {
+	state := o.failedState()
+	switch {
 	case state == handoff.Unconfirmed:
 		e = errcode.MayExist(h, o.Failure.Error())
 		e.HTTPStatus = o.Failure.Status

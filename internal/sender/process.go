@@ -18,8 +18,8 @@ import (
 const Command = "internal-send"
 
 const (
-	startLimit = 20 * time.Second
-	atOnce     = 32 // so that a flood of filings is not a flood of processes
+	startTimeout = 20 * time.Second
+	maxSenders   = 32 // so that a flood of filings is not a flood of processes
 )
 
 // Settings are the caller's, which its sender uses whatever config.toml says by then.
@@ -38,7 +38,7 @@ type Starter struct {
 
 // NewStarter returns a starter that accepts only senders of this version.
 func NewStarter(version string, settings Settings) *Starter {
-	return &Starter{version: version, settings: settings, running: make(chan struct{}, atOnce)}
+	return &Starter{version: version, settings: settings, running: make(chan struct{}, maxSenders)}
 }
 
 // Start returns the link to a sender that is running, detached and of the right
@@ -67,7 +67,7 @@ func (s *Starter) Start(ctx context.Context, key string) (*Link, error) {
 }
 
 func (s *Starter) greet(ctx context.Context, link *Link) error {
-	ctx, cancel := awake.WithTimeout(ctx, startLimit)
+	ctx, cancel := awake.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	var version string
 	if err := link.Receive(ctx, &version); err != nil {

@@ -27,8 +27,8 @@ import (
 )
 
 const (
-	// lookEvery is how often a sender looks for the commit of a caller that is silent, as a suspended one is.
-	lookEvery = 100 * time.Millisecond
+	// commitPollInterval is how often a sender looks for the commit of a silent caller, such as a suspended one.
+	commitPollInterval = 100 * time.Millisecond
 
 	// A sender tries to store an outcome for an hour or more.
 	storeRetries    = 3600
@@ -82,7 +82,7 @@ func (s Sender) awaitCommit(job *Job, caller *callerState) (h *handoff.Handoff, 
 	for {
 		select {
 		case <-caller.ended:
-		case <-time.After(lookEvery):
+		case <-time.After(commitPollInterval):
 		}
 		final := isClosed(caller.ended) // asked before the read, so that the read sees how it ended
 		err = s.Store.Peek(func(tx *store.Tx) (err error) {
