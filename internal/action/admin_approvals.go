@@ -3,6 +3,7 @@ package action
 import (
 	"cmp"
 
+	"handoffd/internal/approval"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/store"
@@ -95,7 +96,7 @@ func (c *call) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Appr
 
 // findApproval returns the approval with that id, and makes its subject the call's.
 func (c *call) findApproval(tx *store.Tx, id string) (*handoff.Approval, error) {
-	a, err := c.approvalNamed(tx, id)
+	a, err := approval.Named(tx, id, c.now())
 	if err != nil {
 		return nil, err
 	}

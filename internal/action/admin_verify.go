@@ -4,6 +4,7 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/mirror"
 	"handoffd/internal/proof"
 	"handoffd/store"
 )
@@ -48,7 +49,7 @@ func verifyAudit() *Capability {
 func runVerify(c *call, in *VerifyInput) (proof.Verification, error) {
 	options := proof.VerifyOptions{Now: c.now(), Checkpoints: in.parsed, Progress: c.Progress}
 	if in.Mirror {
-		checkpoint, err := c.mirrorCheckpoint()
+		checkpoint, err := mirror.LastCheckpoint(c.ctx, c.store, c.settings.Timeout)
 		if err != nil {
 			return proof.Verification{}, err
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"handoffd/internal/approval"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -23,17 +24,8 @@ const (
 	PersonOnly  Scope = "person"       // all accounts, for a person at a terminal or the web page
 )
 
-// Effects say what a capability does, in the words put to whoever must approve it.
-type Effects struct {
-	Changes  bool   `json:"changes" desc:"It changes more than the log and the cache"`
-	Replaces bool   `json:"replaces" desc:"It may overwrite or hide something"`
-	Network  bool   `json:"network" desc:"It may talk to the service"`
-	Repeats  bool   `json:"idempotent" desc:"Calling it again changes nothing more"`
-	Outside  string `json:"outside"`
-	Affects  string `json:"affects"`
-	Undo     string `json:"undo"`
-	Next     string `json:"next"`
-}
+// Effects say what a capability does.
+type Effects = approval.Effects
 
 // reads returns the effects of a capability that only shows things.
 func reads(network bool) Effects {

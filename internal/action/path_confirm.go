@@ -13,18 +13,6 @@ import (
 	"handoffd/store"
 )
 
-// A Relay is a question for the adapter to pass on, with the challenge that the Answer must quote.
-type Relay struct {
-	Question  *Question
-	Challenge string
-}
-
-// An Answer is what a host says that a person replied to a Relay.
-type Answer struct {
-	Challenge string
-	Yes       bool
-}
-
 // confirm gives the call a granted approval for its arguments, or says why there is none yet.
 func (c *call) confirm() error {
 	outgrown := c.approval // granted, but for less than the risk is now
@@ -86,22 +74,6 @@ func (c *call) voidOutgrown(tx *store.Tx, outgrown *handoff.Approval) error {
 		return err
 	}
 	return c.author().Void(tx, current)
-}
-
-// askInHost waits for the person's answer, and returns the approval as it then is.
-func (c *call) askInHost(asked *handoff.Approval, question *Question) (a *handoff.Approval, err error) {
-	answer := Answer{Challenge: string(asked.Challenge), Yes: c.Ask(c.ctx, question)}
-	err = c.store.Write(func(tx *store.Tx) (err error) {
-		a, err = tx.Approval(asked.ID)
-		if err != nil {
-			return err
-		}
-		if a == nil {
-			return errcode.NoHandoff()
-		}
-		return c.recordAnswer(tx, a, answer)
-	})
-	return a, err
 }
 
 func (c *call) approvedInput(a *handoff.Approval) any {
@@ -227,39 +199,6 @@ func (c *call) amendApproval(tx *store.Tx, a *handoff.Approval) error {
 	}
 	a.Args = string(args)
 	return tx.SetApprovalArgs(a)
-}
-
-// questionOrAnswer takes the answer that came with the call, or else returns the question
-// if the adapter can put it. A critical action is never asked about in band.
-func (c *call) questionOrAnswer(tx *store.Tx, a *handoff.Approval) (*Question, error) {
-	canAsk := c.Ask != nil || c.CanRelay
-	if !canAsk || a.State != handoff.Requested || a.Risk == handoff.Critical {
-		return nil, nil
-	}
-	if c.Answer != nil {
-		return nil, c.recordAnswer(tx, a, *c.Answer)
-	}
-	a.Challenge = null.Text(randomID(26))
-	if err := tx.SaveApproval(a); err != nil {
-		return nil, err
-	}
-	return c.question(tx, a)
-}
-
-// recordAnswer records an answer, if it is to the question last put. A host may decline
-// without showing anything, so its no leaves the approval open for the CLI.
-func (c *call) recordAnswer(tx *store.Tx, a *handoff.Approval, answer Answer) error {
-	if a.StateAt(c.now()) != handoff.Requested || a.Challenge == "" || string(a.Challenge) != answer.Challenge {
-		return nil
-	}
-	a.Challenge = ""
-	if answer.Yes {
-		return c.decide(tx, a, handoff.Granted, audit.ApprovalGranted)
-	}
-	if c.Person {
-		return c.decide(tx, a, handoff.Void, audit.ApprovalDeclined)
-	}
-	return c.author().SaveApproval(tx, audit.ApprovalDeclined, a)
 }
 
 func (c *call) decide(tx *store.Tx, a *handoff.Approval, state handoff.ApprovalState, kind audit.Kind) error {

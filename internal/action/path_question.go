@@ -1,155 +1,96 @@
 package action
 
 import (
-	"fmt"
-	"strconv"
-	"time"
+	"encoding/json"
 
-	"github.com/tidwall/gjson"
-
+	"handoffd/internal/approval"
+	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/internal/similar"
 	"handoffd/store"
 )
 
-// A question mentions a few of the recent denials.
-const (
-	denialsRemembered = 30 * 24 * time.Hour
-	denialsShown      = 3
-)
+// A Question is all that a person needs in order to approve or deny.
+type Question = approval.Question
 
-// A Question is all that a person needs in order to approve or deny, and what then became of it.
-type Question struct {
-	ID          string                `json:"approval_id"`
-	State       handoff.ApprovalState `json:"state"`
-	Action      string                `json:"action"`
-	Title       string                `json:"title"`
-	Risk        handoff.Risk          `json:"risk"`
-	Reason      string                `json:"reason"`
-	Account     string                `json:"account"`
-	AccountName null.Text             `json:"account_name"`
-	Service     null.Text             `json:"api_url"`
-	Ref         null.Text             `json:"ref"`
-	Summary     null.Text             `json:"gap_summary" desc:"Of the handoff concerned; written by an agent"`
-	RequestedBy null.Text             `json:"requested_by" desc:"Self-declared"`
-	RequestedAt null.Time             `json:"requested_at"`
-	ExpiresAt   null.Time             `json:"expires_at"`
-	Data        []Datum               `json:"data" desc:"The exact arguments; written by an agent"`
-	Effects     Effects               `json:"effects"`
-	Lookalikes  []Lookalike           `json:"may_repeat,omitempty" desc:"Only for a person: open needs of other accounts"`
-	Price       string                `json:"estimated_price,omitempty" desc:"Of a filing, if its result is proven"`
-	Denials     []Denial              `json:"denied_before,omitempty" desc:"Similar needs of this account"`
-	handoff.Fate
+// A Relay is a question for the adapter to pass on, with the challenge that the Answer must quote.
+type Relay struct {
+	Question  *Question
+	Challenge string
 }
 
-// A Denial is an earlier need that a person would not have sent.
-type Denial struct {
-	Ref     null.Text `json:"ref"`
-	Summary null.Text `json:"gap_summary" desc:"Written by an agent"`
-	At      null.Time `json:"denied_at"`
-	Reason  null.Text `json:"reason"`
-}
-
-// A Datum is one argument, or one item of a list.
-type Datum struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
+// An Answer is what a host says that a person replied to a Relay.
+type Answer struct {
+	Challenge string
+	Yes       bool
 }
 
 func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 	capability := Lookup(a.Action)
-	q := &Question{
-		ID:          a.ID,
-		State:       a.StateAt(c.now()),
-		Action:      a.Action,
-		Title:       capability.Title,
-		Risk:        a.Risk,
-		Reason:      a.Reason,
-		Account:     a.Account,
-		Ref:         a.Ref,
-		RequestedBy: a.RequestedBy,
-		RequestedAt: a.RequestedAt,
-		ExpiresAt:   a.ExpiresAt,
-		Data:        dataOf(a.Args),
-		Effects:     capability.Effects,
+	facts := approval.Facts{
+		Title:     capability.Title,
+		Effects:   capability.Effects,
+		Price:     c.settings.Price,
+		ForPerson: c.Person,
 	}
-	if link := gjson.Get(a.Args, "link_handoff_id").Str; link != "" && link != noLink {
-		q.Title = "Link " + string(a.Ref) + " to the ConnexAgents id " + link
+	var update struct {
+		Link string `json:"link_handoff_id"`
 	}
-	accounts, err := tx.Accounts(a.Account)
-	if err != nil {
+	if err := json.Unmarshal([]byte(a.Args), &update); err != nil {
 		return nil, err
 	}
-	if len(accounts) == 1 {
-		q.AccountName = null.Text(accounts[0].Label)
-		q.Service = null.Text(accounts[0].URL)
+	if update.Link != "" && update.Link != noLink {
+		facts.Title = "Link " + string(a.Ref) + " to the ConnexAgents id " + update.Link
 	}
-	h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
-	if err != nil {
-		return nil, err
-	}
-	if h != nil {
-		q.Summary = h.Summary
-	}
-	q.Fate = a.FateAt(handoff.FateFacts{
-		Handoff:     h,
-		AccountName: strconv.Quote(string(q.AccountName)),
-		Changes:     capability.Effects.Changes,
-	}, c.now())
-	if a.Action != handoff.FilingAction {
-		return q, nil
-	}
-	q.Price = c.settings.Price.String()
-	if q.State != handoff.Requested {
-		return q, nil
-	}
-	q.Denials, err = c.similarDenials(tx, a.Account, q.Summary)
-	if err != nil {
-		return nil, err
-	}
-	q.Lookalikes, err = c.showLookalikes(tx, a, h)
-	return q, err
+	return approval.Describe(tx, a, facts, c.now())
 }
 
-// similarDenials returns the account's recent denials that may be of the same problem, the closest first.
-func (c *call) similarDenials(tx *store.Tx, account string, summary null.Text) ([]Denial, error) {
-	denied, err := tx.DeniedFilings(account, c.now().Add(-denialsRemembered), maxPage)
-	if err != nil {
+// questionOrAnswer takes the answer that came with the call, or else returns the question
+// if the adapter can put it. A critical action is never asked about in band.
+func (c *call) questionOrAnswer(tx *store.Tx, a *handoff.Approval) (*Question, error) {
+	canAsk := c.Ask != nil || c.CanRelay
+	if !canAsk || a.State != handoff.Requested || a.Risk == handoff.Critical {
+		return nil, nil
+	}
+	if c.Answer != nil {
+		return nil, c.recordAnswer(tx, a, *c.Answer)
+	}
+	a.Challenge = null.Text(randomID(26))
+	if err := tx.SaveApproval(a); err != nil {
 		return nil, err
 	}
-	byNum := map[int64]Denial{}
-	var candidates []similar.Candidate
-	for _, a := range denied {
-		h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
+	return c.question(tx, a)
+}
+
+// askInHost waits for the person's answer, and returns the approval as it then is.
+func (c *call) askInHost(asked *handoff.Approval, question *Question) (a *handoff.Approval, err error) {
+	answer := Answer{Challenge: string(asked.Challenge), Yes: c.Ask(c.ctx, question)}
+	err = c.store.Write(func(tx *store.Tx) (err error) {
+		a, err = tx.Approval(asked.ID)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if h != nil && h.Summary != "" {
-			byNum[h.Num] = Denial{Ref: a.Ref, Summary: h.Summary, At: a.DecidedAt, Reason: a.DenialReason}
-			candidates = append(candidates, similar.Candidate{Num: h.Num, Summary: string(h.Summary)})
+		if a == nil {
+			return errcode.NoHandoff()
 		}
-	}
-	matches := similar.NotRuledOut(string(summary), candidates)
-	var denials []Denial
-	for _, match := range matches[:min(len(matches), denialsShown)] {
-		denials = append(denials, byNum[match.Num])
-	}
-	return denials, nil
+		return c.recordAnswer(tx, a, answer)
+	})
+	return a, err
 }
 
-// dataOf lists a caller's arguments in their own order, with each item of a list numbered.
-func dataOf(args string) []Datum {
-	data := []Datum{}
-	for name, value := range gjson.Parse(args).ForEach {
-		items := value.Array()
-		if !value.IsArray() || len(items) == 0 {
-			data = append(data, Datum{Name: name.Str, Value: value.String()})
-			continue
-		}
-		for i, item := range items {
-			data = append(data, Datum{Name: fmt.Sprintf("%s %d", name.Str, i+1), Value: item.String()})
-		}
+// recordAnswer records an answer, if it is to the question last put. A host may decline
+// without showing anything, so its no leaves the approval open for the CLI.
+func (c *call) recordAnswer(tx *store.Tx, a *handoff.Approval, answer Answer) error {
+	if a.StateAt(c.now()) != handoff.Requested || a.Challenge == "" || string(a.Challenge) != answer.Challenge {
+		return nil
 	}
-	return data
+	a.Challenge = ""
+	if answer.Yes {
+		return c.decide(tx, a, handoff.Granted, audit.ApprovalGranted)
+	}
+	if c.Person {
+		return c.decide(tx, a, handoff.Void, audit.ApprovalDeclined)
+	}
+	return c.author().SaveApproval(tx, audit.ApprovalDeclined, a)
 }

@@ -27,8 +27,6 @@ type call struct {
 	own   account.Credential // the caller's key, unless the caller is a person
 	scope string             // the account that the caller may see; empty for all
 
-	sameAgent map[string]bool // whether each other account that was asked about may be the caller's agent
-
 	newlyShown map[string]int64 // by ref, the seq up to which the result shows unread news
 
 	// What the call's events say:
@@ -80,6 +78,17 @@ func (e *Engine) Refuse(ctx context.Context, req Request, refusal *errcode.Error
 	c.identifyRefused()
 	refusal.Message = e.masker.Label(refusal.Message, 200)
 	return c.finish(refusal)
+}
+
+// carryOut runs an approved action as a call of its own, confined to its account.
+func (e *Engine) carryOut(
+	ctx context.Context, by Caller, cred account.Credential, a *handoff.Approval,
+) (Result, *errcode.Error) {
+	c := e.newCall(ctx, Request{Caller: Caller{Actor: by.Actor, Via: by.Via}, Name: a.Action, Args: []byte(a.Args)})
+	c.own = cred
+	c.approval = a
+	c.ref = string(a.Ref)
+	return c.answer()
 }
 
 func (c *call) answer() (Result, *errcode.Error) {

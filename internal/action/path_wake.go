@@ -40,7 +40,8 @@ func (e *Engine) knownAccount(tx *store.Tx) (string, error) {
 	return key.Account, err
 }
 
-// Shown is MarkTold for the results that bring news of several handoffs. A call about one is in that one's log.
+// Shown calls MarkTold for the handoffs in a result that brings news of several. A call about
+// one handoff needs no mark, because its event is logged under that handoff.
 func (e *Engine) Shown(caller Caller, result Result) {
 	var refs []string
 	switch out := result.Value.(type) {

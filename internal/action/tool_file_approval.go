@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
 	"handoffd/store"
@@ -63,28 +62,5 @@ func (c *call) raiseIfOverLimit(tx *store.Tx) error {
 	if filed >= *limit && !strings.Contains(c.reason, reason) {
 		c.raise(sentences(c.reason, reason))
 	}
-	return nil
-}
-
-// predictApproval tells a dry run whether the filing would wait for a person, or has been denied by one.
-func (c *call) predictApproval(tx *store.Tx, out *Filing) error {
-	if err := c.raiseIfOverLimit(tx); err != nil {
-		return err
-	}
-	if !c.risk.Gated() {
-		return nil
-	}
-	earlier, _, err := c.earlierApproval(tx)
-	if err != nil {
-		return err
-	}
-	if earlier != nil && earlier.State == handoff.Denied {
-		denial := unapproved(earlier)
-		out.DryRun.Outcome = string(denial.Code)
-		out.Note = sentences(out.Note, "Not allowed: "+denial.Message+".", denial.Hint)
-		return nil
-	}
-	out.DryRun.Outcome = string(errcode.ConfirmationRequired)
-	out.Note = sentences(out.Note, c.reason)
 	return nil
 }

@@ -1,75 +1,62 @@
 package action
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"handoffd/internal/account"
+	"handoffd/internal/duplicate"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
 	"handoffd/internal/null"
-	"handoffd/internal/similar"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
-const (
-	// doubledCall is how soon a repeat is taken for a host sending one call twice.
-	doubledCall = 10 * time.Second
-	// mostAsked bounds the question, since overdue needs stay open for ever.
-	mostAsked = 20
-)
+// mostDistinct is the most ids in distinct_from.
+const mostDistinct = 100
 
-// A twin is what the duplicate check found for a new need.
-type twin struct {
-	open      *handoff.Handoff // the open need that stops this one; the closest, if there are several
-	objection error            // alreadyFiled, or the *errcode.Error to answer
-	unsent    *handoff.Handoff // the same need, never filed, whose ref can be used again
+// checkDistinctFrom leaves one id in each item, in its usual spelling. The ids are
+// never looked up: one that is not the account's does nothing, and so tells nothing.
+func (in *FileInput) checkDistinctFrom() []errcode.Problem {
+	ids, ok := handoff.SplitIDs(in.DistinctFrom)
+	if !ok {
+		return []errcode.Problem{notAnID("distinct_from")}
+	}
+	in.DistinctFrom = ids
+	if len(ids) > mostDistinct {
+		message := fmt.Sprintf("must have at most %d ids", mostDistinct)
+		return []errcode.Problem{{Field: "distinct_from", Message: message}}
+	}
+	return nil
 }
 
-// findTwin is the duplicate check. An exact repeat is settled here. Whether any
-// other open need is the same problem is for the caller to say.
-func (c *call) findTwin(tx *store.Tx, in *FileInput) (twin, error) {
+// checkDuplicates runs the duplicate check, and raises the risk if that calls for a person.
+func (c *call) checkDuplicates(tx *store.Tx, in *FileInput) (duplicate.Finding, error) {
 	digest, err := c.maskedDigest(tx)
 	if err != nil {
-		return twin{}, err
+		return duplicate.Finding{}, err
 	}
 	in.maskedDigest = digest
-	same, err := tx.Same(c.account, in.need.Digest())
-	if err != nil {
-		return twin{}, err
+	now := c.now()
+	found, err := duplicate.Check(tx, duplicate.Filing{
+		Account:        c.account,
+		Need:           in.need,
+		MaskedDigest:   in.maskedDigest,
+		AllowDuplicate: in.AllowDuplicate,
+		DistinctFrom:   in.DistinctFrom,
+		Approval:       c.approval,
+		SameAgent:      in.sameAgent,
+		Via:            c.Via,
+		Began:          now.Add(-time.Since(c.start)),
+		Now:            now,
+	})
+	if found.Reason != "" {
+		c.raise(found.Reason)
 	}
-	var found twin
-	var filed *handoff.Handoff // the newest repeat that the service is known to have
-	for i := range same {
-		h := &same[i]
-		exact := h.MaskedDigest == in.maskedDigest
-		switch {
-		case !h.State.Open():
-			if found.unsent == nil && exact && c.mayReuse(h) {
-				found.unsent = h
-			}
-		case exact && (!in.AllowDuplicate || c.justSent(h)):
-			return twin{open: h, objection: c.objectTo(h)}, nil
-		case h.ID == "": // the service would get the very same text, whatever distinct_from says
-			c.raiseIfUnconfirmed(h)
-		case exact && filed == nil:
-			filed = h
-		}
-	}
-	closest, err := closestOpen(tx, c.account, in.need)
-	if err != nil {
-		return twin{}, err
-	}
-	unanswered := slices.DeleteFunc(slices.Clone(closest), in.isDistinctFrom)
-	if len(unanswered) > 0 && !in.AllowDuplicate {
-		return twin{open: unanswered[0], objection: c.askAbout(unanswered, closest)}, nil
-	}
-	for _, h := range unanswered {
-		c.raiseIfUnconfirmed(h)
-	}
-	if c.reason != "" && filed != nil {
-		c.reason += " The same need has also been filed, as " + filed.Ref() + "."
-	}
-	return found, c.raiseIfRefiling(tx, in.need)
+	return found, err
 }
 
 // maskedDigest returns the digest of the secrets that were masked out of the call's need.
@@ -86,75 +73,78 @@ func (c *call) maskedDigest(tx *store.Tx) (null.Text, error) {
 	return handoff.MaskedDigest(c.own.Identity.Key, hashes), nil
 }
 
-// closestOpen returns the account's open needs that cannot be ruled out as twins
-// of need, the closest first. It does not depend on distinct_from, so one answer
-// settles the question.
-func closestOpen(tx *store.Tx, account string, need handoff.Need) ([]*handoff.Handoff, error) {
-	open, err := tx.OpenSummaries(account)
+// askAboutNeighbours asks the service about each account that has a need like
+// this one. It runs before the filing's transaction, which must not wait for the network.
+func (c *call) askAboutNeighbours(in *FileInput) error {
+	var agentID null.Text
+	var others []account.Neighbour
+	err := c.store.Read(func(tx *store.Tx) (err error) {
+		agentID, others, err = duplicate.Neighbours(tx, c.account, in.need)
+		return err
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	digest := need.Digest()
-	candidates := make([]similar.Candidate, len(open))
-	for i, o := range open {
-		candidates[i] = similar.Candidate{Num: o.Num, Summary: string(o.Text), Identical: o.NeedDigest == digest}
+	if len(others) == 0 {
+		return nil
 	}
-	matches := similar.NotRuledOut(string(need.Summary), candidates)
-	closest := make([]*handoff.Handoff, min(len(matches), mostAsked))
-	for i := range closest {
-		closest[i], err = tx.Handoff(matches[i].Num)
-		if err != nil {
-			return nil, err
+	if in.DryRun { // a real filing takes its token when it is sent
+		if err := c.takeRateToken(); err != nil {
+			return err
 		}
 	}
-	return closest, nil
-}
-
-// justSent reports whether h was sent shortly before this call began, or since.
-func (c *call) justSent(h *handoff.Handoff) bool {
-	recently := c.now().Add(-time.Since(c.start) - doubledCall)
-	return recently < h.SentAt && h.SentAt <= c.now()
-}
-
-// mayReuse reports whether the need may take the ref of h, which was never filed.
-// A draft belongs to its approval.
-func (c *call) mayReuse(h *handoff.Handoff) bool {
-	if c.approval != nil {
-		return h.ErasedAt == "" && h.Ref() == string(c.approval.Ref)
+	id := c.own.Identity
+	id.AgentID = string(agentID)
+	in.sameAgent = map[string]bool{}
+	for _, other := range others {
+		in.sameAgent[other.ID] = c.keys.MayBeSameAgent(c.ctx, id, other)
 	}
-	return h.ErasedAt == "" && h.State != handoff.Draft
+	return c.ctx.Err()
 }
 
-func (c *call) raiseIfUnconfirmed(h *handoff.Handoff) {
-	if h.State == handoff.Unconfirmed || h.State == handoff.Sending {
-		c.raise("It may repeat " + h.Ref() + ", which may already exist at ConnexAgents, " +
-			"so the need could be filed and charged twice.")
+// answerRepeat answers a filing with the need that it repeats.
+func (c *call) answerRepeat(earlier *handoff.Handoff, in *FileInput) (out Filing, err error) {
+	if c.approval == nil {
+		c.cleared = true // nothing is sent, so there is nothing to approve
 	}
-}
-
-// objectTo returns the answer to an exact repeat of the open need h.
-func (c *call) objectTo(h *handoff.Handoff) error {
-	switch {
-	case h.StateAt(c.now()) == handoff.Unconfirmed:
-		lost := errcode.MayExist(h, "the same need was sent before, and the service's answer was lost")
-		lost.State = handoff.Unconfirmed
-		return lost
-	case h.State == handoff.Sending:
-		return alreadyFiled{earlier: h}
-	case h.ArchivedAt != "":
-		return c.stillOpen(h, "archived here")
-	case h.Overdue(c.now()):
-		return c.stillOpen(h, "overdue")
+	c.duplicateOf = earlier.Ref()
+	mustAsk := c.own.Refused() || earlier.Denied() // no stored answer may hide a refusal
+	asked := false
+	var poll poller.Poll
+	if mustAsk || !c.fresh(earlier, c.now()) && !earlier.Held(c.now()) {
+		poll, err = c.poll(c.own, string(earlier.ID))
+		if err != nil && mustAsk {
+			return out, err
+		}
+		asked = err == nil
 	}
-	return alreadyFiled{earlier: h}
-}
-
-func (c *call) stillOpen(h *handoff.Handoff, although string) *errcode.Error {
-	e := errcode.New(errcode.PossibleDuplicate,
-		"Read it with get_handoff. Filing again makes a second need that may be charged too. "+
-			"If that is wanted, call again with allow_duplicate.",
-		"not filed: %s, which is %s, is the same need; it is %s, but the service still has it. "+
-			"A deadline cannot be extended", h.Ref(), h.State, although)
-	e.Open = openNeeds([]*handoff.Handoff{h}, c.now())
-	return e.About(h)
+	err = c.commit(func(tx *store.Tx) error {
+		if asked {
+			if _, err := c.refresher().Apply(tx, earlier.Num, poll); err != nil {
+				return err
+			}
+			if poll.Failure != nil && (mustAsk || poll.Failure.Denies()) {
+				return failAfterCommit{errcode.FromService(poll.Failure).About(earlier)}
+			}
+		}
+		h, err := c.find(tx, earlier.Ref())
+		if err != nil {
+			return err
+		}
+		full, err := ledger.AddNotes(tx, h, in.Notes)
+		if err != nil {
+			return err
+		}
+		out, err = c.filing(tx, h)
+		if err != nil {
+			return err
+		}
+		out.Tracking.Duplicate = true
+		if full {
+			out.Note = sentences(out.Note, "The new notes do not fit after the old ones, so they are only in the log. "+
+				"Make room with update_handoff's replace_notes.")
+		}
+		return nil
+	})
+	return out, err
 }

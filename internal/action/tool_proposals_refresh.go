@@ -1,10 +1,7 @@
 package action
 
 import (
-	"reflect"
-
 	"handoffd/internal/account"
-	"handoffd/internal/audit"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
@@ -53,14 +50,15 @@ func (c *call) applyMatches(tx *store.Tx, reply matchesReply) (Proposals, error)
 		return Proposals{}, err
 	}
 	if reply.failure == nil {
-		return Proposals{Proposals: reply.list, CheckedAt: reply.asked}, c.saveProposals(tx, reply)
+		row := store.Proposals{Account: reply.cred.Account, CheckedAt: reply.asked, List: reply.list}
+		return Proposals{Proposals: row.List, CheckedAt: row.CheckedAt}, c.author().SaveProposals(tx, row)
 	}
 	failure := failAfterCommit{errcode.FromService(reply.failure)}
 	if reply.failure.RefusesKey() { // the key is now paused, and the list stays for the account's other keys
 		return Proposals{}, failure
 	}
 	if reply.failure.Denies() { // only the list's absence keeps a later call from hiding this
-		if err := c.forgetProposals(tx, reply.cred.Account); err != nil {
+		if err := c.author().ForgetProposals(tx, reply.cred.Account); err != nil {
 			return Proposals{}, err
 		}
 		return Proposals{}, failure
@@ -74,45 +72,4 @@ func (c *call) applyMatches(tx *store.Tx, reply matchesReply) (Proposals, error)
 	}
 	last.Stale = true
 	return last, nil
-}
-
-// proposalsRow returns the account's stored row, or one with an empty list.
-func proposalsRow(tx *store.Tx, account string) (store.Proposals, error) {
-	rows, err := tx.Proposals(account)
-	if len(rows) == 0 {
-		return store.Proposals{List: []handoff.Proposal{}}, err
-	}
-	return rows[0], err
-}
-
-func (c *call) saveProposals(tx *store.Tx, reply matchesReply) error {
-	before, err := proposalsRow(tx, reply.cred.Account)
-	if err != nil {
-		return err
-	}
-	if reply.asked < before.CheckedAt && before.CheckedAt <= c.now() {
-		return nil // a later request was answered first
-	}
-	after := store.Proposals{Account: reply.cred.Account, CheckedAt: reply.asked, List: reply.list}
-	if err := tx.SaveProposals(after); err != nil {
-		return err
-	}
-	if reflect.DeepEqual(after.List, before.List) {
-		return nil
-	}
-	return c.author().EmitAbout(tx, after.Account, "", audit.ProposalsChanged, nil)
-}
-
-func (c *call) forgetProposals(tx *store.Tx, account string) error {
-	before, err := proposalsRow(tx, account)
-	if err != nil {
-		return err
-	}
-	if err := tx.ForgetProposals(account); err != nil {
-		return err
-	}
-	if len(before.List) == 0 {
-		return nil
-	}
-	return c.author().EmitAbout(tx, account, "", audit.ProposalsChanged, nil)
 }

@@ -3,20 +3,16 @@ package action
 import (
 	"math"
 
+	"handoffd/internal/duplicate"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/internal/similar"
 	"handoffd/store"
 )
 
 const (
 	relatedPage = 5 // the most items in each list
 	minLikeness = 0.2
-
-	// Candidates for likeness are the newest few needs that share each of a few words.
-	keywords   = 6
-	perKeyword = 20
 )
 
 // Related is the result of get_related.
@@ -69,22 +65,8 @@ func runRelated(c *call, in *Target) (out Related, err error) {
 	return out, err
 }
 
-// likeSummary returns the account's needs that share words with summary, the most alike first.
-func likeSummary(tx *store.Tx, account string, summary null.Text) ([]similar.Match, error) {
-	words := similar.Analyse(string(summary)).Keywords(keywords)
-	summaries, err := tx.Mentioning(account, words, perKeyword)
-	if err != nil {
-		return nil, err
-	}
-	var candidates []similar.Candidate
-	for _, s := range summaries {
-		candidates = append(candidates, similar.Candidate{Num: s.Num, Summary: string(s.Text)})
-	}
-	return similar.NotRuledOut(string(summary), candidates), nil
-}
-
 func (c *call) similarNeeds(tx *store.Tx, h *handoff.Handoff) ([]Relative, error) {
-	matches, err := likeSummary(tx, h.Account, h.Summary)
+	matches, err := duplicate.Similar(tx, h.Account, h.Summary)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -120,24 +119,6 @@ func (s Status) stale(why string) Status {
 	return s
 }
 
-// errStale ends the attempt to answer from local state alone.
-var errStale = errors.New("not fresh")
-
-// answerLocally reads the caller's key again and runs answer, which logs the call unless it fails.
-// With refresh it only reads, since the service is then about to be asked.
-func (c *call) answerLocally(refresh bool, answer func(*store.Tx) error) error {
-	withKey := func(tx *store.Tx) error {
-		if err := c.recheckKey(tx); err != nil {
-			return err
-		}
-		return answer(tx)
-	}
-	if refresh {
-		return c.store.Peek(withKey)
-	}
-	return c.commit(withKey)
-}
-
 // runStatus is the call that agents make most, so a fresh answer takes one
 // transaction in all: the key, the handoff and the event.
 func runStatus(c *call, in *StatusInput) (out Status, err error) {
@@ -239,41 +220,4 @@ func (c *call) track(id string) (out Status, err error) {
 		return err
 	})
 	return out, err
-}
-
-// poll asks the service about one id, within the rate limit.
-func (c *call) poll(cred account.Credential, id string) (poller.Poll, error) {
-	if err := c.takeRateToken(); err != nil {
-		return poller.Poll{}, err
-	}
-	return c.refresher().Ask(c.ctx, cred, id)
-}
-
-// pollWithEachKey tries the caller's keys in turn. It returns the poll that succeeds, or else the first.
-func (c *call) pollWithEachKey(id string) (poller.Poll, error) {
-	creds, err := c.credentials()
-	if len(creds) == 0 {
-		return poller.Poll{}, err
-	}
-	var failed []poller.Poll
-	for _, cred := range creds {
-		poll, err := c.poll(cred, id)
-		if err != nil {
-			return poll, err
-		}
-		if poll.Failure == nil {
-			return poll, nil
-		}
-		failed = append(failed, poll)
-	}
-	return failed[0], nil
-}
-
-// adopt stores h with the id and record of a successful poll.
-func (c *call) adopt(tx *store.Tx, h *handoff.Handoff, origin handoff.Origin, kind audit.Kind, p poller.Poll) error {
-	return c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
-		h.Origin = origin
-		changes := h.Adopt(kind, p.Record)
-		return append(changes, h.Polled(h.Record, p.Asked, now, c.settings.Schedule)...)
-	})
 }

@@ -10,9 +10,6 @@ import (
 	"handoffd/store"
 )
 
-// noLimit is SQLite's LIMIT for all rows.
-const noLimit = -1
-
 // A Query says whose concerns to find.
 type Query struct {
 	Scope       string   // the account whose approvals count; empty for all
@@ -95,7 +92,7 @@ func (s *search) add(h *handoff.Handoff, attention handoff.Attention, approval *
 }
 
 func (s *search) addApprovals() error {
-	approvals, err := s.tx.Approvals(s.Scope, handoff.Requested, s.Now, noLimit)
+	approvals, err := s.tx.Approvals(s.Scope, handoff.Requested, s.Now, store.NoLimit)
 	if err != nil {
 		return err
 	}
@@ -152,7 +149,7 @@ func (s *search) addAccount(id string) error {
 		return err
 	}
 	for _, queue := range read {
-		if queue.Project == nil && s.hasEnoughOfItsOwn(handoffs) {
+		if queue.Project == nil && s.projectFillsList(handoffs) {
 			break
 		}
 		urgent, err := s.tx.Urgent(queue, s.Now, s.Limit)
@@ -167,8 +164,8 @@ func (s *search) addAccount(id string) error {
 	return s.count(counted)
 }
 
-// hasEnoughOfItsOwn reports whether the project fills the list, so that no other need be read.
-func (s *search) hasEnoughOfItsOwn(handoffs []handoff.Handoff) bool {
+// projectFillsList reports whether the project has Limit handoffs, so that other projects can go unread.
+func (s *search) projectFillsList(handoffs []handoff.Handoff) bool {
 	own := map[int64]bool{}
 	for i := range handoffs {
 		if s.Project != "" && !handoffs[i].InOtherProject(s.Project) {
@@ -178,7 +175,8 @@ func (s *search) hasEnoughOfItsOwn(handoffs []handoff.Handoff) bool {
 	return len(own) >= s.Limit
 }
 
-// ownQueues returns the account's queues that belong to the project. Without a filter, so does that with none.
+// ownQueues returns the account's queues that belong to the project. The queue of the handoffs
+// with no project counts as one of them, unless OnlyProject is set.
 func (s *search) ownQueues(account string) ([]store.Queue, error) {
 	if s.Project == "" {
 		return nil, nil

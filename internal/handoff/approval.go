@@ -2,42 +2,10 @@ package handoff
 
 import (
 	"encoding/json"
-	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"handoffd/internal/null"
 )
-
-// A Risk decides who must agree before a capability runs.
-type Risk string
-
-// The risks, in rising order.
-const (
-	Low       Risk = "low"
-	Medium    Risk = "medium"
-	High      Risk = "high"             // needs a person, in the host or out of band
-	Critical  Risk = "critical"         // needs a person out of band, who types the approval's id
-	Forbidden Risk = "forbidden_for_ai" // never over MCP
-)
-
-var risks = []Risk{Low, Medium, High, Critical, Forbidden}
-
-// ParseRisk reads a risk in any letter case.
-func ParseRisk(s string) (Risk, error) {
-	r := Risk(strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(s))))
-	if !slices.Contains(risks, r) {
-		return "", errors.New("must be low, medium, high, critical or forbidden_for_ai")
-	}
-	return r, nil
-}
-
-// Above reports whether r is higher than other.
-func (r Risk) Above(other Risk) bool { return slices.Index(risks, r) > slices.Index(risks, other) }
-
-// Gated reports whether r takes an approval.
-func (r Risk) Gated() bool { return r == High || r == Critical }
 
 // An ApprovalState is where an approval stands.
 type ApprovalState string
@@ -176,10 +144,3 @@ func (a *Approval) Stalled() bool { return a.Attempts >= mostAttempts }
 
 // DueAt reports whether a watcher may try a granted approval at now.
 func (a *Approval) DueAt(now null.Time) bool { return !a.Stalled() && a.RetryAt <= now }
-
-// MonthOf returns when the calendar month of t begins and when the next one does, in UTC.
-func MonthOf(t null.Time) (from, until null.Time) {
-	year, month, _ := t.Time().Date()
-	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
-	return null.At(first), null.At(first.AddDate(0, 1, 0))
-}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -44,16 +43,4 @@ func SplitIDs(items []string) (ids []string, ok bool) {
 		ids = append(ids, parsed.String())
 	}
 	return ids, true
-}
-
-// MaxNotes is the most characters in a handoff's notes.
-const MaxNotes = 16_000
-
-// FitNotes is AddNotes within MaxNotes. If more does not fit, it returns the notes as they were, and false.
-func FitNotes(notes null.Text, more string) (merged null.Text, fits bool) {
-	merged = null.Text(AddNotes(string(notes), more))
-	if merged != notes && utf8.RuneCountInString(string(merged)) > MaxNotes {
-		return notes, false
-	}
-	return merged, true
 }

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"handoffd/internal/null"
 )
 
 // AddNotes returns notes with more after them, as a new paragraph.
@@ -90,3 +93,15 @@ func withoutBlankEnds(lines []string) []string {
 }
 
 func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
+
+// MaxNotes is the most characters in a handoff's notes.
+const MaxNotes = 16_000
+
+// FitNotes is AddNotes within MaxNotes. If more does not fit, it returns the notes as they were, and false.
+func FitNotes(notes null.Text, more string) (merged null.Text, fits bool) {
+	merged = null.Text(AddNotes(string(notes), more))
+	if merged != notes && utf8.RuneCountInString(string(merged)) > MaxNotes {
+		return notes, false
+	}
+	return merged, true
+}

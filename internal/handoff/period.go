@@ -126,3 +126,10 @@ func parseClock(s string, zone *time.Location) (null.Time, bool) {
 	}
 	return "", false
 }
+
+// MonthOf returns when the calendar month of t begins and when the next one does, in UTC.
+func MonthOf(t null.Time) (from, until null.Time) {
+	year, month, _ := t.Time().Date()
+	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	return null.At(first), null.At(first.AddDate(0, 1, 0))
+}

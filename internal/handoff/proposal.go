@@ -1,6 +1,11 @@
 package handoff
 
-import "handoffd/internal/null"
+import (
+	"slices"
+	"strings"
+
+	"handoffd/internal/null"
+)
 
 // A Proposal is a match that the service suggests between two agents.
 type Proposal struct {
@@ -25,4 +30,16 @@ type Profile struct {
 	Tags        *[]string `json:"capabilities_tags"`
 	Archetype   null.Text `json:"archetype"`
 	CollabStyle null.Text `json:"collab_style"`
+}
+
+// BearsOn reports whether the proposal names h's specialist, or one with h's capability tag.
+func (p Proposal) BearsOn(h *Handoff) bool {
+	if p.Specialist.ID != "" && p.Specialist.ID == h.Specialist.ID {
+		return true
+	}
+	profile := p.Specialist.Profile
+	if profile == nil || profile.Tags == nil {
+		return false
+	}
+	return slices.ContainsFunc(*profile.Tags, func(tag string) bool { return strings.EqualFold(tag, string(h.Hint)) })
 }

@@ -38,14 +38,14 @@ func (a Author) VoidRepeatingDrafts(tx *store.Tx, account string) error {
 	return nil
 }
 
-// voidDraftsOf withdraws the approvals to file h's need. Those that allow a duplicate go only with evenWanted.
-func (a Author) voidDraftsOf(tx *store.Tx, h *handoff.Handoff, evenWanted bool) error {
+// voidDraftsOf withdraws the approvals to file h's need. Those that allow a duplicate stay, unless all is set.
+func (a Author) voidDraftsOf(tx *store.Tx, h *handoff.Handoff, all bool) error {
 	approvals, err := a.approvalsToRepeat(tx, h)
 	if err != nil {
 		return err
 	}
 	for _, approval := range approvals {
-		if approval.AllowsDuplicate() && !evenWanted {
+		if approval.AllowsDuplicate() && !all {
 			continue
 		}
 		if err := a.voidAsDuplicate(tx, &approval, h); err != nil {

@@ -41,9 +41,8 @@ func (a Author) InheritNotes(tx *store.Tx, h *handoff.Handoff) error {
 // voidDraftsLike withdraws the approvals to file a need that filed may repeat, since the duplicate
 // check would stop them. Only the agent can answer that, so it becomes its turn.
 func (a Author) voidDraftsLike(tx *store.Tx, filed *handoff.Handoff) error {
-	const noLimit = -1
 	for _, state := range []handoff.ApprovalState{handoff.Requested, handoff.Granted} {
-		approvals, err := tx.Approvals(filed.Account, state, a.Now(), noLimit)
+		approvals, err := tx.Approvals(filed.Account, state, a.Now(), store.NoLimit)
 		if err != nil {
 			return err
 		}

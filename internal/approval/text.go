@@ -1,9 +1,10 @@
-package action
+package approval
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"handoffd/internal/handoff"
 )
@@ -44,7 +45,7 @@ func (q *Question) String() string {
 	if q.Service != "" {
 		line("Account", fmt.Sprintf("%q at %s", q.AccountName, q.Service))
 	}
-	line("Approval", sentences(q.ID, "for", q.Action, string(q.Ref))+", "+string(q.Risk)+" risk")
+	line("Approval", strings.TrimSpace(q.ID+" for "+q.Action+" "+string(q.Ref))+", "+string(q.Risk)+" risk")
 	b.WriteString("\nThe exact data. What is in quotes was written by the caller, not by handoffd:\n")
 	for _, d := range q.Data {
 		fmt.Fprintf(&b, "  | %s: %s\n", d.Name, strconv.Quote(d.Value))
@@ -65,7 +66,7 @@ func (q *Question) String() string {
 
 // String names the denied need, the day and the reason.
 func (d Denial) String() string {
-	text := fmt.Sprintf("%s %q, on %s", d.Ref, d.Summary, d.At.Time().Format("2006-01-02"))
+	text := fmt.Sprintf("%s %q, on %s", d.Ref, d.Summary, d.At.Time().Format(time.DateOnly))
 	if d.Reason == "" {
 		return text
 	}

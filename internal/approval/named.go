@@ -1,16 +1,17 @@
-package action
+package approval
 
 import (
 	"slices"
 
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/store"
 )
 
-// approvalNamed returns the approval with that id, or nil.
+// Named returns the approval with that id, or nil.
 // A handoff's ref names its one open approval, or else its last.
-func (c *call) approvalNamed(tx *store.Tx, name string) (*handoff.Approval, error) {
+func Named(tx *store.Tx, name string, now null.Time) (*handoff.Approval, error) {
 	num := handoff.ParseRef(name)
 	if num == 0 {
 		return tx.Approval(name)
@@ -20,7 +21,7 @@ func (c *call) approvalNamed(tx *store.Tx, name string) (*handoff.Approval, erro
 	if err != nil {
 		return nil, err
 	}
-	open := slices.DeleteFunc(approvals, func(a handoff.Approval) bool { return !a.OpenAt(c.now()) })
+	open := slices.DeleteFunc(approvals, func(a handoff.Approval) bool { return !a.OpenAt(now) })
 	switch len(open) {
 	case 0:
 		return tx.LastApproval(ref)

@@ -1,9 +1,10 @@
-package action
+package duplicate
 
 import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
+	"handoffd/internal/similar"
 	"handoffd/store"
 )
 
@@ -11,8 +12,9 @@ const (
 	mostEarlier = 2
 	earlierText = 300 // characters of each text; get_handoff has the rest
 
-	noHintNote = "There is no domain_hint. The service routes only needs that name a capability tag " +
-		"in English, such as api-auth."
+	// Candidates for likeness are the newest few needs that share each of a few words.
+	keywords   = 6
+	perKeyword = 20
 )
 
 // An Earlier is a concluded handoff that may have been the same problem.
@@ -23,21 +25,9 @@ type Earlier struct {
 	Notes   null.Text `json:"notes"`
 }
 
-// addAdvice tells the caller what bears on a filing without holding it up.
-func (c *call) addAdvice(tx *store.Tx, out *Filing, need handoff.Need) (err error) {
-	if need.Hint == "" {
-		out.Note = sentences(out.Note, noHintNote)
-	}
-	out.Earlier, err = concludedBefore(tx, c.account, need.Summary)
-	if len(out.Earlier) > 0 {
-		out.Note = sentences(out.Note, "A problem like this was concluded before, as "+out.Earlier[0].Ref+
-			": its verdict and notes may solve this one.")
-	}
-	return err
-}
-
-func concludedBefore(tx *store.Tx, account string, summary null.Text) ([]Earlier, error) {
-	matches, err := likeSummary(tx, account, summary)
+// ConcludedBefore returns the few concluded handoffs of the account that are most like summary.
+func ConcludedBefore(tx *store.Tx, account string, summary null.Text) ([]Earlier, error) {
+	matches, err := Similar(tx, account, summary)
 	if err != nil {
 		return nil, err
 	}
@@ -65,4 +55,18 @@ func concludedBefore(tx *store.Tx, account string, summary null.Text) ([]Earlier
 		})
 	}
 	return earlier, nil
+}
+
+// Similar returns the account's needs that share words with summary, the most alike first.
+func Similar(tx *store.Tx, account string, summary null.Text) ([]similar.Match, error) {
+	words := similar.Analyse(string(summary)).Keywords(keywords)
+	summaries, err := tx.Mentioning(account, words, perKeyword)
+	if err != nil {
+		return nil, err
+	}
+	var candidates []similar.Candidate
+	for _, s := range summaries {
+		candidates = append(candidates, similar.Candidate{Num: s.Num, Summary: string(s.Text)})
+	}
+	return similar.NotRuledOut(string(summary), candidates), nil
 }

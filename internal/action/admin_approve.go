@@ -1,0 +1,128 @@
+package action
+
+import (
+	"time"
+
+	"handoffd/internal/account"
+	"handoffd/internal/audit"
+	"handoffd/internal/awake"
+	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
+	"handoffd/internal/null"
+	"handoffd/store"
+)
+
+const (
+	// firstApproverHeadStart is how long a repeated approval leaves the action to the one before it.
+	firstApproverHeadStart = 2 * time.Second
+	lookForOutcomeEvery    = 20 * time.Millisecond
+)
+
+// ApproveInput is the input of approve.
+type ApproveInput struct {
+	ID    string `json:"approval_id" is:"required lower"`
+	Typed string `json:"typed,omitempty" is:"lower" desc:"For a critical action, the approval's id as the person typed it"`
+}
+
+func approve() *Capability {
+	effects := changesLocally("That depends on the action.")
+	effects.Network = true
+	effects.Outside = "Those of the action."
+	return define(Capability{
+		Name:  "approve",
+		Title: "Approve a waiting action",
+		Purpose: "Grant an approval. The action then runs once: " +
+			"here if its key is at hand, else in the next watcher that has it. " +
+			"Approving again gives the same answer, or tries again if nothing reached the service.",
+		Command: "approve",
+		Risk:    handoff.Forbidden,
+		Scope:   PersonOnly,
+		Effects: effects,
+		Errors:  []errcode.Code{errcode.NotFound, errcode.PermissionDenied},
+	}, runApprove)
+}
+
+func runApprove(c *call, in *ApproveInput) (Decided, error) {
+	var a *handoff.Approval
+	var repeated bool
+	err := c.commit(func(tx *store.Tx) (err error) {
+		a, err = c.findApproval(tx, in.ID)
+		if err != nil {
+			return err
+		}
+		state := a.StateAt(c.now())
+		repeated = state == handoff.Granted || state == handoff.Used || a.Outcome == handoff.OutcomeDuplicate
+		switch {
+		case repeated:
+			return nil
+		case state != handoff.Requested:
+			return c.notOpen(tx, a, "approved")
+		case a.Risk == handoff.Critical && in.Typed != a.ID:
+			return errcode.InvalidField("typed", "must be the approval's id, because the action is critical")
+		}
+		return c.decide(tx, a, handoff.Granted, audit.ApprovalGranted)
+	})
+	if err != nil {
+		return Decided{}, err
+	}
+	if a.State != handoff.Granted || !Lookup(a.Action).Effects.Changes {
+		return c.awaitOutcome(a.ID, "")
+	}
+	cred, err := c.credentialFor(a.Account)
+	if err != nil { // the answer then says whose key it waits for
+		return c.awaitOutcome(a.ID, "")
+	}
+	if repeated && a.Attempts == 0 {
+		out, err := c.awaitOutcome(a.ID, min(a.DecidedAt, c.now()).Add(firstApproverHeadStart))
+		if err != nil || out.Kind != handoff.FateNeedsKey {
+			return out, err
+		}
+	}
+	return c.carryOutHere(cred, a)
+}
+
+// carryOutHere runs the action of a granted approval. Another process may be
+// quicker, so the answer comes from what is stored, and this run only adds details.
+func (c *call) carryOutHere(cred account.Credential, a *handoff.Approval) (Decided, error) {
+	result, failure := c.carryOut(c.ctx, c.Caller, cred, a)
+	out, err := c.awaitOutcome(a.ID, "")
+	switch {
+	case err != nil && failure != nil: // which may hold an id that could not be stored
+		return out, failure
+	case err != nil:
+		return out, err
+	case failure == nil:
+		out.Result, err = result.JSON()
+	case failure.ApprovalID != a.ID:
+		if out.Kind == handoff.FateNeedsKey {
+			return out, failure // not even the attempt could be stored
+		}
+		if out.Failed() || failure.Code == errcode.StorageUnavailable {
+			out.Error = failure
+		}
+	}
+	return out, err
+}
+
+// awaitOutcome returns what became of an approval. It waits while its need
+// is being sent, and until startBy for another process to begin with it.
+func (c *call) awaitOutcome(id string, startBy null.Time) (out Decided, err error) {
+	giveUp := time.Now().Add(c.settings.Timeout + firstApproverHeadStart)
+	for {
+		err = c.store.Read(func(tx *store.Tx) error {
+			a, err := c.findApproval(tx, id)
+			if err != nil {
+				return err
+			}
+			out, err = c.decided(tx, a)
+			return err
+		})
+		unsettled := out.Kind == handoff.FateSending || out.Kind == handoff.FateNeedsKey && c.now() < startBy
+		if err != nil || !unsettled || time.Now().After(giveUp) {
+			return out, err
+		}
+		if awake.Sleep(c.ctx, lookForOutcomeEvery) != nil {
+			return out, nil // the decision stands, and this is how far it has got
+		}
+	}
+}
