@@ -34,14 +34,20 @@ func (c *call) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 		Price:     c.settings.Price,
 		ForPerson: c.Person,
 	}
-	var update struct {
-		Link string `json:"link_handoff_id"`
+	var args struct {
+		Link    string `json:"link_handoff_id"`
+		Restore bool   `json:"restore"`
 	}
-	if err := json.Unmarshal([]byte(a.Args), &update); err != nil {
+	if err := json.Unmarshal([]byte(a.Args), &args); err != nil {
 		return nil, err
 	}
-	if update.Link != "" && update.Link != noLink {
-		facts.Title = "Link " + string(a.Ref) + " to the ConnexAgents id " + update.Link
+	switch {
+	case args.Link != "" && args.Link != noLink:
+		facts.Title = "Link " + string(a.Ref) + " to the ConnexAgents id " + args.Link
+	case a.Action == "archive_handoff" && args.Restore:
+		facts.Title = "Restore " + string(a.Ref)
+	case a.Action == "archive_handoff":
+		facts.Title = "Archive " + string(a.Ref)
 	}
 	return approval.Describe(tx, a, facts, c.now())
 }

@@ -73,7 +73,7 @@ func TestPageNamesNoCommandOrToolThatItHasAButtonFor(t *testing.T) {
 	draftAlone(r, rig.Need(3))
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
 	u := signInToPage(t, servePage(t, r))
-	u.sees(200, "handoffs/h1/archive", pageForm(), "high risk")
+	u.sees(200, "handoffs/h1/archive", pageForm(), "Archive h1?")
 	for _, body := range []string{
 		u.sees(200, "approvals/"+lost+"/approve", pageForm(), "look for it at ConnexAgents"),
 		u.sees(200, "handoffs/h1/unneeded", pageForm(), "Once it is, archive it."),
