@@ -42,7 +42,7 @@ func (st story) refresh() {
 }
 
 func (st story) check(criterion int, passed bool) {
-	st.s.Call("record_check", passCheck("h1", criterion).With("passed", passed)).OK()
+	st.s.Call("record_check", passCheck(criterion).With("passed", passed)).OK()
 }
 
 func (st story) giveUp() {

@@ -38,7 +38,7 @@ func TestTheDesktopTellsOfAPersonsTurnAndAFreeSlot(t *testing.T) {
 
 	r.API.Advance(id, fakeapi.Delivered)
 	wantShown(1, "h1: Delivered")
-	s.Call("record_check", passCheck("h1", 1)).OK()
+	s.Call("record_check", passCheck(1)).OK()
 	wantShown(2, "h1: Delivered; every criterion passed", "Give the verdict", "handoffd message h1")
 	s.Call("update_handoff", aboutHandoff("h1").With("no_longer_needed", true)).OK()
 	wantShown(3, "h1: No longer needed", "Withdraw it", "handoffd message h1")

@@ -58,7 +58,7 @@ func TestPageKeepsTheVerdictOwedAfterAcknowledging(t *testing.T) {
 	agent := r.MCP()
 	r.API.Advance(agent.File(rig.Need(1).With("acceptance_criteria", []string{"it answers"})), fakeapi.Delivered)
 	agent.Call("get_handoff_status", aboutHandoff("h1")).OK()
-	agent.Call("record_check", passCheck("h1", 1)).OK()
+	agent.Call("record_check", passCheck(1)).OK()
 	tab := openBrowserTab(t, r.Terminal("web"))
 	tab.do(chromedp.Click(css("#list .title")), chromedp.Click(css("#acknowledge")))
 	tab.do(chromedp.WaitNotPresent(css("#acknowledge")), chromedp.WaitVisible(css("#copy")))

@@ -13,8 +13,9 @@ import (
 	"handoffd/internal/testkit/testenv"
 )
 
-func passCheck(ref string, criterion int) rig.Args {
-	return aboutHandoff(ref).With("criterion", criterion).With("passed", true).With("evidence", "200 OK")
+// passCheck returns the arguments that pass one of h1's criteria.
+func passCheck(criterion int) rig.Args {
+	return aboutHandoff("h1").With("criterion", criterion).With("passed", true).With("evidence", "200 OK")
 }
 
 // wantStanding asks each tool, resource and command where h1 stands, and returns what `show` prints.
@@ -47,7 +48,7 @@ func TestTheStandingFollowsANeedThroughItsLife(t *testing.T) {
 	waited := s.Call("wait_for_handoff", rig.Args{"timeout_seconds": 0})
 	wantWords(t, waited.Get("next_step").Str, "other work")
 
-	s.Call("record_check", passCheck("h1", 1)).Has("check.before_delivery", true).Has("unchecked", "[1,2]")
+	s.Call("record_check", passCheck(1)).Has("check.before_delivery", true).Has("unchecked", "[1,2]")
 	r.API.Edit(id, func(h *fakeapi.Handoff) { h.Status = "cancelled" })
 	wantWords(t, wantStanding(t, r, s, "awaiting_routing", "person"), `status is "cancelled"`)
 
@@ -60,7 +61,7 @@ func TestTheStandingFollowsANeedThroughItsLife(t *testing.T) {
 	s.Call("update_handoff", unneeded.With("no_longer_needed", false)).Has("changed", `["no_longer_needed"]`)
 
 	wantWords(t, wantStanding(t, r, s, "awaiting_checks", "agent"), "passed before delivery")
-	s.Call("record_check", passCheck("h1", 2).With("passed", false)).Has("failed", "[2]").Has("unchecked", "[1]")
+	s.Call("record_check", passCheck(2).With("passed", false)).Has("failed", "[2]").Has("unchecked", "[1]")
 	wantStanding(t, r, s, "verdict_due", "person")
 	r.API.Advance(id, fakeapi.Concluded)
 	wantWords(t, wantStanding(t, r, s, "concluded", "agent"), "although criterion 2 failed")
@@ -199,7 +200,7 @@ func TestChecksFollowTheCriteriaOfARefiledNeed(t *testing.T) {
 	s := r.MCP()
 	need := rig.Need(1)
 	s.Call("find_specialist", need.With("acceptance_criteria", []string{"one", "two"})).Fails("service_rejected")
-	s.Call("record_check", passCheck("h1", 1)).OK()
+	s.Call("record_check", passCheck(1)).OK()
 	s.File(need.With("acceptance_criteria", []string{"two", "One"}))
 	s.Call("get_handoff", aboutHandoff("h1")).Has("checks.#.criterion", "[2]").Has("checks.0.before_delivery", true)
 	r.Run("audit", "verify").OK()
