@@ -1,4 +1,4 @@
 package store
 
-// NoLimit, as the limit of a query, selects every row.
+// NoLimit is the limit with which a query selects every row.
 const NoLimit = -1
