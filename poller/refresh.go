@@ -69,7 +69,7 @@ func (r Refresher) Apply(tx *store.Tx, num int64, p Poll) (*handoff.Handoff, err
 	}
 	err = r.Author.Edit(tx, h, func(now null.Time) []handoff.Change {
 		if p.Failure == nil {
-			return repeats.Quieten(h.Polled(p.Record, p.Asked, now, r.Schedule))
+			return repeats.WithoutRepeatedNews(h.Polled(p.Record, p.Asked, now, r.Schedule))
 		}
 		failure := errcode.FailureOf(p.Failure, errcode.FromService(p.Failure).Code)
 		return h.PollFailed(failure, p.Asked, now, r.Schedule)

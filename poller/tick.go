@@ -82,7 +82,9 @@ func (w *Watcher) handleAlarms(tx *store.Tx, accountID string, pollFirst bool) (
 	}
 	for i := range due {
 		h := &due[i]
-		err := w.parts.Author.Edit(tx, h, func(now null.Time) []handoff.Change { return h.Ring(now, pollFirst) })
+		err := w.parts.Author.Edit(tx, h, func(now null.Time) []handoff.Change {
+			return h.HandleAlarm(now, pollFirst)
+		})
 		if err != nil {
 			return false, err
 		}

@@ -56,7 +56,7 @@ func runBrowse(c *call, in *BrowseInput) (out Browsed, err error) {
 		if err != nil {
 			return nil, err
 		}
-		shown := narrowed(all, in.Show)
+		shown := filterForShow(all, in.Show)
 		out.Total, err = tx.CountSelected(shown)
 		if err != nil {
 			return nil, err
@@ -76,7 +76,7 @@ func runBrowse(c *call, in *BrowseInput) (out Browsed, err error) {
 	return out, err
 }
 
-func narrowed(f store.Filter, show string) store.Filter {
+func filterForShow(f store.Filter, show string) store.Filter {
 	f.WithArchived = false
 	switch show {
 	case "", "open":

@@ -45,7 +45,7 @@ func runDeny(c *call, in *DenyInput) (out Decided, err error) {
 
 // recordDenial denies a. If it is denied already, only a new reason changes anything.
 func (c *call) recordDenial(tx *store.Tx, a *handoff.Approval, reason null.Text) error {
-	h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
+	h, err := tx.HandoffByRef(a.Ref)
 	if err != nil {
 		return err
 	}

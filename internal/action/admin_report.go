@@ -46,10 +46,8 @@ func writeReport(c *call, in *ReportInput) (Report, error) {
 	if out == nil {
 		out = io.Discard
 	}
-	if in.Account != "" {
-		if err := c.narrowToAccount("account", in.Account); err != nil {
-			return Report{}, err
-		}
+	if err := c.narrowToAccount("account", in.Account); err != nil {
+		return Report{}, err
 	}
 	opts := report.Options{
 		Selection: store.Selection{Since: in.since, Until: in.until, Account: c.scope, Project: in.Project},

@@ -9,7 +9,6 @@ import (
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/internal/report"
 	"handoffd/store"
 )
 
@@ -98,10 +97,8 @@ func searchAudit() *Capability {
 
 func runSearchAudit(c *call, in *AuditSearchInput) (out FoundEvents, err error) {
 	c.budget = 0
-	if in.Account != "" {
-		if err := c.narrowToAccount("account", in.Account); err != nil {
-			return out, err
-		}
+	if err := c.narrowToAccount("account", in.Account); err != nil {
+		return out, err
 	}
 	err = c.store.Read(func(tx *store.Tx) error {
 		filter, err := in.events.resolve(c, tx)
@@ -157,35 +154,4 @@ func (out *FoundEvents) addFilings(c *call, tx *store.Tx, actor string) error {
 		})
 	}
 	return nil
-}
-
-// StageTimesInput is the input of get_stage_times.
-type StageTimesInput struct {
-	Account string `json:"account,omitempty" desc:"Only this account: its name or id"`
-}
-
-func getStageTimes() *Capability {
-	return define(Capability{
-		Name:    "get_stage_times",
-		Title:   "Show how long each stage takes",
-		Command: "audit stages",
-		Purpose: "The median and the 90th percentile of each stage, over the newest 500 handoffs.",
-		Risk:    handoff.Forbidden,
-		Scope:   AllAccounts,
-		Effects: reads(false),
-		Errors:  []errcode.Code{errcode.NotFound},
-	}, runStageTimes)
-}
-
-func runStageTimes(c *call, in *StageTimesInput) (out report.StageTimes, err error) {
-	if in.Account != "" {
-		if err := c.narrowToAccount("account", in.Account); err != nil {
-			return out, err
-		}
-	}
-	err = c.store.Read(func(tx *store.Tx) (err error) {
-		out, err = report.TimeStages(tx, c.scope)
-		return err
-	})
-	return out, err
 }

@@ -15,8 +15,8 @@ import (
 // resultBudget is the most characters in a result, unless the caller asks for more.
 const resultBudget = 20_000
 
-// page settles a list's length. A longer page gets room in proportion.
-func (c *call) page(limit, byDefault int) int {
+// pageLength settles a list's length. A longer page gets room in proportion.
+func (c *call) pageLength(limit, byDefault int) int {
 	c.budget = resultBudget * max(limit, byDefault) / byDefault
 	return cmp.Or(limit, byDefault)
 }

@@ -2,32 +2,15 @@ package action
 
 import (
 	"context"
-	"time"
 
 	"handoffd/internal/account"
-	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/errcode"
-	"handoffd/internal/handoff"
-	"handoffd/internal/null"
+	"handoffd/internal/ledger"
 	"handoffd/store"
 )
 
-// feedTick is how often a feed looks at the log's head. Other processes
-// have no way to wake this one.
-const feedTick = 100 * time.Millisecond
-
 // A Feed follows the log as any process adds to it.
-type Feed struct {
-	call   *call
-	filter store.EventFilter // After is how far it has read
-}
-
-// An Entry is an event, with the service's id of its handoff.
-type Entry struct {
-	audit.Event
-	HandoffID null.Text
-}
+type Feed = ledger.Feed
 
 // Changes returns a feed of the changes that the caller may see, from now on.
 func (e *Engine) Changes(ctx context.Context, caller Caller) (*Feed, error) {
@@ -55,15 +38,15 @@ func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter 
 	if err := c.identify(account.AllRoutes); err != nil {
 		return nil, e.asError(err)
 	}
-	f := &Feed{call: c, filter: store.EventFilter{Changes: true}}
+	f := c.changeFeed()
 	err := c.store.Read(func(tx *store.Tx) (err error) {
 		if filter != nil {
-			f.filter, err = filter.resolve(c, tx)
+			f.Filter, err = filter.resolve(c, tx)
 			if err != nil {
 				return err
 			}
 		}
-		return f.start(tx, 0)
+		return f.Start(tx, 0)
 	})
 	if err != nil {
 		return nil, e.asError(err)
@@ -71,62 +54,11 @@ func (e *Engine) follow(ctx context.Context, caller Caller, like string, filter 
 	return f, nil
 }
 
-// start puts the feed after a seq, or at the head if that is 0.
-func (f *Feed) start(tx *store.Tx, after int64) error {
-	head, err := tx.Head()
-	f.filter.After = head.Seq
-	if after > 0 {
-		f.filter.After = min(after, head.Seq)
+// changeFeed returns a feed of the changes that the call may see. It has yet to be started.
+func (c *call) changeFeed() *Feed {
+	feed := &Feed{Store: c.store, Filter: store.EventFilter{Changes: true}}
+	if c.scope != "" {
+		feed.Fingerprint = c.own.Fingerprint()
 	}
-	return err
-}
-
-// Next waits for more entries.
-func (f *Feed) Next(ctx context.Context) (entries []Entry, err error) {
-	for {
-		err = f.call.store.Read(func(tx *store.Tx) (err error) {
-			entries, err = f.read(tx)
-			return err
-		})
-		if err != nil || entries != nil {
-			return entries, err
-		}
-		if err := awake.Sleep(ctx, feedTick); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (f *Feed) read(tx *store.Tx) (entries []Entry, err error) {
-	head, err := tx.Head()
-	if err != nil || head.Seq <= f.filter.After {
-		return nil, err
-	}
-	if f.call.scope != "" { // the account may have been merged since
-		key, err := tx.Key(f.call.own.Fingerprint())
-		if err != nil || key.Account == "" {
-			return nil, err
-		}
-		f.filter.Account = key.Account
-	}
-	events, more, err := tx.EventBatch(f.filter)
-	if err != nil {
-		return nil, err
-	}
-	for _, event := range events {
-		h, err := tx.Handoff(handoff.ParseRef(string(event.Ref)))
-		if err != nil {
-			return nil, err
-		}
-		entry := Entry{Event: event}
-		if h != nil {
-			entry.HandoffID = h.ID
-		}
-		entries = append(entries, entry)
-	}
-	f.filter.After = head.Seq
-	if more {
-		f.filter.After = events[len(events)-1].Seq
-	}
-	return entries, nil
+	return feed
 }

@@ -53,8 +53,12 @@ func (c *call) narrowToAgent(reach account.Reach) error {
 	return err
 }
 
-// narrowToAccount narrows the call to the account with that name or id. An error blames the argument field.
+// narrowToAccount narrows the call to the account with that name or id, if one is given.
+// An error blames the argument field.
 func (c *call) narrowToAccount(field, name string) error {
+	if name == "" {
+		return nil
+	}
 	return c.store.Read(func(tx *store.Tx) error {
 		named, err := account.Named(tx, field, name)
 		if err != nil {

@@ -18,8 +18,8 @@ func (c *call) reader() string {
 	return string(c.Via)
 }
 
-// show notes that the result shows h as it is in tx.
-func (c *call) show(tx *store.Tx, h *handoff.Handoff) error {
+// noteShown notes that the result shows h as it is in tx.
+func (c *call) noteShown(tx *store.Tx, h *handoff.Handoff) error {
 	if !h.Unread {
 		return nil
 	}
@@ -27,22 +27,22 @@ func (c *call) show(tx *store.Tx, h *handoff.Handoff) error {
 	if err != nil {
 		return err
 	}
-	return c.showUpTo(tx, h.Ref(), seq)
+	return c.noteShownUpTo(tx, h.Ref(), seq)
 }
 
-// showEvent notes that the result shows e.
-func (c *call) showEvent(tx *store.Tx, e *audit.Event) error {
+// noteEventShown notes that the result shows e.
+func (c *call) noteEventShown(tx *store.Tx, e *audit.Event) error {
 	if !makesUnread(e) {
 		return nil
 	}
-	h, err := tx.Handoff(handoff.ParseRef(string(e.Ref)))
+	h, err := tx.HandoffByRef(e.Ref)
 	if err != nil || h == nil || !h.Unread {
 		return err
 	}
-	return c.showUpTo(tx, h.Ref(), e.Seq)
+	return c.noteShownUpTo(tx, h.Ref(), e.Seq)
 }
 
-func (c *call) showUpTo(tx *store.Tx, ref string, seq int64) error {
+func (c *call) noteShownUpTo(tx *store.Tx, ref string, seq int64) error {
 	if c.Hidden {
 		return nil
 	}

@@ -3,7 +3,6 @@ package action
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
@@ -12,41 +11,6 @@ import (
 	"handoffd/internal/similar"
 	"handoffd/store"
 )
-
-// A Period is the input that narrows something by time.
-type Period struct {
-	Since string `json:"since,omitempty" desc:"Start: a time with a zone, a UTC day or month, or a span ago (7d)"`
-	Until string `json:"until,omitempty" desc:"End, included; written as since is"`
-
-	zone         *time.Location // if set, that of whatever names no zone, days too
-	since, until null.Time
-}
-
-func (p *Period) check(c *call) (problems []errcode.Problem) {
-	parse := handoff.ParsePeriod
-	zone := time.Local
-	if p.zone != nil {
-		parse = handoff.ParsePeriodIn
-		zone = p.zone
-	}
-	var err error
-	if p.Since != "" {
-		p.since, _, err = parse(p.Since, c.now(), zone)
-		if err != nil {
-			problems = append(problems, errcode.Problem{Field: "since", Message: err.Error()})
-		}
-	}
-	if p.Until != "" {
-		_, p.until, err = parse(p.Until, c.now(), zone)
-		if err != nil {
-			problems = append(problems, errcode.Problem{Field: "until", Message: err.Error()})
-		}
-	}
-	if p.until != "" && p.until < p.since {
-		problems = append(problems, errcode.Problem{Field: "until", Message: "is before since"})
-	}
-	return problems
-}
 
 // EventFilter is the input that selects events.
 type EventFilter struct {
@@ -152,7 +116,7 @@ func runAuditLog(c *call, in *EventsInput) (out Events, err error) {
 
 // page returns the page that was asked for, of the events that filter selects.
 func (in *EventsInput) page(c *call, tx *store.Tx, filter store.EventFilter) (out Events, err error) {
-	limit := c.page(in.Limit, defaultPage)
+	limit := c.pageLength(in.Limit, defaultPage)
 	if in.before != 0 {
 		filter.Before = in.before
 	}
@@ -164,7 +128,7 @@ func (in *EventsInput) page(c *call, tx *store.Tx, filter store.EventFilter) (ou
 		out = out.first(limit)
 	}
 	for i := range out.Events {
-		if err := c.showEvent(tx, &out.Events[i]); err != nil {
+		if err := c.noteEventShown(tx, &out.Events[i]); err != nil {
 			return out, err
 		}
 	}

@@ -95,7 +95,7 @@ func runRecordCheck(c *call, in *CheckInput) (out Checked, err error) {
 		if err := c.author().AnnounceTurn(tx, h); err != nil {
 			return err
 		}
-		return c.show(tx, h)
+		return c.noteShown(tx, h)
 	})
 	return out, err
 }

@@ -105,7 +105,7 @@ func (in *FileInput) check(c *call) []errcode.Problem {
 func (in *FileInput) hold(c *call, tx *store.Tx) (null.Time, error) {
 	in.Deadline = string(in.need.Deadline)
 	in.Project = c.project(in)
-	return in.need.Deadline, c.put(tx, &handoff.Handoff{}, in, handoff.Draft, audit.NeedDrafted)
+	return in.need.Deadline, c.storeNeed(tx, &handoff.Handoff{}, in, handoff.Draft, audit.NeedDrafted)
 }
 
 func (c *call) project(in *FileInput) string { return cmp.Or(in.Project, c.masker.Text(c.Project)) }
@@ -171,8 +171,8 @@ type needDetail struct {
 	ChecksMoved bool         `json:"checks_moved,omitempty"` // see handoff.MoveChecks
 }
 
-// put stores the need in h, which is new or was never filed.
-func (c *call) put(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handoff.State, kind audit.Kind) error {
+// storeNeed stores the need in h, which is new or was never filed.
+func (c *call) storeNeed(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handoff.State, kind audit.Kind) error {
 	moved, err := ledger.MoveChecks(tx, h, in.need)
 	if err != nil {
 		return err

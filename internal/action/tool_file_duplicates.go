@@ -62,7 +62,7 @@ func (c *call) checkDuplicates(tx *store.Tx, in *FileInput) (duplicate.Finding, 
 // maskedDigest returns the digest of the secrets that were masked out of the call's need.
 func (c *call) maskedDigest(tx *store.Tx) (null.Text, error) {
 	if c.approval != nil { // its arguments are masked already, but its draft has the digest
-		draft, err := tx.Handoff(handoff.ParseRef(string(c.approval.Ref)))
+		draft, err := tx.HandoffByRef(c.approval.Ref)
 		if draft == nil {
 			return "", err
 		}

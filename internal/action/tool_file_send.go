@@ -65,7 +65,7 @@ func (c *call) markSending(tx *store.Tx, in *FileInput) (*handoff.Handoff, error
 	if err != nil {
 		return nil, err
 	}
-	return h, c.put(tx, h, in, handoff.Sending, audit.NeedSending)
+	return h, c.storeNeed(tx, h, in, handoff.Sending, audit.NeedSending)
 }
 
 // handOver gives the sender the job of filing h, whose need_sending is the newest event of tx.

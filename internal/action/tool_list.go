@@ -36,7 +36,7 @@ func (c *call) brief(tx *store.Tx, h *handoff.Handoff) (Brief, error) {
 	if err != nil {
 		return Brief{}, err
 	}
-	return briefOf(tx, h, standing), c.show(tx, h)
+	return briefOf(tx, h, standing), c.noteShown(tx, h)
 }
 
 func briefOf(tx *store.Tx, h *handoff.Handoff, s handoff.Standing) Brief {
@@ -103,7 +103,7 @@ type fetcher func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, err
 
 // readPage fetches one row more than it shows, to learn whether there is a next page.
 func (c *call) readPage(p Paging, fetch fetcher) (Page, error) {
-	limit := c.page(p.Limit, defaultPage)
+	limit := c.pageLength(p.Limit, defaultPage)
 	out := Page{Handoffs: []Listed{}}
 	err := c.store.Read(func(tx *store.Tx) error {
 		found, err := fetch(tx, handoff.ParseRef(p.Cursor), limit+1)

@@ -50,7 +50,7 @@ func getNextActions() *Capability {
 }
 
 func runNext(c *call, in *NextInput) (NextActions, error) {
-	limit := c.page(in.Limit, nextPage)
+	limit := c.pageLength(in.Limit, nextPage)
 	out, behind, err := c.nextActions(in.Project, limit)
 	if err != nil {
 		return out, err

@@ -82,7 +82,7 @@ func (c *call) advise(tx *store.Tx, concern agenda.Concern, now null.Time) (Next
 	if err != nil {
 		return NextAction{}, err
 	}
-	if err := c.show(tx, h); err != nil {
+	if err := c.noteShown(tx, h); err != nil {
 		return NextAction{}, err
 	}
 	a := nextAction(concern, s)
@@ -97,7 +97,7 @@ func (c *call) advise(tx *store.Tx, concern agenda.Concern, now null.Time) (Next
 		a.Why += " The service refused the last poll; get_handoff_status says why."
 	}
 	if a.Turn == handoff.AgentsTurn {
-		err = a.equip(tx, h, s)
+		err = a.addTurnDetails(tx, h, s)
 	}
 	return a, err
 }
@@ -145,8 +145,8 @@ func (a *NextAction) mentionApproval(concern agenda.Concern) {
 	a.Commands = sentences(a.Commands, step)
 }
 
-// equip adds what the agent needs to take its turn.
-func (a *NextAction) equip(tx *store.Tx, h *handoff.Handoff, s handoff.Standing) error {
+// addTurnDetails adds what the agent needs to take its turn.
+func (a *NextAction) addTurnDetails(tx *store.Tx, h *handoff.Handoff, s handoff.Standing) error {
 	local, err := tx.Local(h.Num)
 	a.Notes = local.Notes
 	a.Criteria = h.Criteria

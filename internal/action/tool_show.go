@@ -93,7 +93,7 @@ func (c *call) details(tx *store.Tx, h *handoff.Handoff) (Details, error) {
 	if err != nil {
 		return Details{}, err
 	}
-	if err := c.show(tx, h); err != nil {
+	if err := c.noteShown(tx, h); err != nil {
 		return Details{}, err
 	}
 	standing, err := tx.FullStanding(h, c.now())

@@ -73,7 +73,7 @@ func (c *call) tracking(tx *store.Tx, h *handoff.Handoff) (Tracking, error) {
 	if err != nil {
 		return Tracking{}, err
 	}
-	if err := c.show(tx, h); err != nil {
+	if err := c.noteShown(tx, h); err != nil {
 		return Tracking{}, err
 	}
 	unread, err := tx.Unread(h.Account)

@@ -64,16 +64,16 @@ func runWait(c *call, in *WaitInput) (Waited, error) {
 		const hint = "One wait without a handoff_id covers all handoffs."
 		return Waited{}, errcode.New(errcode.RateLimited, hint, "%d calls are waiting already", maxWaiters)
 	}
-	feed := &Feed{call: c, filter: store.EventFilter{Changes: true}}
+	feed := c.changeFeed()
 	err := c.store.Read(func(tx *store.Tx) error {
 		if in.ID != "" {
 			h, err := c.find(tx, in.ID)
 			if err != nil {
 				return err
 			}
-			feed.filter.Ref = h.Ref()
+			feed.Filter.Ref = h.Ref()
 		}
-		return feed.start(tx, in.AfterSeq)
+		return feed.Start(tx, in.AfterSeq)
 	})
 	if err != nil {
 		return Waited{}, err
@@ -85,15 +85,15 @@ func runWait(c *call, in *WaitInput) (Waited, error) {
 	out := Waited{
 		Changed: len(events) > 0,
 		Events:  events[max(0, len(events)-historyLength):],
-		Seq:     feed.filter.After,
+		Seq:     feed.Filter.After,
 	}
-	ref := feed.filter.Ref
+	ref := feed.Filter.Ref
 	if out.Changed {
 		ref = string(events[len(events)-1].Ref)
 	}
 	err = c.store.Peek(func(tx *store.Tx) error {
 		for _, m := range out.Events {
-			if err := c.showEvent(tx, &audit.Event{Seq: m.Seq, Kind: m.Kind, Ref: m.Ref}); err != nil {
+			if err := c.noteEventShown(tx, &audit.Event{Seq: m.Seq, Kind: m.Kind, Ref: m.Ref}); err != nil {
 				return err
 			}
 		}
@@ -151,7 +151,7 @@ func (c *call) awaitEvents(feed *Feed, timeout int64) ([]Moment, error) {
 			return nil, err
 		}
 		for _, e := range entries {
-			if endsWait(&e.Event, feed.filter.Ref != "") {
+			if endsWait(&e.Event, feed.Filter.Ref != "") {
 				events = append(events, moment(&e.Event))
 			}
 		}

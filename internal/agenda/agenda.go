@@ -105,7 +105,7 @@ func (s *search) addApprovals() error {
 }
 
 func (s *search) addApproval(a *handoff.Approval) error {
-	h, err := s.tx.Handoff(handoff.ParseRef(string(a.Ref)))
+	h, err := s.tx.HandoffByRef(a.Ref)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func Describe(tx *store.Tx, a *handoff.Approval, facts Facts, now null.Time) (*Q
 		q.AccountName = null.Text(accounts[0].Label)
 		q.Service = null.Text(accounts[0].URL)
 	}
-	h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
+	h, err := tx.HandoffByRef(a.Ref)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func similarDenials(tx *store.Tx, account string, summary null.Text, now null.Ti
 	byNum := map[int64]Denial{}
 	var candidates []similar.Candidate
 	for _, a := range denied {
-		h, err := tx.Handoff(handoff.ParseRef(string(a.Ref)))
+		h, err := tx.HandoffByRef(a.Ref)
 		if err != nil {
 			return nil, err
 		}

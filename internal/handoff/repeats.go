@@ -43,8 +43,8 @@ func (r *Repeats) Read(e *audit.Event) {
 	}
 }
 
-// Quieten returns changes without the news that was announced before.
-func (r *Repeats) Quieten(changes []Change) []Change {
+// WithoutRepeatedNews returns changes without the news that was announced before.
+func (r *Repeats) WithoutRepeatedNews(changes []Change) []Change {
 	var kept []Change
 	for _, change := range changes {
 		if change.Kind == audit.StatusChanged || change.Kind == audit.RecordChanged {

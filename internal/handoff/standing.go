@@ -287,8 +287,3 @@ func (h *Handoff) staleReason(now null.Time) string {
 	}
 	return ""
 }
-
-// IsOpenLimit reports whether a filing met the limit on open needs, and not the other 429, which is a rate limit.
-func (f *Failure) IsOpenLimit() bool {
-	return f != nil && f.HTTPStatus == 429 && f.Code == "service_rejected"
-}

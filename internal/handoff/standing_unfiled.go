@@ -1,7 +1,6 @@
 package handoff
 
 import (
-	"net/http"
 	"strings"
 
 	"handoffd/internal/audit"
@@ -17,11 +16,6 @@ type Sequel struct {
 	Kind    audit.Kind // need_filed, need_unconfirmed or concluded
 	Num     int64
 	Summary null.Text
-}
-
-// IsInvalid reports whether the service found fault with the need itself, so that the same text cannot work.
-func (f *Failure) IsInvalid() bool {
-	return f != nil && (f.HTTPStatus == http.StatusBadRequest || f.HTTPStatus == http.StatusUnprocessableEntity)
 }
 
 // AwaitsSlot reports whether the need is still wanted, but met the limit on open needs and no slot is free.

@@ -3,6 +3,7 @@ package handoff
 import (
 	"cmp"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"time"
 
@@ -65,15 +66,7 @@ func (w *Watch) Held(now null.Time) bool {
 	return now < w.HoldUntil && now.Within(LongestPause+time.Second, w.HoldUntil)
 }
 
-// A Failure is the detail of an event about a request that went wrong.
-type Failure struct {
-	Code       string        `json:"code"`
-	Message    string        `json:"message"`
-	HTTPStatus int           `json:"http_status,omitempty"`
-	RetryAfter time.Duration `json:"-"`
-}
-
-type gap struct {
+type gapDetail struct {
 	From null.Time `json:"from"`
 	To   null.Time `json:"to"`
 }
@@ -112,11 +105,12 @@ func (h *Handoff) PollFailed(f Failure, asked, now null.Time, s Schedule) []Chan
 	if h.outdates(asked, now) {
 		return nil
 	}
-	if f.HTTPStatus == 401 || f.HTTPStatus == 403 || f.HTTPStatus == 404 {
+	switch f.HTTPStatus {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
 		h.DeniedAt = asked
 	}
 	changes := h.judgeDeadline(asked, now)
-	if f.HTTPStatus == 401 {
+	if f.HTTPStatus == http.StatusUnauthorized {
 		h.setAlarm()
 		return changes
 	}
@@ -154,12 +148,12 @@ func (h *Handoff) gap(now null.Time, s Schedule) []Change {
 	if h.Failures > 0 || !h.OnSchedule { // waiting until PollAt was intended
 		from = h.PollAt
 	}
-	return []Change{{Kind: audit.WatcherGap, Detail: gap{From: from, To: now}}}
+	return []Change{{Kind: audit.WatcherGap, Detail: gapDetail{From: from, To: now}}}
 }
 
-// Ring handles a due alarm. Before it declares anything about a deadline it
+// HandleAlarm acts on a due alarm. Before it declares anything about a deadline it
 // asks for a poll, if one can be made, and gives that a moment.
-func (h *Handoff) Ring(now null.Time, canPoll bool) []Change {
+func (h *Handoff) HandleAlarm(now null.Time, canPoll bool) []Change {
 	if h.State == Sending {
 		return h.Unsent(Unconfirmed, Failure{
 			Code:    "outcome_unknown",

@@ -182,21 +182,21 @@ func TestAnAlarmAsksForAPollBeforeItDeclaresAnything(t *testing.T) {
 	h := filed(eachDay)
 	for _, kind := range []audit.Kind{audit.DeadlineNear, audit.DeadlineExpired} {
 		due := h.AlarmAt
-		wantKinds(t, h.Ring(due, true))
+		wantKinds(t, h.HandleAlarm(due, true))
 		if h.PollAt > due {
 			t.Errorf("before %s, the poll waits until %s", kind, h.PollAt)
 		}
-		wantKinds(t, h.Ring(h.AlarmAt, true), kind)
+		wantKinds(t, h.HandleAlarm(h.AlarmAt, true), kind)
 	}
 	if h.AlarmAt != "" {
 		t.Errorf("an alarm is left at %s", h.AlarmAt)
 	}
-	wantKinds(t, filed(eachDay).Ring(minute(90), false), audit.DeadlineNear)
+	wantKinds(t, filed(eachDay).HandleAlarm(minute(90), false), audit.DeadlineNear)
 }
 
 func TestAnAbandonedNeedBecomesUnconfirmedOnce(t *testing.T) {
 	h := &handoff.Handoff{State: handoff.Sending}
-	wantKinds(t, h.Ring(sent, true), "need_unconfirmed")
+	wantKinds(t, h.HandleAlarm(sent, true), "need_unconfirmed")
 	wantKinds(t, h.Unsent(handoff.Unconfirmed, handoff.Failure{}))
 	wantKinds(t, filed(eachDay).Unsent(handoff.Unconfirmed, handoff.Failure{}))
 }

@@ -54,7 +54,7 @@ func firstNews(tx *store.Tx, after int64) (*News, error) {
 
 // addHandoff fills in the handoff, if there is one, as it stands at now.
 func (news *News) addHandoff(tx *store.Tx, now null.Time) error {
-	h, err := tx.Handoff(handoff.ParseRef(string(news.Ref)))
+	h, err := tx.HandoffByRef(news.Ref)
 	if err != nil || h == nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (a Author) voidIfLike(tx *store.Tx, approval *handoff.Approval, filed *hand
 	if approval.Action != handoff.FilingAction || approval.AllowsDuplicate() || approval.IsDistinctFrom(filed) {
 		return nil
 	}
-	draft, err := tx.Handoff(handoff.ParseRef(string(approval.Ref)))
+	draft, err := tx.HandoffByRef(approval.Ref)
 	if err != nil || draft == nil {
 		return err
 	}
