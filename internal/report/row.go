@@ -48,7 +48,7 @@ type Row struct {
 }
 
 // stageOrder lists the stages by store.Stage's Step, which counts from 1.
-var stageOrder = []handoff.State{handoff.Pending, handoff.Routed, handoff.Accepted, handoff.Delivered}
+var stageOrder = handoff.TimedStates()
 
 // The outcomes that are not states.
 const (
