@@ -12,6 +12,9 @@ import (
 // A Feed follows the log as any process adds to it.
 type Feed = ledger.Feed
 
+// An Entry is an event of a Feed.
+type Entry = ledger.Entry
+
 // Changes returns a feed of the changes that the caller may see, from now on.
 func (e *Engine) Changes(ctx context.Context, caller Caller) (*Feed, error) {
 	return e.follow(ctx, caller, "list_handoffs", nil)
