@@ -1,6 +1,9 @@
 package hosts
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A Snippet is configuration for a person to paste.
 type Snippet struct {
@@ -23,15 +26,15 @@ func (s *Setup) Snippets() ([]Snippet, error) {
 	if err != nil {
 		return nil, err
 	}
-	var advice string
+	var advice strings.Builder
 	for _, e := range entriesIn(h, list) {
 		if !e.isSetups() {
-			advice += fmt.Sprintf("%s already has these tools. With --write, setup takes it over instead.\n", e)
+			fmt.Fprintf(&advice, "%s already has these tools. With --write, setup takes it over instead.\n", e)
 		}
 	}
-	advice += "Add this to " + list.file + ":"
+	advice.WriteString("Add this to " + list.file + ":")
 	hooks, err := s.HookSnippets()
-	return append([]Snippet{{File: list.file, Text: string(text), Advice: advice}}, hooks...), err
+	return append([]Snippet{{File: list.file, Text: string(text), Advice: advice.String()}}, hooks...), err
 }
 
 // HookSnippets returns the named host's start-of-conversation hook, if it has such hooks.

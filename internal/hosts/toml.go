@@ -131,15 +131,16 @@ func withValue(old any, path []string, value any) (_ any, ok bool) {
 }
 
 func (d *tomlDocument) addTable(path []string, members gjson.Result) {
-	text := "[" + tomlKey(path) + "]" + d.eol
+	var table strings.Builder
+	table.WriteString("[" + tomlKey(path) + "]" + d.eol)
 	for name, member := range members.ForEach {
-		text += tomlKey([]string{name.Str}) + " = " + tomlValue(member.Value()) + d.eol
+		table.WriteString(tomlKey([]string{name.Str}) + " = " + tomlValue(member.Value()) + d.eol)
 	}
 	before := d.text()
 	if before != "" {
 		before = d.endLine(before) + d.eol
 	}
-	d.statements = splitStatements(before + text)
+	d.statements = splitStatements(before + table.String())
 }
 
 // addPair adds a statement at the end of the innermost table that can hold it.
