@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"handoffd/internal/account"
+	"handoffd/internal/autostart"
 	"handoffd/internal/doctor"
 	"handoffd/internal/hosts"
 	"handoffd/internal/screen"
@@ -40,15 +42,34 @@ func (r *setupReport) moveIn(ctx context.Context, setup *hosts.Setup, agreed boo
 	r.apply(ctx, plan)
 	switch {
 	case setup.Host == "":
-		var checkup doctor.Checkup
-		checkup, err = r.app.checkup(ctx)
-		r.Findings = checkup.Findings
+		r.Findings, err = r.app.findingsAfterSetup(ctx)
 	case setup.File != "" && r.failure == nil:
 		r.Snippets, err = setup.HookSnippets()
 	}
 	ownerErr := setup.GiveHomeToUser()
 	r.failure = errors.Join(r.failure, err, ownerErr)
 	return nil
+}
+
+// findingsAfterSetup runs the check-up. A daemon that has only just been started has not yet said that it is
+// watching, so the advice to install one is left out while the service runs.
+func (a *app) findingsAfterSetup(ctx context.Context) ([]doctor.Finding, error) {
+	checkup, err := a.checkup(ctx)
+	if !a.serviceRuns(ctx) {
+		return checkup.Findings, err
+	}
+	lacksDaemon := func(f doctor.Finding) bool { return f.Fix == account.InstallFix }
+	return slices.DeleteFunc(checkup.Findings, lacksDaemon), err
+}
+
+// serviceRuns reports whether the user's service is known to be running.
+func (a *app) serviceRuns(ctx context.Context) bool {
+	service, err := autostart.New(a.settings)
+	if err != nil || service.CheckRehearsal() != nil {
+		return false
+	}
+	status, err := service.Status(ctx)
+	return err == nil && status.Running()
 }
 
 // offer fails unless a person agrees to the plan.

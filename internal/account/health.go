@@ -44,10 +44,10 @@ func (h Health) withMessage() Health {
 	return h
 }
 
-const (
-	saveKeyFix = "Run `handoffd login` with its key: a daemon finds only keys that are in identity files."
-	installFix = "Run `handoffd service install` or `handoffd daemon`."
-)
+// InstallFix is the whole fix for an account that lacks only a daemon.
+const InstallFix = "Run `handoffd service install` or `handoffd daemon`."
+
+const saveKeyFix = "Run `handoffd login` with its key: a daemon finds only keys that are in identity files."
 
 // diagnose returns the health of one account. It names no other.
 func diagnose(a Info, seen evidence) Health {
@@ -83,9 +83,9 @@ func diagnose(a Info, seen evidence) Health {
 		h.Cause = NoDaemon
 		h.Since = seen.lastPolled
 		h.Finding = fmt.Sprintf("No daemon is watching %s. %s", name, loss(a, seen))
-		h.Fix = installFix
+		h.Fix = InstallFix
 		if !seen.keyInFile {
-			h.Fix = saveKeyFix + " " + installFix
+			h.Fix = saveKeyFix + " " + InstallFix
 		}
 	}
 	return h.withMessage()

@@ -188,6 +188,9 @@ type Status struct {
 
 const running = "running"
 
+// Running reports whether the service manager has started the daemon.
+func (s Status) Running() bool { return s.State == running }
+
 // Status asks the service manager about the daemon.
 func (s *Service) Status(ctx context.Context) (Status, error) {
 	if installed, err := s.installed(); !installed {

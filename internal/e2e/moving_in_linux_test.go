@@ -88,6 +88,23 @@ func TestSetupPromisesOnlyWhatItDid(t *testing.T) {
 	m.wantUnsaid(said, "turns waking on")
 }
 
+func TestSetupAsksForADaemonOnlyIfTheServiceIsNotRunning(t *testing.T) {
+	for state, wantAdvice := range map[string]bool{"active": false, "failed": true} {
+		t.Run(state, func(t *testing.T) {
+			m := newMover(t)
+			systemctl := "#!/bin/sh\ncase $* in *is-active*) echo " + state + ";; esac\n"
+			if err := os.WriteFile(filepath.Join(m.bin, "systemctl"), []byte(systemctl), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), m.Agent.Key)))
+			out := m.Run("setup", "--write").OK()
+			if strings.Contains(out.Stdout, "No daemon is watching") != wantAdvice {
+				t.Errorf("with a service that is %s, setup printed:\n%s", state, out.Stdout)
+			}
+		})
+	}
+}
+
 func TestSetupPointsOutSettingsThatHideItsTools(t *testing.T) {
 	m := newMover(t)
 	m.put(".config/opencode/opencode.json", fmt.Sprintf(`{"mcp": {"old": {"enabled": false,
