@@ -46,7 +46,7 @@ func (k *Keys) Enrol(tx *store.Tx, by ledger.Author, id config.Identity, joins s
 	}
 	err = tx.SaveAccount(store.Account{
 		ID:        key.Account,
-		Name:      null.Text(k.masker.Name(id.Name)),
+		Name:      null.Text(k.masker.Name(k.savedName(id))),
 		URL:       id.URL,
 		AgentID:   null.Text(id.AgentID),
 		CreatedAt: by.Now(),
@@ -55,6 +55,19 @@ func (k *Keys) Enrol(tx *store.Tx, by ledger.Author, id config.Identity, joins s
 		return key, err
 	}
 	return key, tx.SaveKey(id.Fingerprint(), key)
+}
+
+// savedName returns the name of id's file. A key from the environment has none, unless a file holds it too.
+func (k *Keys) savedName(id config.Identity) string {
+	if id.Name != "" {
+		return id.Name
+	}
+	for _, saved := range k.Ring().All {
+		if saved.Name != "" && saved.Err == nil && saved.Fingerprint() == id.Fingerprint() {
+			return saved.Name
+		}
+	}
+	return ""
 }
 
 // A witness is a handoff that an account filed. Only that account's agent can show that it is the requester.

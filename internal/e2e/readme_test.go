@@ -73,7 +73,10 @@ func TestReadmeRehearsalEndsInAVerdictAndTouchesNothingReal(t *testing.T) {
 	cmd.Env = user.Env()
 	out := user.Launch(cmd).Wait().OK()
 
-	for _, want := range []string{"Filed as h1", "Delivered", "Every acceptance criterion passed", "Evidence: ", "200 OK"} {
+	wanted := []string{
+		"Filed as h1", "Delivered", "watching rehearsal", "Every acceptance criterion passed", "Evidence: ", "200 OK",
+	}
+	for _, want := range wanted {
 		if !strings.Contains(out.Stdout, want) {
 			t.Errorf("the output lacks %q:\n%s", want, out.Stdout)
 		}
