@@ -23,8 +23,8 @@ func TestOnlyAUUIDNamesAThread(t *testing.T) {
 
 func TestCodexsHomeIsFoundOnThePathThatItGives(t *testing.T) {
 	for dir, want := range map[string]string{
-		"/work/codex/tmp/arg0/codex-arg0aB3":                           "/work/codex",
-		"/work/codex/packages/app-server-daemon/releases/1/codex-path": "/work/codex",
+		"/data/codex/tmp/arg0/codex-arg0aB3":                           "/data/codex",
+		"/data/codex/packages/app-server-daemon/releases/1/codex-path": "/data/codex",
 		"/opt/codex/codex-path":                                        "",
 	} {
 		searchPath := filepath.FromSlash("/usr/bin" + string(filepath.ListSeparator) + dir)
