@@ -105,3 +105,32 @@ func TestMirrorSaysWhyPgBouncerRefusesAndDoesNotKeepTrying(t *testing.T) {
 		}
 	}
 }
+
+func TestMirrorBlamesTLSOnlyWhereItIsRequired(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() { // declines TLS, and hangs up on anything else
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			const tlsRequestLength = 8
+			if n, _ := conn.Read(make([]byte, 1024)); n == tlsRequestLength {
+				_, _ = conn.Write([]byte("N"))
+			}
+			_ = conn.Close()
+		}
+	}()
+	for mode, blamesTLS := range map[string]bool{"prefer": false, "require": true} {
+		r := rig.New(t).With(fmt.Sprintf("HANDOFFD_MIRROR_URL=postgres://machine@%s/audit?sslmode=%s", listener.Addr(), mode))
+		r.Run("list").OK()
+		if out := r.Run("audit", "mirror").Exits(1); strings.Contains(out.Stderr, "TLS") != blamesTLS {
+			t.Errorf("with sslmode=%s: %s", mode, out.Stderr)
+		}
+	}
+}

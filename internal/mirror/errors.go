@@ -54,7 +54,8 @@ func whyUnreachable(err error) string {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return "its certificate is not trusted"
 	}
-	if strings.Contains(err.Error(), "server refused TLS") {
+	// The error lists each attempt, and by default one without TLS follows. Only the last says why it ended.
+	if strings.HasSuffix(err.Error(), "server refused TLS connection") {
 		return "it does not offer the TLS that sslmode asks for"
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
