@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -49,6 +50,9 @@ func (t *transport) Close() error {
 
 func (t *transport) Read(context.Context) (jsonrpc.Message, error) {
 	for t.ended.Err() == nil {
+		if t.in.Buffered() == 0 {
+			runtime.Gosched() // lets the last request start on this thread, which is about to block
+		}
 		line, tail, err := readLine(t.in)
 		if len(line) == 0 && tail == nil {
 			if err != nil {
