@@ -13,25 +13,33 @@ func (e *Engine) Brief(ctx context.Context, caller Caller) (tell.Brief, error) {
 	if !e.store.Exists() || !e.mayBeTold(caller) {
 		return tell.Brief{}, nil
 	}
-	stored, err := e.storedBrief(caller)
-	if err != nil || stored.Text == "" {
-		return stored, err
+	var hasOpen bool
+	err := e.readFor(caller, func(tx *store.Tx, audience tell.Audience) (err error) {
+		hasOpen, err = audience.HasOpen(tx, e.now())
+		return err
+	})
+	if err != nil || !hasOpen {
+		return tell.Brief{}, err
 	}
 	catchUp := Request{Caller: caller, Name: "get_next_actions", Hidden: true}
 	if _, failure := e.Run(ctx, catchUp); failure != nil {
 		return tell.Brief{}, failure
 	}
-	return e.storedBrief(caller)
+	var brief tell.Brief
+	err = e.readFor(caller, func(tx *store.Tx, audience tell.Audience) (err error) {
+		brief, err = audience.Brief(tx, e.now())
+		return err
+	})
+	return brief, err
 }
 
-func (e *Engine) storedBrief(caller Caller) (brief tell.Brief, err error) {
-	err = e.store.Read(func(tx *store.Tx) error {
+// readFor runs fn for the caller's audience, unless its key has no account yet.
+func (e *Engine) readFor(caller Caller, fn func(*store.Tx, tell.Audience) error) error {
+	return e.store.Read(func(tx *store.Tx) error {
 		account, err := e.knownAccount(tx)
 		if err != nil || account == "" {
 			return err
 		}
-		brief, err = tell.Audience{Account: account, Project: caller.Project}.Brief(tx, e.now())
-		return err
+		return fn(tx, tell.Audience{Account: account, Project: caller.Project})
 	})
-	return brief, err
 }

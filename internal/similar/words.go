@@ -1,14 +1,13 @@
 package similar
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
 // functionWords say nothing about a problem, in English and then French. They are folded.
-var functionWords = strings.Fields(`
+var functionWords = setOf(`
 	about after again all also an and any are as at be because been before being both but by can cannot could did do
 	does during each every for from had has have if in into is it its my no not of on only or our should since so some
 	still than that the their them then there these they this those though to was we were when where which while will
@@ -17,10 +16,18 @@ var functionWords = strings.Fields(`
 	ils je la le les leur lors mais ne nos notre nous ont ou par pas pendant plus pour qu quand que qui sa sans se ses
 	sont sur tous tout toute toutes un une`)
 
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
 // significantWords returns the folded words of text, but for function words and
 // lone letters. In a script without spaces, each pair of neighbours is a word.
 func significantWords(text string) []string {
-	separator := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) }
+	separator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) }
 	tokens := strings.FieldsFunc(Fold(text), separator)
 	paired := func(i int) bool { return i >= 0 && i < len(tokens) && formsPairs(tokens[i]) }
 	var words []string
@@ -30,7 +37,7 @@ func significantWords(text string) []string {
 		switch {
 		case paired(i) && paired(i+1):
 			words = append(words, token+tokens[i+1])
-		case paired(i) && paired(i-1), loneLetter, slices.Contains(functionWords, token):
+		case paired(i) && paired(i-1), loneLetter, functionWords[token]:
 		default:
 			words = append(words, token)
 		}

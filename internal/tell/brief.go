@@ -3,7 +3,6 @@ package tell
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -39,6 +38,16 @@ type rest struct {
 	waiting   int // needs of this project that do not
 	elsewhere int
 	approvals int // of anything but a filing
+}
+
+// HasOpen reports whether a brief could have anything to say. It is much cheaper than making one.
+func (a Audience) HasOpen(tx *store.Tx, now null.Time) (bool, error) {
+	handoffs, err := tx.Urgent(store.Queue{Account: a.Account}, now, 1)
+	if err != nil {
+		return false, err
+	}
+	approvals, err := tx.Approvals(a.Account, handoff.Requested, now, 1)
+	return len(handoffs)+len(approvals) > 0, err
 }
 
 // Brief gives a line to each need of the project that waits for the agent or a person, and one line to the rest.
@@ -78,7 +87,7 @@ func (a Audience) open(tx *store.Tx, now null.Time) (items []item, otherApproval
 	if err != nil {
 		return nil, 0, err
 	}
-	approvals, err := tx.Approvals(a.Account, handoff.Requested, now, math.MaxInt32)
+	approvals, err := tx.Approvals(a.Account, handoff.Requested, now, store.NoLimit)
 	if err != nil {
 		return nil, 0, err
 	}

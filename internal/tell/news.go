@@ -7,7 +7,6 @@ package tell
 
 import (
 	"encoding/json"
-	"math"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
@@ -29,7 +28,7 @@ func (a Audience) includes(h *handoff.Handoff) bool {
 
 // listed returns the account's handoffs that need attention, in any project.
 func (a Audience) listed(tx *store.Tx, now null.Time) ([]handoff.Handoff, error) {
-	return tx.Urgent(store.Queue{Account: a.Account}, now, math.MaxInt32)
+	return tx.Urgent(store.Queue{Account: a.Account}, now, store.NoLimit)
 }
 
 // News is an event that made it the agent's turn on a handoff.
