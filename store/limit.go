@@ -1,4 +1,6 @@
 package store
 
+import "math"
+
 // NoLimit is the limit with which a query selects every row.
-const NoLimit = -1
+const NoLimit = math.MaxInt32
