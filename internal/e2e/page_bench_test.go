@@ -35,7 +35,7 @@ func BenchmarkPage(b *testing.B) {
 		r.Config("[risk]\nfind_specialist = \"high\"\n")
 		agent := r.MCP()
 		for i := range 30 {
-			agent.Call("find_specialist", rig.Need(i)).Fails("confirmation_required")
+			agent.Call("find_specialist", rig.Need(i).With("allow_duplicate", true)).Fails("confirmation_required")
 		}
 		agent.Close()
 		users = append(users, signInToPage(b, servePage(b, r)))
