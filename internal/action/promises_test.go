@@ -268,11 +268,16 @@ func (m *model) approve(t *rapid.T, n *modelNeed) {
 		return
 	}
 	const answer = "[state,outcome,ref,note,decision,error.code]"
-	if first.Get("state").Str != "used" && n.ref == "" || first.Get(answer).Raw != second.Get(answer).Raw {
+	// The same need may have been filed since the request, and even be concluded by now.
+	const concludedSince = `SELECT count(*) FROM approvals a JOIN handoffs draft USING (ref), handoffs twin
+		WHERE a.id = ? AND twin.need_digest = draft.need_digest AND twin.state = 'concluded' AND twin.ref = ?
+		AND twin.sent_at >= a.requested_at`
+	overtaken := n.ref != "" || m.Int(concludedSince, args["approval_id"], first.Get("outcome_ref").Str) == 1
+	if first.Get("state").Str != "used" && !overtaken || first.Get(answer).Raw != second.Get(answer).Raw {
 		t.Fatalf("approving twice gave %s and %s", first, second)
 	}
 	switch {
-	case n.ref != "":
+	case n.ref != "", overtaken && first.Get("outcome").Str == "duplicate":
 	case slices.ContainsFunc(m.openRefs(n), func(ref string) bool { return !slices.Contains(n.judged, ref) }):
 		if first.Get("error.code").Str != "possible_duplicate" {
 			t.Fatalf("a need was opened after the request, yet approving gave %s", first)
