@@ -11,6 +11,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 func fileCommand() []string {
@@ -151,6 +152,7 @@ func openFiles(t *testing.T, pid int, pattern string) (names []string) {
 
 func TestNothingIsSentWhenTheProgramHasChanged(t *testing.T) {
 	t.Parallel()
+	testenv.Program(t, "cp") // and with it rm, chmod and cat
 	for name, c := range map[string]struct{ replacement, cause string }{
 		"removed":         {cause: "no such file"},
 		"another version": {replacement: `echo '"v99 (database format 99)"'; exec cat`, cause: "v99"},

@@ -12,6 +12,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 func TestWakeEndsWithTheReaderOfItsOutput(t *testing.T) {
@@ -31,6 +32,7 @@ func TestWakeEndsWithTheReaderOfItsOutput(t *testing.T) {
 
 func TestWakeEndsWithItsParent(t *testing.T) {
 	t.Parallel()
+	testenv.Program(t, "sh")
 	r := rig.New(t).With("HANDOFFD_WAKE=false") // so that it says when it has started
 	log := filepath.Join(r.UserHome, "log")
 	host := r.Under("sh", "-c", `"$@" >"$0" 2>&1 & echo $!; wait`, log).Start("wake")
