@@ -2,7 +2,6 @@ package poller_test
 
 import (
 	"log/slog"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -22,12 +21,7 @@ import (
 
 // newEngine returns an engine in r's home.
 func newEngine(t *testing.T, r *rig.Rig) *action.Engine {
-	env := map[string]string{"CONNEXAGENTS_HOME": filepath.Join(r.UserHome, ".connexagents")} // not the real home's
-	for _, setting := range r.Env() {
-		name, value, _ := strings.Cut(setting, "=")
-		env[name] = value
-	}
-	settings, err := config.Load(func(name string) string { return env[name] }, action.CheckRisk)
+	settings, err := config.Load(r.Getenv, action.CheckRisk)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -34,12 +33,7 @@ type machine struct {
 func newMachine(t *testing.T) *machine {
 	t.Helper()
 	r := rig.New(t).Keyless()
-	env := map[string]string{"CONNEXAGENTS_HOME": filepath.Join(r.UserHome, ".connexagents")}
-	for _, setting := range r.Env() {
-		name, value, _ := strings.Cut(setting, "=")
-		env[name] = value
-	}
-	settings, err := config.Load(func(name string) string { return env[name] }, nil)
+	settings, err := config.Load(r.Getenv, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

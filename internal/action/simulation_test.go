@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -54,12 +53,7 @@ func (s *sim) another() *sim { return s.beside(s.Rig) }
 // beside is another, with r's environment.
 func (s *sim) beside(r *rig.Rig) *sim {
 	p := &sim{Rig: r, t: s.t, clock: s.clock}
-	env := map[string]string{"CONNEXAGENTS_HOME": filepath.Join(r.UserHome, ".connexagents")} // not the real home's
-	for _, setting := range r.Env() {
-		name, value, _ := strings.Cut(setting, "=")
-		env[name] = value
-	}
-	settings, err := config.Load(func(name string) string { return env[name] }, action.CheckRisk)
+	settings, err := config.Load(r.Getenv, action.CheckRisk)
 	if err != nil {
 		s.t.Fatal(err)
 	}

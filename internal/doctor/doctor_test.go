@@ -21,12 +21,7 @@ import (
 
 func installation(t *testing.T, r *rig.Rig) doctor.Installation {
 	t.Helper()
-	env := map[string]string{"CONNEXAGENTS_HOME": filepath.Join(r.UserHome, ".connexagents")}
-	for _, setting := range r.Env() {
-		name, value, _ := strings.Cut(setting, "=")
-		env[name] = value
-	}
-	settings, err := config.Load(func(name string) string { return env[name] }, nil)
+	settings, err := config.Load(r.Getenv, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -57,7 +57,7 @@ func (st story) draft() string {
 // quitAndChange stands in for time that passes with nothing running.
 func (st story) quitAndChange(statement string) {
 	st.s.Close()
-	changeRows(st.t, st.r, statement)
+	mustExec(st.t, st.r, statement)
 }
 
 const (
@@ -91,7 +91,7 @@ var draftCases = []standingCase{
 			id := st.draft()
 			st.r.API.Close()
 			approveAtTerminal(st.r, id).Exits(1)
-			changeRows(st.t, st.r, "UPDATE approvals SET retry_at = "+farAhead)
+			mustExec(st.t, st.r, "UPDATE approvals SET retry_at = "+farAhead)
 		},
 		standing: handoff.DraftGranted, turn: handoff.ServicesTurn,
 		headline: "not sent yet", outcome: "not_sent", news: "approval_requested",
@@ -374,7 +374,7 @@ func (c standingCase) askReport(r *rig.Rig) {
 func startWithHookOnAllNews(t *testing.T, r *rig.Rig) *rig.Session {
 	r.Config(hookConfig(t, "cat >>heard"))
 	r.Run("poll") // which makes the hook's cursor, and fails if the story has closed the service
-	changeRows(t, r, "UPDATE cursors SET seq = 0")
+	mustExec(t, r, "UPDATE cursors SET seq = 0")
 	return r.MCP()
 }
 

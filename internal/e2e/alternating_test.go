@@ -44,13 +44,9 @@ func TestAServiceThatAlternatesIsNewsOnce(t *testing.T) {
 	serve(routed)
 	r.Run("audit", "verify").OK()
 
-	if err := r.Exec("UPDATE handoffs SET status = 'forged'"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE handoffs SET status = 'forged'")
 	wantWords(t, r.Run("audit", "verify", "--json").Stdout, "about its status")
-	if err := r.Exec("UPDATE handoffs SET status = ?", routed.Status); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE handoffs SET status = ?", routed.Status)
 	r.Terminal("erase", "h1").Answer("rase", "y").Wait().OK()
 	r.Run("audit", "verify").OK()
 

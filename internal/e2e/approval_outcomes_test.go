@@ -12,22 +12,6 @@ import (
 	"handoffd/internal/testkit/rig"
 )
 
-func textHas(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func changeRows(t *testing.T, r *rig.Rig, statement string) {
-	t.Helper()
-	if err := r.Exec(statement); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // draftAlone asks to file a need, and leaves no watcher running.
 func draftAlone(r *rig.Rig, need rig.Args) (approvalID string) {
 	s := r.MCP()
@@ -54,8 +38,8 @@ func TestTheQuestionOpensWithTheNeedThePriceAndNoWayBack(t *testing.T) {
 	for price, want := range map[string]string{"": "€99 ", "89,50 eur": "€89.50 "} {
 		question := questionFor(r.With("HANDOFFD_PRICE="+price), need)
 		opening := strings.Join(strings.Split(question, "\n")[:3], "\n")
-		textHas(t, opening, "ConnexAgents", "Estimated price: "+want, "cannot be undone", need["gap_summary"].(string))
-		textHas(t, question, `"billing-bot" at `)
+		wantWords(t, opening, "ConnexAgents", "Estimated price: "+want, "cannot be undone", need["gap_summary"].(string))
+		wantWords(t, question, `"billing-bot" at `)
 	}
 }
 
@@ -74,12 +58,12 @@ func TestFilingsPastTheMonthlyLimitNeedApproval(t *testing.T) {
 		t.Errorf("the last free filing was raced for, with the errors %q", codes)
 	}
 	dry := s.Call("find_specialist", rig.Need(5).With("dry_run", true)).Has("dry_run.outcome", "confirmation_required")
-	textHas(t, dry.Get("note").Str, "monthly_limit")
+	wantWords(t, dry.Get("note").Str, "monthly_limit")
 	r.As(r.API.NewAgent()).MCP().File(rig.Need(6))
 	approveAtTerminal(r, askToFile(s, rig.Need(5))).OK()
 	needsSent(t, r, 5)
 
-	changeRows(t, r, "UPDATE handoffs SET sent_at = strftime('%Y-%m-%dT23:59:59.999Z', 'now', 'start of month', '-1 day')")
+	mustExec(t, r, "UPDATE handoffs SET sent_at = strftime('%Y-%m-%dT23:59:59.999Z', 'now', 'start of month', '-1 day')")
 	s.File(rig.Need(7))
 }
 
@@ -90,8 +74,8 @@ func TestADenialTellsWhyAndHoldsForTheNeed(t *testing.T) {
 	id := askToFile(s, need)
 	first := r.Terminal("deny", id, "--reason", "ask Zoltan; his key is "+r.Agent.Key).Wait().OK()
 	again := r.Terminal("deny", id).Wait().OK()
-	textHas(t, first.Stdout, "ask Zoltan", "masked", "at a terminal")
-	textHas(t, again.Stdout, "ask Zoltan")
+	wantWords(t, first.Stdout, "ask Zoltan", "masked", "at a terminal")
+	wantWords(t, again.Stdout, "ask Zoltan")
 	rowsAre(t, r, "SELECT count(*) FROM audit_events WHERE kind = 'approval_denied'", "1")
 
 	for _, same := range []rig.Args{
@@ -99,9 +83,9 @@ func TestADenialTellsWhyAndHoldsForTheNeed(t *testing.T) {
 		need.With("distinct_from", []string{"h9"}), need.With("allow_duplicate", true),
 		need.With("gap_summary", strings.ToUpper(need["gap_summary"].(string))),
 	} {
-		textHas(t, s.Call("find_specialist", same).Fails("permission_denied").Get("error.message").Str, "ask Zoltan")
+		wantWords(t, s.Call("find_specialist", same).Fails("permission_denied").Get("error.message").Str, "ask Zoltan")
 	}
-	textHas(t, questionFor(r, need.With("domain_hint", "another")), "Denied before:", "ask Zoltan")
+	wantWords(t, questionFor(r, need.With("domain_hint", "another")), "Denied before:", "ask Zoltan")
 	if question := questionFor(r, rig.Need(2)); strings.Contains(question, "Denied before") {
 		t.Errorf("an unrelated need mentions the denial:\n%s", question)
 	}
@@ -120,7 +104,7 @@ func TestTwoDraftsOfOneNeedAreOneQuestion(t *testing.T) {
 	need := rig.Need(1).With("notes", "first")
 	id := askToFile(s, need)
 	second := s.Call("find_specialist", need.With("deadline", "9d").With("notes", "second")).Has("error.approval_id", id)
-	textHas(t, second.Get("error.message").Str, "keeps the deadline")
+	wantWords(t, second.Get("error.message").Str, "keeps the deadline")
 	approveAtTerminal(r, id).OK()
 	rowsAre(t, r, "SELECT ref, state, deadline FROM handoffs", "h1|pending|"+need["deadline"].(string))
 	if notes := strings.Fields(r.Text("SELECT text FROM notes")); strings.Join(notes, " ") != "first second" {
@@ -137,15 +121,15 @@ func TestADraftThatCannotWorkIsNotPutToAnyone(t *testing.T) {
 	meanwhile := draftAlone(r, rig.Need(1).With("notes", "from the draft"))
 	late := draftAlone(r, rig.Need(2).With("deadline", "1h"))
 	rowsAre(t, r, "SELECT expires_at = deadline FROM approvals JOIN handoffs USING (ref) WHERE ref = 'h2'", "1")
-	changeRows(t, r, `UPDATE approvals SET expires_at = requested_at WHERE ref = 'h2';
+	mustExec(t, r, `UPDATE approvals SET expires_at = requested_at WHERE ref = 'h2';
 		UPDATE handoffs SET deadline = (SELECT requested_at FROM approvals WHERE ref = 'h2') WHERE ref = 'h2'`)
 	r.Config("")
 	r.MCP().File(rig.Need(1))
 
 	r.Run("approvals", "--json").Has("approvals.#", 0)
-	textHas(t, r.Terminal("approve", meanwhile).Wait().OK().Stdout, "filed meanwhile, as h3")
-	textHas(t, r.Terminal("approve", late).Wait().Exits(1).Stdout, "deadline passed")
-	textHas(t, r.Run("show", "h1").OK().Stdout, "filed meanwhile, as h3")
+	wantWords(t, r.Terminal("approve", meanwhile).Wait().OK().Stdout, "filed meanwhile, as h3")
+	wantWords(t, r.Terminal("approve", late).Wait().Exits(1).Stdout, "deadline passed")
+	wantWords(t, r.Run("show", "h1").OK().Stdout, "filed meanwhile, as h3")
 	rowsAre(t, r, "SELECT text FROM notes WHERE id = 3", "from the draft")
 	needsSent(t, r, 1)
 }
@@ -154,23 +138,23 @@ func TestAnApprovalIsNotSpentWhileNothingReachesTheService(t *testing.T) {
 	r := filingAt(t, "high")
 	id := draftAlone(r, rig.Need(1))
 	r.API.Close()
-	textHas(t, approveAtTerminal(r, id).Exits(1).Stdout, "nothing has been sent", "will try again")
+	wantWords(t, approveAtTerminal(r, id).Exits(1).Stdout, "nothing has been sent", "will try again")
 	r.Run("poll")
 	rowsAre(t, r, "SELECT state, attempts FROM approvals", "granted|1")
-	textHas(t, r.Run("show", "h1").OK().Stdout, "Approved, but not sent yet", "will try again")
+	wantWords(t, r.Run("show", "h1").OK().Stdout, "Approved, but not sent yet", "will try again")
 
 	for range 9 {
-		changeRows(t, r, "UPDATE approvals SET retry_at = NULL, decided_at = '2020-01-01T00:00:00.000Z'")
+		mustExec(t, r, "UPDATE approvals SET retry_at = NULL, decided_at = '2020-01-01T00:00:00.000Z'")
 		r.Run("poll")
 	}
 	rowsAre(t, r, "SELECT outcome, count(*) FROM filings GROUP BY 1", "not_sent|8")
-	textHas(t, r.Run("approvals", id, "--json").Get("approvals.0.next").Str, "stopped trying")
+	wantWords(t, r.Run("approvals", id, "--json").Get("approvals.0.next").Str, "stopped trying")
 
 	if err := r.API.Reopen(); err != nil {
 		t.Fatal(err)
 	}
 	for range 2 {
-		textHas(t, r.Terminal("approve", id).Wait().OK().Stdout, "filed as h1")
+		wantWords(t, r.Terminal("approve", id).Wait().OK().Stdout, "filed as h1")
 	}
 	needsSent(t, r, 1)
 	r.Run("audit", "verify").OK()
@@ -198,7 +182,7 @@ func TestAnApprovalSaysWhatAWatcherMadeOfIt(t *testing.T) {
 		t.Run(outcome, func(t *testing.T) {
 			r := filingAt(t, "high")
 			id := draftAlone(r, rig.Need(1))
-			textHas(t, approveAtTerminal(r.Keyless(), id).OK().Stdout, "takes the key", "next daemon", "handoffd login")
+			wantWords(t, approveAtTerminal(r.Keyless(), id).OK().Stdout, "takes the key", "next daemon", "handoffd login")
 			r.API.Inject(fault)
 			r.MCP()
 			rig.Eventually(t, "the attempt", func() bool {
@@ -207,9 +191,9 @@ func TestAnApprovalSaysWhatAWatcherMadeOfIt(t *testing.T) {
 			shown := r.Run("approvals", id, "--json").Has("approvals.0.outcome", outcome).Has("approvals.0.decided_via", "cli")
 			note := shown.Get("approvals.0.note").Str
 			if outcome == "refused" {
-				textHas(t, note, "429")
+				wantWords(t, note, "429")
 			}
-			textHas(t, r.Terminal("approve", id).Wait().Stdout, note, shown.Get("approvals.0.decision").Str)
+			wantWords(t, r.Terminal("approve", id).Wait().Stdout, note, shown.Get("approvals.0.decision").Str)
 			needsSent(t, r, 1)
 		})
 	}
@@ -227,8 +211,8 @@ func TestASecondApprovalWaitsForTheOutcomeOfTheFirst(t *testing.T) {
 	})
 	release()
 	answer := second.Wait().OK().Stdout
-	textHas(t, answer, "filed as h1")
-	textHas(t, first.Wait().OK().Stdout, answer)
+	wantWords(t, answer, "filed as h1")
+	wantWords(t, first.Wait().OK().Stdout, answer)
 	needsSent(t, r, 1)
 }
 
@@ -243,7 +227,7 @@ func TestADraftGoesWhenItsTwinsAnswerIsLost(t *testing.T) {
 		s.Call("find_specialist", rig.Need(n)).Fails("outcome_unknown")
 	}
 	r.Run("approvals", "--json").Has("approvals.#.ref", `["h2"]`)
-	textHas(t, r.Run("show", "h1").OK().Stdout, "meanwhile, as h3")
+	wantWords(t, r.Run("show", "h1").OK().Stdout, "meanwhile, as h3")
 	r.Run("audit", "verify").OK()
 }
 
@@ -258,6 +242,6 @@ func TestADraftGoesWhenAMergeBringsItsTwin(t *testing.T) {
 	accounts := r.Strings("SELECT account FROM handoffs ORDER BY id")
 	r.Terminal("accounts", "merge", accounts[0], accounts[1]).Answer("[y/N]", "y").Wait().OK()
 	r.Run("approvals", "--json").Has("approvals.#.ref", `["h3"]`)
-	textHas(t, r.Run("show", "h2").OK().Stdout, "meanwhile, as h1")
+	wantWords(t, r.Run("show", "h2").OK().Stdout, "meanwhile, as h1")
 	r.Run("audit", "verify").OK()
 }

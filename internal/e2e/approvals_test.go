@@ -126,9 +126,7 @@ func rawRequest(t *testing.T, id string, params rig.Args) []byte {
 }
 
 func expireApprovals(t *testing.T, r *rig.Rig) {
-	if err := r.Exec("UPDATE approvals SET expires_at = requested_at"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE approvals SET expires_at = requested_at")
 }
 
 func TestAGrantIsBoundToAccountArgumentsAndTime(t *testing.T) {
@@ -257,9 +255,7 @@ func TestWhatWaitsForAPersonByDefault(t *testing.T) {
 	need := rig.Need(2).With("allow_duplicate", true)
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
 	s.Call("find_specialist", need).Fails("outcome_unknown")
-	if err := r.Exec("UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'"); err != nil { // past the guard against doubled calls
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'") // past the guard against doubled calls
 	id := askToFile(s, need)
 	needsSent(t, r, 2)
 	approveAtTerminal(r, id).OK()

@@ -89,9 +89,7 @@ func TestPageInABrowser(t *testing.T) {
 
 	// An approval runs out with no event.
 	tab.do(chromedp.Click(css("nav a[href$=approvals]")), chromedp.WaitVisible(css(".question .primary")))
-	if err := r.Exec("UPDATE approvals SET expires_at = requested_at"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE approvals SET expires_at = requested_at")
 	tab.await("document.readyState == 'complete'")
 	tab.eval("(now => { Date.now = () => now() + 25 * 3600e3 })(Date.now)")
 	tab.do(chromedp.WaitReady(css(".question[inert]")))

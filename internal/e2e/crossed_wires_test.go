@@ -70,9 +70,7 @@ func TestVerifyingAgainBlamesTheSameCut(t *testing.T) {
 	for range 6 {
 		r.Run("list").OK()
 	}
-	if err := r.Exec("DROP TRIGGER audit_no_delete; DELETE FROM audit_events WHERE seq > 3"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "DROP TRIGGER audit_no_delete; DELETE FROM audit_events WHERE seq > 3")
 	for range 3 {
 		r.Run("audit", "verify", "--json").Exits(1).Has("bad_seq", "4")
 	}
@@ -83,9 +81,7 @@ func TestWhoApprovedAndWhenItWasSentRestOnTheLog(t *testing.T) {
 	approveAtTerminal(r, askToFile(r.MCP(), rig.Need(1))).OK()
 	const who = "SELECT requested_by || ' ' || approved_by || ' ' || approved_via FROM filings"
 	before := r.Text(who)
-	if err := r.Exec("UPDATE approvals SET decided_by = 'x', requested_by = 'y'; UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE approvals SET decided_by = 'x', requested_by = 'y'; UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'")
 	rowsAre(t, r, who, before)
 	says(t, r.Run("audit", "verify").Exits(1).Stdout, "sent_at")
 }

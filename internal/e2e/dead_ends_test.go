@@ -167,7 +167,7 @@ func TestTheReportSpansPossibleChargesAndDatesOnlyWhatWasSent(t *testing.T) {
 	s.File(rig.Need(1))
 	s.File(rig.Need(2))
 	s.Close().OK()
-	changeRows(t, r, "UPDATE handoffs SET state = 'not_sent', handoff_id = NULL, poll_at = NULL WHERE ref = 'h2'")
+	mustExec(t, r, "UPDATE handoffs SET state = 'not_sent', handoff_id = NULL, poll_at = NULL WHERE ref = 'h2'")
 	report := r.Run("report").OK().Stdout
 	wantWords(t, report, "Estimated charges: €0 to €99,")
 	if !regexp.MustCompile(`h2 +- +not_sent`).MatchString(report) {

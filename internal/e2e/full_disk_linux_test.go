@@ -73,9 +73,7 @@ func TestFullDiskDuringAFilingKeepsTheID(t *testing.T) {
 				s = r.With("HANDOFFD_TIMEOUT=2s").MCP()
 				s.Call("find_specialist", rig.Need(1)).Fails("outcome_unknown")
 				// As if the 40 s had passed after which it counts as abandoned.
-				if err := r.Exec("UPDATE handoffs SET alarm_at = sent_at"); err != nil {
-					t.Fatal(err)
-				}
+				mustExec(t, r, "UPDATE handoffs SET alarm_at = sent_at")
 				rig.Eventually(t, "unconfirmed", func() bool { return r.Text("SELECT state FROM handoffs") == "unconfirmed" })
 				s.Call("update_handoff", rig.Args{"handoff_id": "h1", "link_handoff_id": id}).OK()
 			}

@@ -23,12 +23,12 @@ func linkFirst(s *rig.Session, id string) rig.Result {
 
 func TestALinkWhoseTimeDoesNotFitNeedsAPerson(t *testing.T) {
 	r, s, id := lostFiling(t)
-	changeRows(t, r, "UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'")
+	mustExec(t, r, "UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'")
 	r.API.Advance(id, fakeapi.Concluded)
 	refusal := linkFirst(s, id).Fails("confirmation_required")
-	textHas(t, refusal.Get("error.message").Str, "sent at 2020-01-01", "it is concluded", "does not fit")
+	wantWords(t, refusal.Get("error.message").Str, "sent at 2020-01-01", "it is concluded", "does not fit")
 	rowsAre(t, r, "SELECT state FROM handoffs", "unconfirmed")
-	textHas(t, approveAtTerminal(r, refusal.Get("error.approval_id").Str).OK().Stdout,
+	wantWords(t, approveAtTerminal(r, refusal.Get("error.approval_id").Str).OK().Stdout,
 		"Link h1 to the ConnexAgents id "+id+"?", "does not fit", "Approved and done")
 	rowsAre(t, r, "SELECT state, handoff_id FROM handoffs", "concluded|"+id)
 }
@@ -39,8 +39,8 @@ func TestAWrongLinkIsUndone(t *testing.T) {
 	r.API.Add(r.Agent, wrong)
 	r.API.Advance(wrong, fakeapi.Concluded)
 	note := linkFirst(s, wrong).OK().Get("note").Str
-	textHas(t, note, r.Text("SELECT detected_at FROM handoffs"), r.Text("SELECT sent_at FROM handoffs"), "concluded")
-	textHas(t, linkFirst(s, id).Fails("invalid_input").Get("error.message").Str, "none")
+	wantWords(t, note, r.Text("SELECT detected_at FROM handoffs"), r.Text("SELECT sent_at FROM handoffs"), "concluded")
+	wantWords(t, linkFirst(s, id).Fails("invalid_input").Get("error.message").Str, "none")
 
 	r.Run("update", "h1", "--link", " None", "--json").OK().Has("changed.0", "link_handoff_id")
 	linkFirst(s, "none").OK().Has("changed.#", 0)

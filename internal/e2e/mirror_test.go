@@ -236,9 +236,7 @@ func TestMirrorStopsAtABrokenChain(t *testing.T) {
 		host := r.MCP()
 		host.File(rig.Need(1))
 		host.Close()
-		if err := r.Exec("DROP TRIGGER audit_no_update; DROP TRIGGER audit_no_delete; " + damage); err != nil {
-			t.Fatal(err)
-		}
+		mustExec(t, r, "DROP TRIGGER audit_no_update; DROP TRIGGER audit_no_delete; "+damage)
 		r.Run("audit", "mirror", "--follow", "--new-id", "--json").Exits(1).
 			Has("error.message", "the hash chain is broken at seq 2; the mirror holds the events before it")
 		db.equals(r, 1)

@@ -9,15 +9,6 @@ import (
 	"handoffd/internal/testkit/rig"
 )
 
-func mentionsAll(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
 func TestTheReportAnswersMonthEnd(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("HANDOFFD_PRICE=80.50")
@@ -69,11 +60,11 @@ func TestTheReportAnswersMonthEnd(t *testing.T) {
 	}
 	out.Has("handoffs.3.approved_by", nil)
 	text := r.Run("report").OK().Stdout
-	mentionsAll(t, text, "scout", "robot", "DRAFT", "Estimated charges: €80.50", "before VAT", "Duplicates stopped: 1")
-	mentionsAll(t, r.Run("report", "--format", "csv").OK().Stdout, "record_url,standing,", "likely,80.5,EUR")
+	wantWords(t, text, "scout", "robot", "DRAFT", "Estimated charges: €80.50", "before VAT", "Duplicates stopped: 1")
+	wantWords(t, r.Run("report", "--format", "csv").OK().Stdout, "record_url,standing,", "likely,80.5,EUR")
 	r.Run("approvals", "--json").OK().Has("approvals.#.ref", `["h5"]`)
 	r.Run("approvals", "--all", "--json").OK().Has("approvals.#.outcome", `["denied","filed","waiting"]`)
-	mentionsAll(t, r.Run("approvals", "--all").OK().Stdout, "DECIDED BY", "denied", "scout", person)
+	wantWords(t, r.Run("approvals", "--all").OK().Stdout, "DECIDED BY", "denied", "scout", person)
 	for _, project := range []string{"Shop", "/srv/shop/"} {
 		r.Run("report", "--json", "--project", project).OK().Has("handoffs.#.ref", `["h1"]`).Has("totals.refusals.#", 0)
 		r.Run("list", "--json", "--project", project).OK().Has("handoffs.#.ref", `["h1"]`)
@@ -100,7 +91,7 @@ func TestTheAgentFlagNarrowsOrIsRefused(t *testing.T) {
 	r.Run("report", "--json", "--agent", "Scout").OK().Has("handoffs.#.ref", `["h2"]`)
 	r.Run("report", "--json", "--account", "environment").OK().Has("handoffs.#.ref", `["h1"]`)
 	r.Run("report", "--json", "--account", "environment", "--agent", "scout").Exits(1).Has("error.code", "invalid_input")
-	mentionsAll(t, r.Run("report", "--account", "nobody").Exits(1).Stderr, "names no account", "environment, scout")
+	wantWords(t, r.Run("report", "--account", "nobody").Exits(1).Stderr, "names no account", "environment, scout")
 	r.Run("accounts", "--json", "--agent", "scout").OK().Has("accounts.#.label", `["scout"]`)
 	for _, command := range []string{"list", "next"} {
 		shown := r.Terminal(command, "--agent", "scout").Wait().OK().Stdout
@@ -110,7 +101,7 @@ func TestTheAgentFlagNarrowsOrIsRefused(t *testing.T) {
 	}
 	r.Run("poll", "--agent", "scout").OK() // which gives nothing away
 	for _, command := range [][]string{{"web"}, {"audit", "export"}, {"backup", filepath.Join(t.TempDir(), "copy")}} {
-		mentionsAll(t, r.Run(append(command, "--agent", "scout")...).Exits(2).Stderr, "leave out --agent")
+		wantWords(t, r.Run(append(command, "--agent", "scout")...).Exits(2).Stderr, "leave out --agent")
 	}
 }
 
@@ -130,12 +121,10 @@ func TestPeopleReadAccountsByName(t *testing.T) {
 			t.Errorf("%s shows:\n%s", command, text)
 		}
 	}
-	mentionsAll(t, shown["doctor"], "environment")
+	wantWords(t, shown["doctor"], "environment")
 
 	r.API.ClearFaults()
-	if err := r.Exec("UPDATE handoffs SET poll_at = created_at"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE handoffs SET poll_at = created_at")
 	daemon := r.Start("daemon")
 	rig.Eventually(t, "the daemon to name the account", func() bool {
 		return strings.Contains(daemon.Stderr(), "account=scout")

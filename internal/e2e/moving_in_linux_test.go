@@ -52,8 +52,8 @@ func TestEachAgentOfAHostIsToldAndWoken(t *testing.T) {
 		ref := fmt.Sprint("h", i+1)
 		monitor := m.Start(monitors[i]...)
 		rig.Eventually(t, "the monitor's line", func() bool { return strings.Contains(monitor.Stdout(), ref) })
-		m.wantSaid(monitor.Stdout(), server)
-		m.wantSaid(m.Run(hooks[i]...).OK().Stdout, ref, server)
+		wantWords(m.t, monitor.Stdout(), server)
+		wantWords(m.t, m.Run(hooks[i]...).OK().Stdout, ref, server)
 	}
 	m.Run("setup", "--remove").OK()
 	m.wantFiles(before)
@@ -62,16 +62,16 @@ func TestEachAgentOfAHostIsToldAndWoken(t *testing.T) {
 func TestAKeyInTheHostsVariableReachesTheHook(t *testing.T) {
 	m := newMover(t)
 	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), "${SHOP_KEY}")))
-	m.wantSaid(m.Run("setup", "claude-code", "--write").OK().Stderr, "only if the host passes on SHOP_KEY")
+	wantWords(m.t, m.Run("setup", "claude-code", "--write").OK().Stderr, "only if the host passes on SHOP_KEY")
 	m.As(m.Agent).MCP().File(rig.Need(1))
-	m.wantSaid(m.with("SHOP_KEY="+m.Agent.Key).Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
+	wantWords(m.t, m.with("SHOP_KEY="+m.Agent.Key).Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
 
 	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), "${input:key}")))
 	said := m.Run("setup", "claude-code", "--write").OK().Stderr
-	m.wantSaid(said, "handoffd login", "not woken")
+	wantWords(m.t, said, "handoffd login", "not woken")
 	m.wantUnsaid(said, "turns waking on")
 	m.login("shop", m.Agent)
-	m.wantSaid(m.Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
+	wantWords(m.t, m.Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
 }
 
 func TestSetupPromisesOnlyWhatItDid(t *testing.T) {
@@ -84,7 +84,7 @@ func TestSetupPromisesOnlyWhatItDid(t *testing.T) {
 
 	m.Config("wake = false")
 	said := m.Run("setup", "codex", "--write").OK().Stderr
-	m.wantSaid(said, "Restart", "Waking stays off")
+	wantWords(m.t, said, "Restart", "Waking stays off")
 	m.wantUnsaid(said, "turns waking on")
 }
 
@@ -114,7 +114,7 @@ command = "connexagents-mcp"
 enabled_tools = ["find_specialist"]
 env = { CONNEXAGENTS_API_URL = %q }
 `, m.API.URL()))
-	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "is turned off", "enabled_tools", "get_next_actions")
+	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "is turned off", "enabled_tools", "get_next_actions")
 }
 
 func TestSetupAndBriefPrintOneJSONValue(t *testing.T) {
@@ -129,15 +129,15 @@ func TestSetupAndBriefPrintOneJSONValue(t *testing.T) {
 	}
 	agent := m.As(m.Agent)
 	agent.MCP().File(rig.Need(1))
-	m.wantSaid(gjson.Get(agent.Run("brief", "--json").OK().Stdout, "text").Str, "1 filed")
+	wantWords(m.t, gjson.Get(agent.Run("brief", "--json").OK().Stdout, "text").Str, "1 filed")
 }
 
 func TestAProxysPasswordDoesNotReinstallTheService(t *testing.T) {
 	m := newMover(t)
 	m.installSystemctl()
 	m = m.with("HTTPS_PROXY=" + strings.Replace(m.API.URL(), "//", "//ann:"+m.Agent.ID+"@", 1))
-	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
-	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "already installed")
+	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
+	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "already installed")
 }
 
 func TestWhatRootMakesBelongsToTheFoldersOwner(t *testing.T) {
@@ -147,7 +147,7 @@ func TestWhatRootMakesBelongsToTheFoldersOwner(t *testing.T) {
 		t.Skip("only root can give a folder to another user")
 	}
 	m.As(m.Agent).Run("setup", "claude-code", "--write").OK()
-	m.wantSaid(m.files()[claudeSettings], "brief")
+	wantWords(m.t, m.files()[claudeSettings], "brief")
 	err := filepath.Walk(m.UserHome, func(path string, info fs.FileInfo, err error) error {
 		if err != nil {
 			return err
@@ -169,11 +169,11 @@ func TestARehearsalTakesOverTheOldPluginOnlyInAScratchHome(t *testing.T) {
 	m.put(claudeSettings, `{"enabledPlugins": {"connexagents-mcp@m": true}}`)
 	before := m.files()
 	lasting := m.with("TMPDIR=" + t.TempDir())
-	m.wantSaid(lasting.Run("setup", "claude-code", "--write").Exits(1).Stderr, "for real work")
+	wantWords(m.t, lasting.Run("setup", "claude-code", "--write").Exits(1).Stderr, "for real work")
 	m.wantFiles(before)
 
 	scratch := m.with("TMPDIR=" + filepath.Dir(m.UserHome))
-	m.wantSaid(scratch.Run("setup", "--write").OK().Stderr, "Turn off the plugin", "Done: Install the service")
+	wantWords(m.t, scratch.Run("setup", "--write").OK().Stderr, "Turn off the plugin", "Done: Install the service")
 	m.start(".claude.json", "mcpServers.handoffd").File(rig.Need(1))
 	scratch.Run("setup", "--remove").OK()
 	m.wantFiles(before)
@@ -182,11 +182,11 @@ func TestARehearsalTakesOverTheOldPluginOnlyInAScratchHome(t *testing.T) {
 func TestARehearsalLeavesARealServiceAlone(t *testing.T) {
 	m := newMover(t)
 	m.installSystemctl()
-	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
+	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
 	m.Run("service", "uninstall").OK()
 	m.put(serviceUnit, "[Service]\n")
 	for _, verb := range []string{"install", "uninstall"} {
-		m.wantSaid(m.Run("service", verb).Exits(1).Stderr, "for real work")
+		wantWords(m.t, m.Run("service", verb).Exits(1).Stderr, "for real work")
 	}
-	m.wantSaid(m.files()[serviceUnit], "[Service]\n")
+	wantWords(m.t, m.files()[serviceUnit], "[Service]\n")
 }

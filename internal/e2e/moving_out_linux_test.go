@@ -33,9 +33,9 @@ func TestRemovalListsOpenNeedsWhoseKeyIsGone(t *testing.T) {
 	m.takeOver()
 	m.start(cursorServers, "mcpServers.shop").File(rig.Need(1))
 	m.Run("setup", "--remove").OK()
-	m.wantSaid(m.Run("setup", "--remove").OK().Stdout, "still open", "h1")
+	wantWords(m.t, m.Run("setup", "--remove").OK().Stdout, "still open", "h1")
 	m.Run("setup", "--remove", "--json").OK().Has("open.#.ref", `["h1"]`)
-	m.wantSaid(m.Terminal("setup", "--remove").Wait().OK().Stdout, "h1", "SUMMARY")
+	wantWords(m.t, m.Terminal("setup", "--remove").Wait().OK().Stdout, "h1", "SUMMARY")
 }
 
 func TestLogoutWarnsAndRemovalWaitsForTheKey(t *testing.T) {
@@ -44,14 +44,14 @@ func TestLogoutWarnsAndRemovalWaitsForTheKey(t *testing.T) {
 	m.start(cursorServers, "mcpServers.shop").File(rig.Need(1))
 	movedIn := m.files()
 	declined := m.Terminal("logout").Answer("Remove the key?", "n").Wait().Exits(1)
-	m.wantSaid(declined.Stdout, "cursor stops working", "only copy")
+	wantWords(m.t, declined.Stdout, "cursor stops working", "only copy")
 	m.wantFiles(movedIn)
 
 	out := m.Run("logout").OK()
-	m.wantSaid(out.Stderr, "cursor stops working", "only copy")
-	m.wantSaid(out.Stdout, rig.Need(1)["gap_summary"].(string)[:20])
+	wantWords(m.t, out.Stderr, "cursor stops working", "only copy")
+	wantWords(m.t, out.Stdout, rig.Need(1)["gap_summary"].(string)[:20])
 	out = m.Run("setup", "--remove").Exits(1)
-	m.wantSaid(out.Stderr+out.Stdout, "cannot be put back", "handoffd login", "h1")
+	wantWords(m.t, out.Stderr+out.Stdout, "cannot be put back", "handoffd login", "h1")
 	if got := m.files()[cursorServers]; got != movedIn[cursorServers] {
 		t.Errorf("the entry became %s", got)
 	}
@@ -67,7 +67,7 @@ func TestRemovalPointsOutARenamedEntryAndKeepsItsKey(t *testing.T) {
 	m.takeOver()
 	m.put(cursorServers, strings.Replace(m.files()[cursorServers], `"shop":`, `"store":`, 1))
 	said := m.with("CONNEXAGENTS_TOKEN="+m.Agent.Key).Run("setup", "--remove").OK().Stderr
-	m.wantSaid(said, `"store" in`, "still runs handoffd", "shop.json stays")
+	wantWords(m.t, said, `"store" in`, "still runs handoffd", "shop.json stays")
 	m.wantUnsaid(said, "Done")
 	m.start(cursorServers, "mcpServers.store").File(rig.Need(1))
 }
@@ -76,7 +76,7 @@ func TestRemovalDoesNotClaimToRemoveTheOnlyCopyOfAKey(t *testing.T) {
 	m := newMover(t)
 	m.with("CONNEXAGENTS_TOKEN="+m.Agent.Key).Run("setup", "cursor", "--write").OK()
 	said := m.Run("setup", "--remove").OK().Stderr
-	m.wantSaid(said, "only copy")
+	wantWords(m.t, said, "only copy")
 	m.wantUnsaid(said, "Done: Remove")
 }
 

@@ -47,7 +47,7 @@ func TestPageFollowsALogin(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	tab := openBrowserTab(t, r.Keyless().Terminal("web"))
-	textHas(t, tab.eval("trouble.innerText"), "handoffd login")
+	wantWords(t, tab.eval("trouble.innerText"), "handoffd login")
 	r.Keyless().RunInput(r.Agent.Key+"\n", "login").OK()
 	tab.await("trouble.innerText == '' && attention.innerText.includes('Nothing needs you')")
 }
@@ -62,7 +62,7 @@ func TestPageKeepsTheVerdictOwedAfterAcknowledging(t *testing.T) {
 	tab := openBrowserTab(t, r.Terminal("web"))
 	tab.do(chromedp.Click(css("#list .title")), chromedp.Click(css("#acknowledge")))
 	tab.do(chromedp.WaitNotPresent(css("#acknowledge")), chromedp.WaitVisible(css("#copy")))
-	textHas(t, tab.eval("standing.innerText"), "every criterion passed", "Give the verdict")
+	wantWords(t, tab.eval("standing.innerText"), "every criterion passed", "Give the verdict")
 	want := r.Run("message", "h1").OK().Stdout
 	tab.await("document.readyState == 'complete'")
 	tab.eval("navigator.clipboard.writeText = async text => { window.copied = text }")
@@ -87,7 +87,7 @@ func TestPageShowsOrCountsAllThatNeedsAttention(t *testing.T) {
 	}
 	agent.File(rig.Need(1))
 	agent.File(rig.Need(2))
-	changeRows(t, r, "UPDATE handoffs SET deadline = created_at")
+	mustExec(t, r, "UPDATE handoffs SET deadline = created_at")
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
 	agent.Call("find_specialist", rig.Need(3)).Fails("outcome_unknown")
 	deliver(4, 7)
@@ -106,7 +106,7 @@ func TestPageCountsPastTwoHundred(t *testing.T) {
 	r := seededRig(t, 260, 210)
 	r.Config("[risk]\nfind_specialist = \"high\"\n")
 	draftAlone(r, rig.Need(1))
-	changeRows(t, r, `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 229)
+	mustExec(t, r, `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 229)
 		INSERT INTO approvals (id, account, action, risk, reason, state, requested_at, expires_at, args_digest, args)
 		SELECT id || i, account, 'list_handoffs', risk, reason, state, requested_at, expires_at, i, '{}' FROM approvals, n`)
 	u := signInToPage(t, servePage(t, r))
@@ -114,7 +114,7 @@ func TestPageCountsPastTwoHundred(t *testing.T) {
 	u.sees(200, "approvals", nil, "205 more will follow")
 	u.sees(200, "?show=all", nil, "261 handoffs")
 
-	changeRows(t, r, "UPDATE handoffs SET deadline = iif(id % 7, substr(deadline, 1, 8) || '01T00:00:00.000Z', NULL)")
+	mustExec(t, r, "UPDATE handoffs SET deadline = iif(id % 7, substr(deadline, 1, 8) || '01T00:00:00.000Z', NULL)")
 	want := r.Strings("SELECT ref FROM handoffs ORDER BY deadline NULLS LAST, id")
 	if got := u.listed("?show=all&sort=deadline"); got != strings.Join(want, " ") {
 		t.Errorf("by deadline: %s, want %v", got, want)

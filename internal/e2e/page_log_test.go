@@ -170,13 +170,9 @@ func TestADamagedLogIsShownOnEveryPage(t *testing.T) {
 	seq := r.Int("SELECT seq FROM audit_events WHERE action = 'get_handoff'")
 	triggers := r.Strings("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = 'audit_events'")
 	for _, trigger := range triggers {
-		if err := r.Exec("DROP TRIGGER " + trigger); err != nil {
-			t.Fatal(err)
-		}
+		mustExec(t, r, "DROP TRIGGER "+trigger)
 	}
-	if err := r.Exec(fmt.Sprint("UPDATE audit_events SET duration_ms = 'slow' WHERE seq = ", seq)); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, fmt.Sprint("UPDATE audit_events SET duration_ms = 'slow' WHERE seq = ", seq))
 	u.sees(200, "log/verify", buttonForm(u.sees(200, "log", nil), "verify"))
 	link := fmt.Sprintf("log?event=%d", seq)
 	for _, path := range []string{"", "approvals", "handoffs/h1", "log"} {

@@ -78,7 +78,7 @@ func TestPageSaysWhatWillSendAnApprovalWithNoKey(t *testing.T) {
 
 	controlFake(t, r, 200, "POST", "faults", `{"route":"needs","status":403}`)
 	r.Start("daemon")
-	textHas(t, u.comesToShow("approvals/"+id, `data-outcome="refused"`), "403", "Approved by")
+	wantWords(t, u.comesToShow("approvals/"+id, `data-outcome="refused"`), "403", "Approved by")
 }
 
 func TestPageSaysThatAnApprovedNeedWasFiledMeanwhile(t *testing.T) {
@@ -102,7 +102,7 @@ func TestPageTellsTheAgentWhyItWasDenied(t *testing.T) {
 	u.sees(200, "approvals/"+id+"/approve", pageForm(), `data-outcome="denied"`)
 	u.sees(200, "handoffs/h1", nil, "Denied, so nothing was sent", "ask Zoltan")
 	refusal := r.MCP().Call("find_specialist", rig.Need(1)).Fails("permission_denied")
-	textHas(t, refusal.Text(), "ask Zoltan")
+	wantWords(t, refusal.Text(), "ask Zoltan")
 	draftAlone(r, rig.Need(1).With("domain_hint", "another"))
 	u.sees(200, "approvals", nil, "Denied before", "ask Zoltan")
 	wantPosts(t, r, 0)
@@ -121,9 +121,9 @@ func TestPageShowsWhatOnlyTheLiveServiceWould(t *testing.T) {
 	controlFake(t, r, 200, "PATCH", cancelled, `{"status":"cancelled","routed_at":"now"}`)
 	controlFake(t, r, 200, "PATCH", undelivered, `{"verdict_at":"now","verdict":"Closed.","delivered_at":null}`)
 
-	textHas(t, u.comesToShow("handoffs/h1", "cancelled"), "Find out what that status means")
+	wantWords(t, u.comesToShow("handoffs/h1", "cancelled"), "Find out what that status means")
 	pageLacks(t, u.comesToShow("handoffs/h2", "no delivery on record"), "delivered in time")
-	textHas(t, agent.Call("get_handoff", aboutHandoff("h1")).Get("headline").Str, `"cancelled"`)
+	wantWords(t, agent.Call("get_handoff", aboutHandoff("h1")).Get("headline").Str, `"cancelled"`)
 	agent.Call("get_handoff", aboutHandoff("h2")).Has("timing", "no_delivery_time")
 }
 
@@ -136,6 +136,6 @@ func TestADoubleClickApprovesOnceAndSaysSo(t *testing.T) {
 	// Unlike a click, submit() is not held back by the page's script, so the second ends the first's request.
 	tab.eval(`(form => { form.submit(); setTimeout(() => form.submit(), 100) })(document.forms[1])`)
 	tab.do(chromedp.WaitVisible(css("[data-outcome=filed]")))
-	textHas(t, tab.eval("document.querySelector('[data-outcome]').innerText"), "filed as h1")
+	wantWords(t, tab.eval("document.querySelector('[data-outcome]').innerText"), "filed as h1")
 	wantPosts(t, r, 1)
 }

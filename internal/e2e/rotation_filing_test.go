@@ -46,7 +46,7 @@ func TestANewKeyRefilesOnlyWithAPersonsApproval(t *testing.T) {
 
 		merge := "handoffd accounts merge " + s.Call("get_permissions", nil).Get("account").Str + " " + old
 		signInToPage(t, servePage(t, r)).sees(200, "approvals/"+approval, nil, oldText, merge)
-		textHasAll(t, approveAtTerminal(r, approval).OK().Stdout, "h1", oldText, merge)
+		wantWords(t, approveAtTerminal(r, approval).OK().Stdout, "h1", oldText, merge)
 		needsSent(t, r, 2)
 		s.File(rig.Need(3)) // which is like neither
 	})
@@ -60,7 +60,7 @@ func TestAnApprovalAfterTheMergeSendsNoRepeat(t *testing.T) {
 		approval := askToFile(r.MCP(), need)
 		accounts := r.Strings("SELECT account FROM handoffs ORDER BY id")
 		r.Terminal("accounts", "merge", accounts[1], accounts[0]).Answer("[y/N]", "y").Wait().OK()
-		textHas(t, r.Terminal("approve", approval).Wait().OK().Stdout, "Nothing was sent", "as h1")
+		wantWords(t, r.Terminal("approve", approval).Wait().OK().Stdout, "Nothing was sent", "as h1")
 		rowsAre(t, r, "SELECT state FROM approvals", "void")
 		needsSent(t, r, 1)
 	})

@@ -43,15 +43,6 @@ func afterEachRotation(t *testing.T, need rig.Args, test func(t *testing.T, r *r
 	}
 }
 
-func textHasAll(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
 func TestLoginAsksForTheAgentIDOnlyWhileNoneIsKnown(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).Keyless()
@@ -70,7 +61,7 @@ func TestLoginAsksForTheAgentIDOnlyWhileNoneIsKnown(t *testing.T) {
 	s.Close()
 
 	out := r.Terminal("login").Answer("(hidden):", r.API.Rotate(r.Agent).Key).Wait().OK()
-	textHasAll(t, out.Stdout, "keeps its history")
+	wantWords(t, out.Stdout, "keeps its history")
 	if strings.Contains(out.Stdout, "unwatched") {
 		t.Errorf("nothing is left unwatched, but:\n%s", out.Stdout)
 	}
@@ -84,7 +75,7 @@ func TestLoginAtATerminalOffersToJoin(t *testing.T) {
 			return r.Terminal("login").Answer("(hidden):", rotated.Key).
 				Answer("skip):", r.Agent.ID).Answer("[y/N]", answer).Wait()
 		}
-		textHasAll(t, login("n").Exits(1).Stdout, "The ledger export stalls", "unwatched: h1")
+		wantWords(t, login("n").Exits(1).Stdout, "The ledger export stalls", "unwatched: h1")
 		keyIsOnlyIn(t, r, rotated.Key)
 
 		login("y").OK()
@@ -104,16 +95,16 @@ func TestLoginSaysWhichNeedsAreLeftUnwatched(t *testing.T) {
 	need := rig.Need(1).With("gap_summary", "The ledger export stalls at night")
 	afterEachRotation(t, need, func(t *testing.T, r *rig.Rig, rotated fakeapi.Agent) {
 		old := r.Text("SELECT id FROM accounts")
-		textHasAll(t, r.RunInput(rotated.Key, "login").Exits(1).Stderr, "unwatched: h1")
+		wantWords(t, r.RunInput(rotated.Key, "login").Exits(1).Stderr, "unwatched: h1")
 		beside := r.RunInput(rotated.Key, "login", "--agent", "new", "--json").OK()
 		beside.Has("unwatched.#.ref", `["h1"]`).Has("unwatched.0.account", old)
 		replaced := r.RunInput(rotated.Key, "login", "--agent", "default", "--replace").OK()
 		account := beside.Get("account").Str
-		textHasAll(t, replaced.Stdout, "left unwatched", "h1", "accounts merge "+account)
+		wantWords(t, replaced.Stdout, "left unwatched", "h1", "accounts merge "+account)
 		if strings.Contains(beside.Stdout+replaced.Stdout, "ledger") {
 			t.Errorf("a script is shown the need's text:\n%s%s", beside.Stdout, replaced.Stdout)
 		}
-		textHasAll(t, r.Run("doctor").Stdout, "open needs (h1)", "handoffd accounts merge "+account+" "+old)
+		wantWords(t, r.Run("doctor").Stdout, "open needs (h1)", "handoffd accounts merge "+account+" "+old)
 
 		r.Terminal("login").Answer("(hidden):", rotated.Key).Answer("skip):", "").Answer("[y/N]", "y").Wait().OK()
 		rowsAre(t, r, "SELECT id FROM accounts WHERE merged_into IS NULL", old)

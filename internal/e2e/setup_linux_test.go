@@ -86,15 +86,6 @@ func (m mover) wantValue(name, path, want string) {
 	}
 }
 
-func (m mover) wantSaid(text string, parts ...string) {
-	m.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			m.t.Errorf("no %q in\n%s", part, text)
-		}
-	}
-}
-
 // start runs an entry as its host would.
 func (m mover) start(name, path string) *rig.Session {
 	entry := gjson.Get(m.files()[name], path)
@@ -127,12 +118,12 @@ func TestSetupShowsItsPlanAsksAndUndoesAll(t *testing.T) {
 	m.put(".gemini/settings.json", "{\n  \"theme\": \"dark\"\n}\n")
 	before := m.files()
 
-	m.wantSaid(m.Run("setup").Exits(2).Stderr, "codex: Add", "--write", "wake = false")
+	wantWords(m.t, m.Run("setup").Exits(2).Stderr, "codex: Add", "--write", "wake = false")
 	m.Terminal("setup").Answer("Go ahead?", "n").Wait().Exits(1)
 	m.wantFiles(before)
 
 	screen := m.Terminal("setup").Answer("Go ahead?", "y").Wait().OK().Stdout
-	m.wantSaid(screen, "Done: codex", "Done: gemini", "Done: copilot", "Done: Install the service", "database")
+	wantWords(m.t, screen, "Done: codex", "Done: gemini", "Done: copilot", "Done: Install the service", "database")
 	if strings.Contains(screen, "cursor") {
 		t.Errorf("a host that is not installed is in\n%s", screen)
 	}
@@ -151,19 +142,19 @@ func TestSetupShowsItsPlanAsksAndUndoesAll(t *testing.T) {
 	}
 	m.wantFiles(connected)
 
-	m.wantSaid(m.Run("setup", "--remove").OK().Stdout, "still open", "h1")
+	wantWords(m.t, m.Run("setup", "--remove").OK().Stdout, "still open", "h1")
 	m.wantFiles(before)
 }
 
 func TestSetupKeepsTheHostsWhenTheServiceOrOneHostFails(t *testing.T) {
 	m := newMover(t)
 	m.install("gemini")
-	m.wantSaid(m.Run("setup", "--write").OK().Stderr, "Not done: Install the service", "service manager")
+	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "Not done: Install the service", "service manager")
 	m.wantValue(".gemini/settings.json", "mcpServers.handoffd.args", `["mcp"]`)
 
 	m.put(".codex/config.toml", "model = ")
 	m.install("copilot")
-	m.wantSaid(m.Run("setup", "--write").Exits(1).Stderr, "codex was left as it is", "line 1")
+	wantWords(m.t, m.Run("setup", "--write").Exits(1).Stderr, "codex was left as it is", "line 1")
 	m.wantValue(".copilot/mcp-config.json", "mcpServers.handoffd.args", `["mcp"]`)
 }
 
@@ -196,8 +187,8 @@ CONNEXAGENTS_AGENT_ID = %q
 	}
 	m.wantValue(".cursor/mcp.json", "mcpServers.@keys", `["connexagents"]`)
 	m.wantValue(".gemini/settings.json", "mcpServers.billing.args", `["mcp","--agent","billing"]`)
-	m.wantSaid(after[".handoffd/agents/default.json"], m.API.URL(), m.Agent.ID)
-	m.wantSaid(after[".codex/config.toml"], "# the old one", "# pinned", `args = ["mcp", "--agent", "default"]`)
+	wantWords(m.t, after[".handoffd/agents/default.json"], m.API.URL(), m.Agent.ID)
+	wantWords(m.t, after[".codex/config.toml"], "# the old one", "# pinned", `args = ["mcp", "--agent", "default"]`)
 	m.start(".cursor/mcp.json", "mcpServers.connexagents").File(rig.Need(1))
 	m.start(".gemini/settings.json", "mcpServers.billing").File(rig.Need(2))
 	if accounts := m.Int("SELECT count(DISTINCT account) FROM handoffs"); accounts != 2 {
@@ -206,7 +197,7 @@ CONNEXAGENTS_AGENT_ID = %q
 	m.Run("setup", "--write").OK()
 	m.wantFiles(after)
 
-	m.wantSaid(m.Run("setup", "--remove").OK().Stdout, "h1", "h2")
+	wantWords(m.t, m.Run("setup", "--remove").OK().Stdout, "h1", "h2")
 	m.wantFiles(before)
 }
 
@@ -215,7 +206,7 @@ func TestSetupSendsAKeyOnlyToItsEntrysService(t *testing.T) {
 	other := rig.New(t)
 	m.put(".cursor/mcp.json", servers("old", oldEntry(other.API.URL(), other.Agent.Key)))
 	m.Run("setup", "cursor", "--write").OK()
-	m.wantSaid(m.files()[".handoffd/agents/old.json"], other.API.URL())
+	wantWords(m.t, m.files()[".handoffd/agents/old.json"], other.API.URL())
 	if requests := m.API.Count(fakeapi.Match{}); requests != 0 {
 		t.Errorf("the shell's service had %d requests", requests)
 	}
@@ -226,12 +217,12 @@ func TestSetupLeavesAKeyThatItCannotCheck(t *testing.T) {
 	m.API.Revoke(m.Agent)
 	m.put(".cursor/mcp.json", servers("old", oldEntry(m.API.URL(), m.Agent.Key)))
 	before := m.files()
-	m.wantSaid(m.Run("setup", "cursor", "--write").Exits(1).Stderr, "401")
+	wantWords(m.t, m.Run("setup", "cursor", "--write").Exits(1).Stderr, "401")
 	m.wantFiles(before)
 
 	for _, value := range []string{"${NOT_SET}", "${input:key}"} {
 		m.put(".cursor/mcp.json", servers("old", oldEntry(m.API.URL(), value)))
-		m.wantSaid(m.Run("setup", "cursor", "--write").OK().Stderr, "The key stays", "handoffd login")
+		wantWords(m.t, m.Run("setup", "cursor", "--write").OK().Stderr, "The key stays", "handoffd login")
 		m.wantValue(".cursor/mcp.json", "mcpServers.old.[args,env.CONNEXAGENTS_TOKEN]", `[["mcp"],"`+value+`"]`)
 	}
 }
@@ -259,7 +250,7 @@ func TestSetupTurnsOffTheOldPluginOnceItHasTheKey(t *testing.T) {
 	m.put(settings, fmt.Sprintf(`{"enabledPlugins": {"connexagents-mcp@m": true}, "pluginConfigs":
 		{"connexagents-mcp@m": {"options": {"api_url": %q, "agent_id": %q}}}}`, m.API.URL(), m.Agent.ID))
 	m.login("other", m.API.NewAgent())
-	m.wantSaid(m.Run("setup", "claude-code", "--write").Exits(1).Stderr, "handoffd login")
+	wantWords(m.t, m.Run("setup", "claude-code", "--write").Exits(1).Stderr, "handoffd login")
 	m.login("shop", m.Agent)
 	before := m.files()
 	m.Run("setup", "claude-code", "--write").OK()
@@ -278,7 +269,7 @@ func TestSetupRefusesToSwapAgentsAndOffersOneProject(t *testing.T) {
 		m.Run(append([]string{"setup", "gemini", "--write"}, first...)...).OK()
 		before := m.files()
 		refusal := m.Run("setup", "gemini", "--write", "--agent", "billing").Exits(1)
-		m.wantSaid(refusal.Stderr, "acts as shop", "--project")
+		wantWords(m.t, refusal.Stderr, "acts as shop", "--project")
 		m.wantFiles(before)
 
 		m.Run("setup", "gemini", "--write", "--agent", "billing", "--project", "invoices").OK()
@@ -306,13 +297,13 @@ func TestARehearsalIsCarriedIntoEntryHookAndService(t *testing.T) {
 	home := t.TempDir()
 	m := user.with("HANDOFFD_HOME="+home, "CONNEXAGENTS_TOKEN="+user.Agent.Key)
 	m.Run("setup", "--write").OK()
-	m.wantSaid(m.files()[serviceUnit], "HANDOFFD_HOME="+home, "CONNEXAGENTS_API_URL="+m.API.URL())
+	wantWords(m.t, m.files()[serviceUnit], "HANDOFFD_HOME="+home, "CONNEXAGENTS_API_URL="+m.API.URL())
 
 	// The host passes on none of the rehearsal's variables.
 	user = user.with("CONNEXAGENTS_API_URL=" + rig.New(t).API.URL())
 	user.start(".gemini/settings.json", "mcpServers.handoffd").File(rig.Need(1))
 	hook := gjson.Get(m.files()[".gemini/settings.json"], "hooks.SessionStart.0.hooks.0.command").Str
-	m.wantSaid(user.Run(strings.Fields(hook)[1:]...).OK().Stdout, "additionalContext")
+	wantWords(m.t, user.Run(strings.Fields(hook)[1:]...).OK().Stdout, "additionalContext")
 }
 
 func TestARehearsalTouchesNothingReal(t *testing.T) {
@@ -325,7 +316,7 @@ func TestARehearsalTouchesNothingReal(t *testing.T) {
 	user.put("trial/README", "")
 	before := user.files()
 	m := user.with("HANDOFFD_HOME="+t.TempDir(), "CONNEXAGENTS_TOKEN="+user.Agent.Key)
-	m.wantSaid(m.Run("setup", "--write").Exits(1).Stderr, "for real work", "--project", "service is left")
+	wantWords(m.t, m.Run("setup", "--write").Exits(1).Stderr, "for real work", "--project", "service is left")
 	m.wantFiles(before)
 
 	m.Run("setup", "cursor", "--write", "--project", "trial").OK()

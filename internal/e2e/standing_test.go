@@ -79,9 +79,7 @@ func TestANeedWhoseSenderDiedIsUnconfirmedOnReading(t *testing.T) {
 	s.File(rig.Need(1))
 	s.Close().OK()
 	const strand = "UPDATE handoffs SET state = 'sending', handoff_id = NULL, poll_at = NULL, alarm_at = created_at"
-	if err := r.Exec(strand); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, strand)
 	r.Run("next", "--json").Has("actions.0.reason", "unconfirmed").Has("actions.0.turn", "person").Has("more", 0)
 	r.Run("status", "h1", "--json").Has("tracking.state", "unconfirmed")
 	r.Run("list", "--state", "unconfirmed", "--json").Has("handoffs.#.state", `["unconfirmed"]`)
@@ -118,9 +116,7 @@ func TestFiveIdleNeedsAreShort(t *testing.T) {
 	s.Close().OK()
 	for _, persons := range []string{"deadline = created_at", "no_longer_needed_at = created_at",
 		"no_longer_needed_at = NULL, state = 'unconfirmed', handoff_id = NULL"} {
-		if err := r.Exec("UPDATE handoffs SET poll_at = NULL, " + persons); err != nil {
-			t.Fatal(err)
-		}
+		mustExec(t, r, "UPDATE handoffs SET poll_at = NULL, "+persons)
 		next := r.Run("next", "--json").Has("actions.4.turn", "person")
 		if entries := next.Get("actions|@ugly").Raw; len(entries) > 2500 {
 			t.Errorf("%d bytes: %s", len(entries), entries)
@@ -156,9 +152,7 @@ func TestAnUnfiledNeedIsListedUntilItIsSettled(t *testing.T) {
 	s.Call("get_next_actions", rig.Args{"limit": 1}).Has("actions.0.reason", "not_filed").Has("more", 4)
 	s.Call("update_handoff", aboutHandoff("h3").With("acknowledged", true)).Has("changed", `["acknowledged"]`)
 	s.Call("update_handoff", aboutHandoff("h4").With("no_longer_needed", true)).Has("standing", "dropped")
-	if err := r.Exec("UPDATE handoffs SET deadline = created_at WHERE ref = 'h5'"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "UPDATE handoffs SET deadline = created_at WHERE ref = 'h5'")
 	next := s.Call("get_next_actions", nil).Has("actions.#.ref", `["h2","h1"]`).Has("more", 0)
 	if list := r.Run("list", "--state", "rejected").OK().Stdout; strings.Contains(list, " in ") {
 		t.Errorf("a need that was not filed is due:\n%s", list)

@@ -139,9 +139,7 @@ func TestNewerSchemaStopsAllWriting(t *testing.T) {
 	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1s", "HANDOFFD_NOTIFY=false")
 	running, daemon := r.MCP(), r.Start("daemon")
 	id := running.File(rig.Need(1))
-	if err := r.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)")
 	const contents = "SELECT (SELECT count(*) FROM audit_events), * FROM handoffs"
 	before := r.Text(contents)
 	r.API.Advance(id, fakeapi.Routed)
@@ -156,9 +154,7 @@ func TestNewerSchemaStopsAllWriting(t *testing.T) {
 	}
 	postsAre(t, r, 1)
 
-	if err := r.Exec("DELETE FROM goose_db_version WHERE version_id = 9999"); err != nil {
-		t.Fatal(err)
-	}
+	mustExec(t, r, "DELETE FROM goose_db_version WHERE version_id = 9999")
 	running.File(rig.Need(2))
 	fresh.File(rig.Need(3))
 }

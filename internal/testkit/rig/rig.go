@@ -128,6 +128,16 @@ func (r *Rig) Env() (env []string) {
 	return env
 }
 
+// Getenv is the environment for code that runs in the test's own process. That process has
+// the real home folder, so the folder of identity files is named outright.
+func (r *Rig) Getenv(name string) string {
+	value, isSet := r.env[name]
+	if !isSet && name == "CONNEXAGENTS_HOME" {
+		return filepath.Join(r.UserHome, ".connexagents")
+	}
+	return value
+}
+
 // Config writes config.toml.
 func (r *Rig) Config(toml string) {
 	r.tb.Helper()
