@@ -96,7 +96,6 @@ func searchAudit() *Capability {
 }
 
 func runSearchAudit(c *call, in *AuditSearchInput) (out FoundEvents, err error) {
-	c.budget = 0
 	if err := c.narrowToAccount("account", in.Account); err != nil {
 		return out, err
 	}
@@ -117,6 +116,7 @@ func runSearchAudit(c *call, in *AuditSearchInput) (out FoundEvents, err error) 
 		}
 		return out.addFilings(c, tx, in.Actor)
 	})
+	c.budget = 0 // last, since paging sets one; a shrunk result would lose the counts
 	return out, err
 }
 

@@ -184,3 +184,24 @@ func TestADamagedLogIsShownOnEveryPage(t *testing.T) {
 	wantLogRows(t, u.sees(200, "log?kind=verified", nil), "verification passed", "verification failed")
 	wantWords(t, r.Run("audit", "search", "--kind", "verified").OK().Stdout, "FAILED")
 }
+
+// A person reads a search, so the budget that spares a model's context does not apply.
+func TestASearchOfLargeEventsIsWhole(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.MCP()
+	const calls = 20
+	var criteria []string
+	for i := range 10 {
+		criteria = append(criteria, fmt.Sprint("check ", i, strings.Repeat(" passes", 25)))
+	}
+	for range calls {
+		s.Call("find_specialist", rig.Need(1).With("acceptance_criteria", criteria)).OK()
+	}
+	found := r.Run("audit", "search", "--action", "find_specialist", "--kind", "call", "--json").OK().Stdout
+	wantWords(t, found, fmt.Sprintf(`"count":%d`, calls))
+	if whole := strings.Count(found, criteria[9]); whole != calls {
+		t.Errorf("%d of %d calls have their last criterion whole", whole, calls)
+	}
+	wantWords(t, r.Run("audit", "search", "--action", "find_specialist", "--kind", "call").OK().Stdout, fmt.Sprint("Matching events: ", calls))
+}
