@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -17,11 +18,13 @@ func project() string {
 }
 
 func projectOf(start string) string {
+	defaults := defaultDirectories()
+	isDefault := func(dir string) bool { return filepath.Dir(dir) == dir || slices.Contains(defaults, dir) }
 	start = realPath(start)
-	if isDefaultDirectory(start) {
+	if isDefault(start) {
 		return ""
 	}
-	for dir := start; !isDefaultDirectory(dir); dir = filepath.Dir(dir) {
+	for dir := start; !isDefault(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 			return repositoryOf(dir)
 		}
@@ -59,12 +62,11 @@ func readGitPointer(file string) (string, error) {
 	return filepath.EvalSymlinks(target)
 }
 
-// isDefaultDirectory reports whether programs start in dir when they have no project.
-func isDefaultDirectory(dir string) bool {
+// defaultDirectories returns where programs start when they have no project, apart from a root.
+func defaultDirectories() []string {
 	home, _ := os.UserHomeDir()
-	isRoot := filepath.Dir(dir) == dir
 	system32 := filepath.Join(os.Getenv("SystemRoot"), "System32")
-	return isRoot || dir == realPath(home) || dir == realPath(os.TempDir()) || dir == system32
+	return []string{realPath(home), realPath(os.TempDir()), system32}
 }
 
 // realPath resolves the symbolic links in a path, if it can.

@@ -40,7 +40,14 @@ type host struct {
 	pluginFile      string // says which plugins are enabled
 }
 
+// all returns the hosts, each with the files that it uses on this machine.
 func all() []host {
+	config, _ := os.UserConfigDir()
+	return known(claudeDesktopFolder(runtime.GOOS, config), jsonOrJSONC)
+}
+
+// known reads no file: the two places that depend on what is on disk are the caller's to choose.
+func known(desktop string, opencodeFile func(path string) string) []host {
 	home, _ := os.UserHomeDir()
 	config, _ := os.UserConfigDir()
 	claude := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
@@ -48,7 +55,6 @@ func all() []host {
 	gemini := filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini")
 	copilot := cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(home, ".copilot"))
 	opencode := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")
-	desktop := claudeDesktopFolder(runtime.GOOS, config)
 	return []host{{
 		name:            claudeCode,
 		program:         "claude",
@@ -118,7 +124,7 @@ func all() []host {
 		name:        "opencode",
 		program:     "opencode",
 		folder:      opencode,
-		file:        jsonOrJSONC(filepath.Join(opencode, "opencode.json")),
+		file:        opencodeFile(filepath.Join(opencode, "opencode.json")),
 		projectFile: "opencode.json",
 		servers:     "mcp",
 		entryType:   "local",
@@ -154,10 +160,10 @@ func (h host) installed() bool {
 	return err == nil || exists(h.folder) || exists(h.file)
 }
 
-// Names lists the hosts that Setup knows.
+// Names lists the hosts that Setup knows. Every start calls it, so it reads no file.
 func Names() []string {
 	var names []string
-	for _, h := range all() {
+	for _, h := range known("", filepath.Clean) {
 		names = append(names, h.name)
 	}
 	return names

@@ -230,6 +230,6 @@ func argsOf(call *audit.Event) gjson.Result { return gjson.GetBytes(call.Detail,
 // normalize returns text's words without case, accents or punctuation.
 func normalize(text string) string {
 	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
-	words := strings.FieldsFunc(strings.ToLower(similar.Fold(text)), isSeparator)
+	words := strings.FieldsFunc(similar.Fold(text), isSeparator)
 	return strings.Join(words, " ")
 }

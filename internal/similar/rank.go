@@ -21,6 +21,9 @@ type Match struct {
 // NotRuledOut returns the candidates that may be the same problem as summary: the
 // identical ones, and then the others by likeness. Equal ones keep their order.
 func NotRuledOut(summary string, candidates []Candidate) []Match {
+	if len(candidates) == 0 {
+		return nil
+	}
 	text := Analyse(summary)
 	var identical, alike []Match
 	for _, candidate := range candidates {
