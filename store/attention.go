@@ -26,13 +26,9 @@ func (q Queue) from() (string, []any) {
 // ProjectQueues returns a queue for each project in which the account has anything that needs
 // attention, and one for the handoffs with no project. It takes one step in the index for each.
 func (tx *Tx) ProjectQueues(account string) ([]Queue, error) {
-	const query = `WITH RECURSIVE found (project) AS (
-			SELECT '' UNION ALL SELECT (
-				SELECT min(project) FROM handoffs INDEXED BY handoffs_by_project_attention
-				WHERE attention > 0 AND account = ? AND project > found.project
-			) FROM found WHERE project IS NOT NULL
-		) SELECT project FROM found WHERE project IS NOT NULL`
-	projects, err := collect(tx, alone[null.Text], query, account)
+	const from = "handoffs INDEXED BY handoffs_by_project_attention WHERE attention > 0 AND account = ?"
+	named, err := collect(tx, alone[null.Text], distinct("project", from), account)
+	projects := append([]null.Text{""}, named...)
 	queues := make([]Queue, len(projects))
 	for i := range projects {
 		queues[i] = Queue{Account: account, Project: &projects[i]}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"strings"
-
 	"handoffd/internal/action"
 	"handoffd/internal/screen"
 )
@@ -10,7 +8,7 @@ import (
 func showPermissions(p *screen.Page, list action.Permissions) {
 	p.Row("CAPABILITY", "ACCESS", "WHY")
 	for _, d := range list.Permissions {
-		p.Row(d.Name, strings.ReplaceAll(string(d.Access), "_", " "), d.Why)
+		p.Row(d.Name, spaced(d.Access), d.Why)
 	}
 }
 

@@ -131,13 +131,12 @@ func (a *Approval) wordGranted(f *Fate, facts FateFacts) {
 			until+"The next daemon or agent's host that runs with that key carries it out. "+
 				"To do it here, first run `handoffd login` with that key.")
 		f.Commands = tryNow
-	case !a.Stalled():
-		f.say(FateRetrying, "Approved, but nothing has been sent or changed yet"+because(a.Failure),
-			until+"A running daemon or agent's host will try again.")
-		f.Commands = tryNow
 	default:
-		f.say(FateRetrying, "Approved, but nothing has been sent or changed yet"+because(a.Failure),
-			until+"handoffd has stopped trying by itself, so try again once the cause is gone.")
+		step := "A running daemon or agent's host will try again."
+		if a.Stalled() {
+			step = "handoffd has stopped trying by itself, so try again once the cause is gone."
+		}
+		f.say(FateRetrying, "Approved, but nothing has been sent or changed yet"+because(a.Failure), until+step)
 		f.Commands = tryNow
 	}
 }

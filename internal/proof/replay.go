@@ -18,14 +18,9 @@ const (
 	anyTime  = "set"
 )
 
-// An erasure empties textColumns, and states keptColumns again, since it may erase the details that gave them.
-var (
-	textColumns = []string{"gap_summary", "acceptance_criteria", "domain_hint", "verdict"}
-	keptColumns = []string{
-		"deadline", "handoff_id", "status", "detected_at", "routed_at", "accepted_at", "delivered_at", "verdict_at",
-		"specialist_id", "specialist_verified_at", "record_url",
-	}
-)
+// An erasure empties textColumns. It states the deadline and the rest of the service's record
+// again, since it may erase the details that gave them.
+var textColumns = []string{"gap_summary", "acceptance_criteria", "domain_hint", "verdict"}
 
 // A replay is what a handoff's events say that its row must hold.
 type replay struct {
@@ -214,8 +209,8 @@ func (r *replay) moveChecks(e *audit.Event, criteria json.RawMessage) {
 // and not from the row, so that erasing cannot make a changed row good.
 func (r *replay) keptValues() handoff.Values {
 	values := handoff.Values{}
-	for _, name := range keptColumns {
-		if logged, ok := r.columns[name]; ok {
+	for _, name := range append(handoff.RecordColumns(), "deadline") {
+		if logged, ok := r.columns[name]; ok && !slices.Contains(textColumns, name) {
 			values[name] = null.Text(logged.text)
 		}
 	}

@@ -92,7 +92,7 @@ func (a Audience) open(tx *store.Tx, now null.Time) (items []item, otherApproval
 		return nil, 0, err
 	}
 	for _, approval := range approvals {
-		h, err := tx.Handoff(handoff.ParseRef(string(approval.Ref)))
+		h, err := tx.HandoffByRef(approval.Ref)
 		switch {
 		case err != nil:
 			return nil, 0, err
