@@ -13,6 +13,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/project"
 )
 
 // Some hosts show only the first 240 characters of the instructions, so instructionsOpening must stand alone.
@@ -36,7 +37,7 @@ const (
 // Options describe the process to the server.
 type Options struct {
 	Version string
-	Project string // see action.Caller
+	Place   project.Place
 }
 
 type server struct {
@@ -126,7 +127,7 @@ func (s *server) awaitHandlers() {
 
 // caller says who is calling. The SDK's own accessor decodes _meta again for each call.
 func (s *server) caller(meta sdk.Meta) action.Caller {
-	return action.Caller{Actor: s.clientName(meta), Via: audit.ViaMCP, Project: s.Project}
+	return action.Caller{Actor: s.clientName(meta), Via: audit.ViaMCP, Place: s.Place}
 }
 
 func (s *server) clientName(meta sdk.Meta) string {

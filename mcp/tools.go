@@ -101,7 +101,6 @@ func (s *server) callTool(ctx context.Context, call *sdk.CallToolRequest) (*sdk.
 	if failure != nil {
 		return failedCall(failure, result.Relay), nil
 	}
-	s.engine.Shown(req.Caller, result)
 	payload, err := result.JSON()
 	if err != nil {
 		return nil, unencodable(err)

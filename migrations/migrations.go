@@ -5,7 +5,7 @@ package migrations
 import "embed"
 
 // Latest is the version that the last migration leaves.
-const Latest = 2
+const Latest = 3
 
 // Files are the migrations, in goose's format.
 //

@@ -66,6 +66,11 @@ func (w *Watcher) findDueWork() (*dueWork, error) {
 				return err
 			}
 			a.work = work
+			lapsed, err := lapsedApprovals(tx, a.id, due.now)
+			if err != nil {
+				return err
+			}
+			a.work.Alarms = work.Alarms || len(lapsed) > 0
 		}
 		if err := w.findApproved(tx, due); err != nil {
 			return err

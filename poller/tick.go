@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"handoffd/internal/account"
+	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -76,6 +77,9 @@ func (w *Watcher) startApproved(ctx context.Context, a *watchedAccount) {
 // handleAlarms handles a batch of the account's due alarms, and reports whether there may be more.
 // With pollFirst, a deadline asks for a poll before it is declared missed.
 func (w *Watcher) handleAlarms(tx *store.Tx, accountID string, pollFirst bool) (more bool, err error) {
+	if err := w.expireApprovals(tx, accountID); err != nil {
+		return false, err
+	}
 	due, err := tx.Alarms(accountID, w.now(), alarmsPerTick)
 	if err != nil {
 		return false, err
@@ -120,5 +124,25 @@ func (w *Watcher) recordPresence(due *dueWork) error {
 	}
 	w.presence = presence
 	w.presenceAt = due.now
+	return nil
+}
+
+// lapsedApprovals returns the account's approvals that have expired, of which no event says so yet.
+func lapsedApprovals(tx *store.Tx, accountID string, now null.Time) ([]handoff.Approval, error) {
+	unheard, err := tx.Unheard(accountID, now)
+	return slices.DeleteFunc(unheard, func(a handoff.Approval) bool { return a.State == a.StateAt(now) }), err
+}
+
+func (w *Watcher) expireApprovals(tx *store.Tx, accountID string) error {
+	lapsed, err := lapsedApprovals(tx, accountID, w.now())
+	if err != nil {
+		return err
+	}
+	for _, a := range lapsed {
+		a.State = handoff.Expired
+		if err := w.parts.Author.SaveApproval(tx, audit.ApprovalExpired, &a); err != nil {
+			return err
+		}
+	}
 	return nil
 }

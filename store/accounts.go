@@ -14,7 +14,6 @@ type Account struct {
 	AgentID   null.Text `json:"agent_id"`
 	CreatedAt null.Time `json:"created_at"`
 	Unread    int       `json:"unread"`
-	Attention int       `json:"needing_attention"`
 }
 
 // Accounts returns the account with that id, or all if it is empty, but none that was merged away.
@@ -24,8 +23,8 @@ func (tx *Tx) Accounts(id string) ([]Account, error) {
 		return nil, err
 	}
 	accounts, err := collect(tx, func(a *Account) []any {
-		return []any{&a.ID, &a.Name, &a.URL, &a.AgentID, &a.CreatedAt, &a.Unread, &a.Attention}
-	}, `SELECT id, name, api_url, agent_id, created_at, unread, attention FROM accounts
+		return []any{&a.ID, &a.Name, &a.URL, &a.AgentID, &a.CreatedAt, &a.Unread}
+	}, `SELECT id, name, api_url, agent_id, created_at, unread FROM accounts
 		WHERE merged_into IS NULL AND ? IN ('', id) ORDER BY created_at, id`, id)
 	for i := range accounts {
 		accounts[i].Label = names.Of(accounts[i].ID)

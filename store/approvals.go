@@ -1,13 +1,15 @@
 package store
 
 import (
+	"slices"
+
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
 
 const approvalColumns = "id, account, action, ref, risk, reason, state, requested_by, requested_at, expires_at, " +
 	"decided_by, decided_via, decided_at, args_digest, challenge, args, " +
-	"denial_reason, outcome, outcome_ref, failure_code, failure, attempts, retry_at"
+	"denial_reason, outcome, outcome_ref, failure_code, failure, attempts, retry_at, unheard, uncompared, may_repeat"
 
 func approvalFields(a *handoff.Approval) []any {
 	return []any{
@@ -15,7 +17,7 @@ func approvalFields(a *handoff.Approval) []any {
 		&a.RequestedBy, &a.RequestedAt, &a.ExpiresAt,
 		&a.DecidedBy, &a.DecidedVia, &a.DecidedAt, &a.ArgsDigest, &a.Challenge, &a.Args,
 		&a.DenialReason, (*null.Text)(&a.Outcome), &a.OutcomeRef, &a.FailureCode, &a.Failure,
-		&a.Attempts, &a.RetryAt,
+		&a.Attempts, &a.RetryAt, &a.Unheard, &a.Uncompared, (*list)(&a.MayRepeat),
 	}
 }
 
@@ -75,21 +77,13 @@ func (tx *Tx) EraseDenialReason(id string) error {
 	return tx.exec("UPDATE approvals SET denial_reason = NULL WHERE id = ?", id)
 }
 
-// SetApprovalArgs replaces an approval's arguments.
-func (tx *Tx) SetApprovalArgs(a *handoff.Approval) error {
-	return tx.exec("UPDATE approvals SET args = ? WHERE id = ?", a.Args, a.ID)
-}
-
 // SaveApproval adds an approval or stores its new state.
 func (tx *Tx) SaveApproval(a *handoff.Approval) error {
 	values := approvalFields(a)
-	query := "INSERT INTO approvals (" + approvalColumns + ") VALUES (" + placeholders(len(values)) + `)
-		ON CONFLICT DO UPDATE SET state = excluded.state, challenge = excluded.challenge,
-		decided_by = excluded.decided_by, decided_via = excluded.decided_via, decided_at = excluded.decided_at,
-		denial_reason = excluded.denial_reason, outcome = excluded.outcome, outcome_ref = excluded.outcome_ref,
-		failure_code = excluded.failure_code, failure = excluded.failure,
-		attempts = excluded.attempts, retry_at = excluded.retry_at, expires_at = excluded.expires_at`
-	return tx.exec(query, values...)
+	marks := placeholders(len(values))
+	query := "INSERT INTO approvals (" + approvalColumns + ") VALUES (" + marks + ") " +
+		"ON CONFLICT DO UPDATE SET (" + approvalColumns + ") = (" + marks + ")"
+	return tx.exec(query, slices.Concat(values, values)...)
 }
 
 // ApprovalHistory returns every approval of the account (or everyone's), oldest first.
@@ -100,4 +94,24 @@ func (tx *Tx) ApprovalHistory(account string) ([]handoff.Approval, error) {
 // LastFilingApproval returns the newest approval that asked to file a handoff, or nil.
 func (tx *Tx) LastFilingApproval(ref string) (*handoff.Approval, error) {
 	return one(tx.approvals("WHERE ref = ? AND action = ? ORDER BY rowid DESC LIMIT 1", ref, handoff.FilingAction))
+}
+
+// isWaitingFiling selects the approvals that could still have a need sent, at the time that it is given.
+const isWaitingFiling = "state IN ('pending', 'granted') AND expires_at > ? AND action = 'find_specialist'"
+
+// WaitingFilings returns the account's approvals that could still have a need sent.
+func (tx *Tx) WaitingFilings(account string, now null.Time) ([]handoff.Approval, error) {
+	return tx.approvals("WHERE "+isWaitingFiling+" AND account = ?", now, account)
+}
+
+// Unheard returns the approvals, of one account or of all, whose askers have yet to take in how they ended.
+// Nothing can acknowledge one that concerns no handoff, so that is left out a day after it expires.
+func (tx *Tx) Unheard(account string, now null.Time) ([]handoff.Approval, error) {
+	return tx.approvals(`INDEXED BY approvals_unheard WHERE unheard AND ? IN ('', account)
+AND (ref IS NOT NULL OR expires_at > ?) ORDER BY rowid`, account, now.Add(-handoff.ApprovalLife))
+}
+
+// MarkHeard records that the endings so far of the approvals about a handoff have been taken in.
+func (tx *Tx) MarkHeard(ref string) error {
+	return tx.exec("UPDATE approvals SET unheard = 0 WHERE ref = ? AND state NOT IN ('pending', 'granted')", ref)
 }

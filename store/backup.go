@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -11,8 +12,8 @@ import (
 	"handoffd/internal/handoff"
 )
 
-// Backup writes a consistent copy of the database to path, after amend has changed
-// it. It fails with fs.ErrExist rather than overwrite, and leaves nothing if it fails.
+// Backup writes a consistent copy of the database to path, after amend has changed it. It fails with
+// fs.ErrExist rather than overwrite. Until the copy is whole it is called path.partial, in plain sight.
 func (s *Store) Backup(ctx context.Context, path string, amend func(*Tx) error) error {
 	if err := s.open(); err != nil {
 		return err
@@ -20,42 +21,35 @@ func (s *Store) Backup(ctx context.Context, path string, amend func(*Tx) error) 
 	if err := s.checkInPlace(); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(path); err == nil {
-		return fs.ErrExist
-	}
-	// The copy is opened as a store, whose side files need a folder of their own.
-	dir, err := os.MkdirTemp(filepath.Dir(path), ".handoffd-backup-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	draft := New(filepath.Join(dir, filepath.Base(s.path)))
-	if err := create(draft.path); err != nil {
+	return s.withWorkFolder(func(dir string) error {
+		if exists(path) {
+			return fs.ErrExist
+		}
+		draft := New(filepath.Join(dir, filepath.Base(s.path)))
+		if err := s.copyInto(ctx, draft, amend); err != nil {
+			return cmp.Or(ctx.Err(), s.fail(err))
+		}
+		partial := path + ".partial"
+		_ = os.Remove(partial) // that of a backup that was killed
+		defer os.Remove(partial)
+		if err := copyFile(draft.path, partial); err != nil {
+			return err
+		}
+		return os.Rename(partial, path)
+	})
+}
+
+func (s *Store) copyInto(ctx context.Context, draft *Store, amend func(*Tx) error) error {
+	if err := os.Mkdir(filepath.Dir(draft.path), 0o700); err != nil {
 		return err
 	}
 	if _, err := s.db.ExecContext(ctx, "VACUUM INTO ?", draft.path); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
 		return err
 	}
-	defer draft.Close()
-	if err := draft.Write(amend); err != nil {
+	if err := errors.Join(draft.Write(amend), draft.Close()); err != nil {
 		return err
 	}
-	if err := draft.Close(); err != nil {
-		return err
-	}
-	if err := seal(draft.path); err != nil {
-		return err
-	}
-	if err := create(path); err != nil { // claims the name, since a rename would overwrite
-		return err
-	}
-	if err := os.Rename(draft.path, path); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+	return seal(draft.path)
 }
 
 // seal takes a database out of WAL mode, so that it can be read with no file beside it, and syncs it.

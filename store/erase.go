@@ -15,14 +15,6 @@ func (tx *Tx) EraseDetail(seq int64) error {
 	return tx.exec("UPDATE audit_events SET detail = ? WHERE seq = ?", audit.Tombstone(detail), seq)
 }
 
-// EraseLocal removes a handoff's notes, labels and checks, and indexes what is left of it.
-func (tx *Tx) EraseLocal(h *handoff.Handoff) error {
-	if err := tx.ReplaceChecks(h.Ref(), nil); err != nil {
-		return err
-	}
-	return tx.SetLocal(h, Local{})
-}
-
 // PurgeIndex rewrites the search index, which otherwise keeps the words of replaced entries.
 func (tx *Tx) PurgeIndex() error {
 	return tx.store.withHeartbeat(func() error { return tx.exec("INSERT INTO search (search) VALUES ('optimize')") })
@@ -42,4 +34,12 @@ func (tx *Tx) EraseArgs(id string) error {
 func (tx *Tx) SameText(h *handoff.Handoff) ([]handoff.Handoff, error) {
 	const where = "WHERE id <> ? AND erased_at IS NULL AND (need_digest = ? OR gap_summary = ? COLLATE NOCASE)"
 	return tx.handoffs(where, h.Num, h.NeedDigest, h.Summary)
+}
+
+// EraseLocal removes a handoff's notes, labels and evidence, and indexes what is left of it.
+func (tx *Tx) EraseLocal(h *handoff.Handoff) error {
+	if err := tx.exec("UPDATE checks SET evidence = NULL WHERE ref = ?", h.Ref()); err != nil {
+		return err
+	}
+	return tx.SetLocal(h, Local{})
 }

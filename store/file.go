@@ -137,16 +137,11 @@ func (s *Store) prepareFile(target string) error {
 	if !hasWAL {
 		return nil
 	}
-	return checkWALFits(target)
+	return s.withWorkFolder(func(dir string) error { return checkWALFits(dir, target) })
 }
 
 // checkWALFits tries a database with the WAL beside it, on copies. SQLite itself applies any WAL to any file.
-func checkWALFits(target string) error {
-	dir, err := os.MkdirTemp(filepath.Dir(target), ".handoffd-trial-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
+func checkWALFits(dir, target string) error {
 	trial, err := copyDatabase(dir, target, target+"-wal")
 	if err != nil {
 		return err

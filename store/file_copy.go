@@ -2,6 +2,7 @@ package store
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -37,4 +38,31 @@ func copyFile(from, to string) error {
 		return err
 	}
 	return copied.Sync()
+}
+
+// workPrefix starts the name of each folder of working copies. They are all beside the database.
+const workPrefix = ".handoffd-"
+
+// withWorkFolder runs fn with an empty folder for copies of the database, one process at a time.
+// It first removes what a killed process has left, since nothing else would erase text there.
+func (s *Store) withWorkFolder(fn func(dir string) error) error {
+	lock := s.Lock("work")
+	defer lock.Close()
+	if err := lock.Lock(); err != nil {
+		return s.fail(err)
+	}
+	target, err := followLinks(s.path)
+	if err != nil {
+		return s.fail(err)
+	}
+	beside := filepath.Dir(target)
+	left, _ := fs.Glob(os.DirFS(beside), workPrefix+"*") // the pattern is well formed
+	for _, name := range left {
+		if err := os.RemoveAll(filepath.Join(beside, name)); err != nil {
+			return s.fail(err)
+		}
+	}
+	dir := filepath.Join(beside, workPrefix+"work")
+	defer os.RemoveAll(dir)
+	return fn(dir)
 }

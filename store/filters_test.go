@@ -85,7 +85,7 @@ func TestSearchFindsASmallAccountBehindALargeOne(t *testing.T) {
 			must(t, tx.Insert(h))
 		}
 		for account, want := range map[string][]int64{"small": {151, 101, 51}, "large": {153, 152, 150}, "": {153, 152, 151}} {
-			found, err := tx.Search(account, "gateway", 154, 3)
+			found, err := tx.List(store.Filter{Account: account, Text: "gateway", After: 154}, 3)
 			if must(t, err); !slices.EqualFunc(found, want, func(h handoff.Handoff, num int64) bool { return h.Num == num }) {
 				t.Errorf("%q: got %+v, want %v", account, found, want)
 			}

@@ -6,8 +6,8 @@ import (
 	"modernc.org/sqlite"
 
 	"handoffd/internal/audit"
-	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/internal/similar"
 )
 
@@ -28,7 +28,7 @@ func registerFunction(name string, convert func(string) string) {
 }
 
 func inProject(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-	project, _ := args[0].(string)
+	have, _ := args[0].(string)
 	wanted, _ := args[1].(string)
-	return handoff.InProject(null.Text(loose(project)), loose(wanted)), nil
+	return project.Match(wanted)(null.Text(have)), nil
 }

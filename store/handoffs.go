@@ -17,7 +17,7 @@ const handoffColumns = "id, handoff_id, account, state, status, origin, project,
 	"detected_at, routed_at, accepted_at, delivered_at, verdict_at, " +
 	"specialist_id, specialist_verified_at, record_url, " +
 	"created_at, sent_at, checked_at, expired_at, archived_at, erased_at, " +
-	"need_digest, masked_digest, unread, attention, " +
+	"need_digest, checkout, erased_criteria, unread, " +
 	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, " +
 	"failures, denied_at, announced, concluded_at, " +
 	"no_longer_needed_at, dismissed, delivery_seen_at, " +
@@ -30,7 +30,7 @@ func handoffFields(h *handoff.Handoff) []any {
 		&t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt,
 		&h.Specialist.ID, &h.Specialist.VerifiedAt, &h.URL,
 		&h.CreatedAt, &h.SentAt, &h.CheckedAt, &h.ExpiredAt, &h.ArchivedAt, &h.ErasedAt,
-		&h.NeedDigest, &h.MaskedDigest, &h.Unread, (*int)(&h.Attention),
+		&h.NeedDigest, &h.Checkout, &h.ErasedCriteria, &h.Unread,
 		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed,
 		&h.Failures, &h.DeniedAt, &h.Announced, &h.ConcludedAt,
 		&h.UnneededAt, &h.Dismissed, &h.DeliverySeenAt,
@@ -120,9 +120,8 @@ func (tx *Tx) Insert(h *handoff.Handoff) error {
 		}
 		h.Num = num
 	}
-	values := append(handoffFields(h), h.Ref(), handoff.ProjectName(h.Project))
-	query := "INSERT INTO handoffs (" + handoffColumns + ", ref, project_name) " +
-		"VALUES (" + placeholders(len(values)) + ")"
+	values := append(handoffFields(h), h.Ref())
+	query := "INSERT INTO handoffs (" + handoffColumns + ", ref) VALUES (" + placeholders(len(values)) + ")"
 	if err := tx.exec(query, values...); err != nil {
 		return err
 	}
@@ -141,10 +140,6 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 			assignments = append(assignments, column+" = ?")
 			values = append(values, newFields[i])
 		}
-	}
-	if h.Project != before.Project {
-		assignments = append(assignments, "project_name = ?")
-		values = append(values, handoff.ProjectName(h.Project))
 	}
 	if len(assignments) == 0 {
 		return nil

@@ -8,25 +8,6 @@ import (
 // isOpen is spelled as in the index handoffs_open, or SQLite would not use it.
 const isOpen = "state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered')"
 
-// Same returns the account's handoffs with that digest, but for the concluded ones, newest first.
-func (tx *Tx) Same(account string, digest null.Text) ([]handoff.Handoff, error) {
-	return tx.handoffs(`INDEXED BY handoffs_by_digest
-		WHERE need_digest = ? AND account = ? AND state <> 'concluded' ORDER BY id DESC`, digest, account)
-}
-
-// An OpenSummary is what the duplicate check reads of every open need.
-type OpenSummary struct {
-	Summary
-	NeedDigest null.Text
-}
-
-// OpenSummaries returns those of the account's open handoffs, archived or not, newest first.
-func (tx *Tx) OpenSummaries(account string) ([]OpenSummary, error) {
-	const query = "SELECT id, gap_summary, need_digest FROM handoffs INDEXED BY handoffs_open " +
-		"WHERE account = ? AND " + isOpen + " ORDER BY id DESC"
-	return collect(tx, func(s *OpenSummary) []any { return []any{&s.Num, &s.Text, &s.NeedDigest} }, query, account)
-}
-
 // BySpecialist returns the newest of the account's other handoffs with h's specialist.
 func (tx *Tx) BySpecialist(h *handoff.Handoff, limit int) ([]handoff.Handoff, error) {
 	const where = "WHERE specialist_id = ? AND account = ? AND id <> ? ORDER BY id DESC LIMIT ?"
@@ -39,4 +20,23 @@ func (tx *Tx) Witnesses(account string) ([]handoff.Handoff, error) {
 	const order = " ORDER BY denied_at, specialist_id IS NOT NULL, id DESC"
 	const filed = "SELECT id FROM handoffs WHERE +account = ? AND origin = 'filed' AND handoff_id IS NOT NULL"
 	return tx.handoffs("WHERE id IN ("+filed+order+" LIMIT 3)"+order, account)
+}
+
+// Live returns the handoffs, of one account or of all, that can need attention: the unread and the unconcluded.
+func (tx *Tx) Live(account string) ([]handoff.Handoff, error) {
+	return tx.handoffs(`INDEXED BY handoffs_live WHERE archived_at IS NULL AND (unread OR state <> 'concluded')
+AND (unread OR state <> 'draft' AND NOT dismissed) AND ? IN ('', account) ORDER BY id`, account)
+}
+
+// InFlight returns every account's needs that the service has or may yet get: the open ones,
+// archived or not, and those whose filing waits for a person or is approved. The newest comes first.
+func (tx *Tx) InFlight(now null.Time) ([]handoff.Handoff, error) {
+	return tx.handoffs(`WHERE id IN (SELECT id FROM handoffs WHERE `+isOpen+`
+UNION SELECT substr(ref, 2) + 0 FROM approvals WHERE `+isWaitingFiling+`) ORDER BY id DESC`, now)
+}
+
+// NeverFiled returns the account's newest need with that digest that the service never had, or nil.
+func (tx *Tx) NeverFiled(account string, digest null.Text) (*handoff.Handoff, error) {
+	return one(tx.handoffs(`WHERE need_digest = ? AND account = ? AND erased_at IS NULL
+AND +state IN ('draft', 'not_sent', 'rejected') ORDER BY id DESC LIMIT 1`, digest, account))
 }

@@ -1,19 +1,17 @@
 package store
 
-import (
-	"handoffd/internal/handoff"
-	"handoffd/internal/null"
-)
+import "handoffd/internal/handoff"
 
 // Local is what people and agents add to a handoff. None of it is ever sent.
 type Local struct {
-	Notes  null.Text
+	Notes  handoff.Notes
 	Labels []string
 }
 
 // Local returns a handoff's notes and labels.
 func (tx *Tx) Local(num int64) (l Local, err error) {
-	if err := tx.scan("SELECT text FROM notes WHERE id = ?", []any{num}, &l.Notes); err != nil {
+	err = tx.scan("SELECT text, last_from FROM notes WHERE id = ?", []any{num}, &l.Notes.Text, &l.Notes.LastFrom)
+	if err != nil {
 		return l, err
 	}
 	l.Labels, err = tx.Labels(num)
@@ -27,7 +25,8 @@ func (tx *Tx) Labels(num int64) ([]string, error) {
 
 // SetLocal replaces a handoff's notes and labels.
 func (tx *Tx) SetLocal(h *handoff.Handoff, l Local) error {
-	if err := tx.exec("INSERT OR REPLACE INTO notes VALUES (?, ?)", h.Num, string(l.Notes)); err != nil {
+	err := tx.exec("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", h.Num, string(l.Notes.Text), l.Notes.LastFrom)
+	if err != nil {
 		return err
 	}
 	if err := tx.exec("DELETE FROM labels WHERE id = ?", h.Num); err != nil {

@@ -1,16 +1,10 @@
 package store
 
 import (
-	"encoding/json"
-	"errors"
-
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
-
-// ErrMalformed means that a row holds a value that handoffd never stores there.
-var ErrMalformed = errors.New("malformed row")
 
 // LastOf returns the newest event of a kind other than call, or nil.
 func (tx *Tx) LastOf(kind audit.Kind) (*audit.Event, error) {
@@ -86,82 +80,23 @@ func fillEvent(e *audit.Event, row []any) bool {
 	return wellFormed
 }
 
-// EachChangeByRef calls fn for every event about a handoff that is not a call: one handoff after another,
-// and each one's oldest first. It fills only Seq, At, Kind, Ref and Detail, and reuses the event between calls.
-func (tx *Tx) EachChangeByRef(fn func(*audit.Event) error) error {
-	const query = `SELECT seq, at, kind, ref, detail FROM audit_events
-		WHERE kind <> 'call' AND ref IS NOT NULL ORDER BY ref, seq`
+// Replay returns a handoff as its events tell it.
+func (tx *Tx) Replay(ref string) (*handoff.Replay, error) {
+	const query = "SELECT seq, at, kind, account, detail FROM audit_events WHERE ref = ? AND kind <> 'call' ORDER BY seq"
+	var r handoff.Replay
 	var e audit.Event
-	dest := []any{&e.Seq, (*anyText)(&e.At), (*anyText)(&e.Kind), (*anyText)(&e.Ref), (*[]byte)(&e.Detail)}
-	return tx.each(query, nil, dest, func() error { return fn(&e) })
-}
-
-// A StoredHandoff is the part of a handoff that its events account for.
-type StoredHandoff struct {
-	handoff.Handoff           // only the fields of storedColumns
-	CriteriaJSON    null.Text // in place of Criteria
-	Checks          []handoff.Check
-}
-
-const storedColumns = `id, handoff_id, state, status, detected_at, routed_at, accepted_at, delivered_at, verdict_at,
-	specialist_id, specialist_verified_at, record_url, verdict, deadline, sent_at, expired_at, erased_at,
-	domain_hint, gap_summary, acceptance_criteria, project, next_step`
-
-func storedFields(s *StoredHandoff) []any {
-	t := &s.Timeline
-	return []any{
-		&s.Num, &s.ID, (*string)(&s.State), &s.Status,
-		&t.DetectedAt, &t.RoutedAt, &t.AcceptedAt, &t.DeliveredAt, &t.VerdictAt,
-		&s.Specialist.ID, &s.Specialist.VerifiedAt, &s.URL, &s.Verdict,
-		&s.Deadline, &s.SentAt, &s.ExpiredAt, &s.ErasedAt,
-		&s.Hint, &s.Summary, &s.CriteriaJSON, &s.Project, &s.NextStep,
-	}
-}
-
-// StoredHandoffs returns, by ref, the rows that have one of those refs and its number.
-// It fails with ErrMalformed if a value of any of them cannot be read as its type.
-func (tx *Tx) StoredHandoffs(refs []string) (map[string]*StoredHandoff, error) {
-	list, err := json.Marshal(refs)
-	if err != nil {
-		return nil, err
-	}
-	const rowsQuery = "SELECT " + storedColumns + ` FROM handoffs
-		WHERE ref IN (SELECT value FROM json_each(?)) AND ref = 'h' || id`
-	rows, err := collect(tx, storedFields, rowsQuery, string(list))
-	if err != nil {
-		return nil, malformedUnlessSQLite(err)
-	}
-	byRef := make(map[string]*StoredHandoff, len(rows))
-	for i := range rows {
-		byRef[rows[i].Ref()] = &rows[i]
-	}
-
-	const checksQuery = `SELECT ref, criterion, passed, actor, at, evidence FROM checks
-		WHERE ref IN (SELECT value FROM json_each(?))`
-	var ref string
-	var c handoff.Check
-	dest := append([]any{&ref}, checkFields(&c)...)
-	err = tx.each(checksQuery, []any{string(list)}, dest, func() error {
-		if row := byRef[ref]; row != nil {
-			row.Checks = append(row.Checks, c)
-		}
+	dest := []any{&e.Seq, (*anyText)(&e.At), (*anyText)(&e.Kind), (*anyText)(&e.Account), (*[]byte)(&e.Detail)}
+	return &r, tx.each(query, []any{ref}, dest, func() error {
+		r.Apply(&e)
 		return nil
 	})
-	if err != nil {
-		return nil, malformedUnlessSQLite(err)
-	}
-	return byRef, nil
 }
 
-// malformedUnlessSQLite names the only cause, other than SQLite's own errors, for which a read fails.
-func malformedUnlessSQLite(err error) error {
-	if primaryCode(err) == 0 {
-		return ErrMalformed
-	}
-	return err
+// Refs returns every ref that has a row or a change in the log. A row whose two names disagree gives both.
+func (tx *Tx) Refs() ([]null.Text, error) {
+	return collect(tx, alone[null.Text], `SELECT CAST(ref AS TEXT) FROM handoffs UNION SELECT 'h' || id FROM handoffs
+UNION SELECT ref FROM audit_events WHERE kind <> 'call' AND ref IS NOT NULL`)
 }
 
-// HandoffNums returns the number of every handoff, in order.
-func (tx *Tx) HandoffNums() ([]int64, error) {
-	return collect(tx, alone[int64], "SELECT id FROM handoffs ORDER BY id")
-}
+// Malformed reports whether a read failed because a row holds a value that handoffd never stores there.
+func Malformed(err error) bool { return err != nil && primaryCode(err) == 0 }

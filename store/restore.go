@@ -28,19 +28,23 @@ var ErrHomeInUse = errors.New("another process has the database open")
 // The home is unchanged until the new file is complete. From then on, whoever
 // next opens the store finishes the job, so a crash leaves one database or the other.
 func (s *Store) Restore(backup string, now time.Time, amend func(draft *Store, old *Remains) error) (string, error) {
-	kept, err := s.restore(backup, now, amend)
+	lock, err := s.lockOpening()
+	if err != nil {
+		return "", s.fail(err)
+	}
+	defer lock.Close()
+	var kept string
+	err = s.withWorkFolder(func(dir string) (err error) {
+		kept, err = s.restore(dir, backup, now, amend)
+		return err
+	})
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		err = s.fail(err)
 	}
 	return kept, err
 }
 
-func (s *Store) restore(backup string, now time.Time, amend func(*Store, *Remains) error) (string, error) {
-	lock, err := s.lockOpening()
-	if err != nil {
-		return "", s.fail(err)
-	}
-	defer lock.Close()
+func (s *Store) restore(scratch, backup string, now time.Time, amend func(*Store, *Remains) error) (string, error) {
 	target, err := followLinks(s.path)
 	if err != nil {
 		return "", s.fail(err)
@@ -51,11 +55,6 @@ func (s *Store) restore(backup string, now time.Time, amend func(*Store, *Remain
 	if err := s.finishRestore(target); err != nil {
 		return "", s.fail(err)
 	}
-	scratch := filepath.Join(filepath.Dir(target), ".handoffd-restore")
-	if err := os.RemoveAll(scratch); err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(scratch)
 
 	draft, err := newDraft(filepath.Join(scratch, "new"), backup, target)
 	if err != nil {

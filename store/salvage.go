@@ -13,14 +13,13 @@ type Remains struct {
 	Readable bool // the file could be opened
 	Complete bool // and every read of it worked
 
-	Handoffs []Salvaged
-	Changes  []audit.Event      // the events that change a handoff, oldest first
-	Erased   []audit.Checkpoint // the events whose detail was erased
-	Refs     map[int64]string   // the account of each handoff that any event names, by number
-	Seqs     []int64            // of all the events that could be read
-	LastSeq  int64              // the highest seq that an event or a saved checkpoint shows
-	Diverged bool               // an event differs from its saved checkpoint, as in a rewound log
-	LastNum  int64              // the highest number that it had given out or retired
+	Handoffs  map[int64]*Salvaged // by number: every one that a row or an event names
+	Approvals []handoff.Approval
+	Erased    []audit.Checkpoint // the events whose detail was erased
+	Seqs      []int64            // of all the events that could be read
+	LastSeq   int64              // the highest seq that an event or a saved checkpoint shows
+	Diverged  bool               // an event differs from its saved checkpoint, as in a rewound log
+	LastNum   int64              // the highest number that it had given out or retired
 
 	Accounts []Account
 	Merges   map[string]string // for each account that was merged away, the one that took it
@@ -29,17 +28,45 @@ type Remains struct {
 	savedHashes map[int64]string // the checkpoints, by seq
 }
 
-// A Salvaged is a handoff with what was added to it here.
+// A Salvaged is what is left of one handoff. Each pointer is nil if that part cannot be read.
 type Salvaged struct {
-	handoff.Handoff
-	Local
-	Checks []handoff.Check
+	Account string
+	Row     *handoff.Handoff
+	Local   *Local
+	Checks  *[]handoff.Check
+	Changes []audit.Event // oldest first
+}
+
+func (r *Remains) handoff(num int64, account string) *Salvaged {
+	if r.Handoffs[num] == nil {
+		r.Handoffs[num] = &Salvaged{Account: account}
+	}
+	return r.Handoffs[num]
+}
+
+func (r *Remains) readHandoffs(tx *Tx) {
+	var h handoff.Handoff
+	query := "SELECT " + handoffColumns + " FROM handoffs WHERE id > ? ORDER BY id"
+	r.readRows(tx, query, handoffFields(&h), &h.Num, func() { r.handoff(h.Num, h.Account).Row = new(h) })
+	for num, s := range r.Handoffs {
+		if local, err := tx.Local(num); r.noteRead(err) {
+			s.Local = &local
+		}
+		if checks, err := tx.Checks(handoff.FormatRef(num)); r.noteRead(err) {
+			s.Checks = &checks
+		}
+	}
+
+	var a handoff.Approval
+	var rowid int64
+	query = "SELECT " + approvalColumns + ", rowid FROM approvals WHERE rowid > ? ORDER BY rowid"
+	r.readRows(tx, query, append(approvalFields(&a), &rowid), &rowid, func() { r.Approvals = append(r.Approvals, a) })
 }
 
 // salvage reads what it can from a copy, made in dir, of the database at target.
 func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 	r := &Remains{
-		Refs:        map[int64]string{},
+		Handoffs:    map[int64]*Salvaged{},
 		Merges:      map[string]string{},
 		Keys:        map[string]string{},
 		savedHashes: map[int64]string{},
@@ -82,8 +109,8 @@ func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 
 func (r *Remains) read(tx *Tx) {
 	r.Complete = true
-	r.readHandoffs(tx)
 	r.readEvents(tx)
+	r.readHandoffs(tx)
 	var err error
 	r.LastNum, err = tx.LastNum()
 	r.noteRead(err)
@@ -94,48 +121,37 @@ func (r *Remains) read(tx *Tx) {
 	r.Readable = r.Complete || len(r.Seqs)+len(r.Handoffs) > 0
 }
 
-// noteRead takes the error of one read. After any, the remains are not complete.
-func (r *Remains) noteRead(err error) {
-	if err != nil {
-		r.Complete = false
-	}
+// noteRead takes the error of one read, and reports whether that worked. After any failure, the remains are not complete.
+func (r *Remains) noteRead(err error) bool {
+	r.Complete = r.Complete && err == nil
+	return err == nil
 }
 
-func (r *Remains) readHandoffs(tx *Tx) {
-	var h handoff.Handoff
-	query := "SELECT " + handoffColumns + " FROM handoffs WHERE id > ? ORDER BY id"
-	r.readRows(tx, query, handoffFields(&h), &h.Num, func() {
-		r.Handoffs = append(r.Handoffs, Salvaged{Handoff: h})
-	})
-	for i := range r.Handoffs {
-		s := &r.Handoffs[i]
-		var err error
-		s.Local, err = tx.Local(s.Num)
-		r.noteRead(err)
-		s.Checks, err = tx.Checks(s.Ref())
-		r.noteRead(err)
-	}
-}
-
+// readEvents passes over an event that its hash shows to be damaged or edited.
 func (r *Remains) readEvents(tx *Tx) {
 	var e audit.Event
+	last := audit.Checkpoint{Hash: audit.Genesis}
 	query := "SELECT " + eventColumns + " FROM audit_events WHERE seq > ? ORDER BY seq"
 	r.readRows(tx, query, eventFields(&e), &e.Seq, func() {
+		follows := e.Seq == last.Seq+1
+		isSound := !follows || e.Sum(last.Hash, e.DetailDigest()) == e.Hash
+		last = audit.Checkpoint{Seq: e.Seq, Hash: e.Hash}
+		r.Complete = r.Complete && follows && isSound
 		r.Seqs = append(r.Seqs, e.Seq)
 		r.LastSeq = max(r.LastSeq, e.Seq)
 		if e.Erased() {
-			r.Erased = append(r.Erased, audit.Checkpoint{Seq: e.Seq, Hash: e.Hash})
+			r.Erased = append(r.Erased, last)
 		}
 		if hash, saved := r.savedHashes[e.Seq]; saved && hash != e.Hash {
 			r.Diverged = true
 		}
 		num := handoff.ParseRef(string(e.Ref))
-		if num == 0 {
+		if num == 0 || !isSound {
 			return
 		}
-		r.Refs[num] = string(e.Account)
+		s := r.handoff(num, string(e.Account))
 		if e.Kind != audit.Call {
-			r.Changes = append(r.Changes, e)
+			s.Changes = append(s.Changes, e)
 		}
 	})
 }

@@ -10,11 +10,14 @@ const scrubPause = 50 * time.Millisecond
 // ErrInUse means that another connection kept Scrub from emptying the WAL.
 var ErrInUse = errors.New("another program is reading the database")
 
-// Scrub removes every trace of deleted data from the database and its WAL. It
+// Scrub removes every trace of deleted data from the database, its WAL and any working copy. It
 // rewrites the file, during which writers wait: secure_delete alone misses the stale
 // copies of rows that SQLite leaves behind when it rebalances a page.
 func (s *Store) Scrub() error {
 	if err := s.open(); err != nil {
+		return err
+	}
+	if err := s.withWorkFolder(func(string) error { return nil }); err != nil {
 		return err
 	}
 	turn := s.Lock("scrub")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -23,7 +24,7 @@ func (a *app) approveCommand() *cobra.Command {
 		capability: "approve",
 		args:       "ID|REF",
 		positions:  positionApprovalID,
-		flags:      map[string]string{"typed": noFlag},
+		flags:      map[string]string{"typed": noFlag, "overrule": noFlag},
 		prepare:    a.confirmApproval,
 	}, showDecided)
 }
@@ -42,12 +43,16 @@ func (a *app) confirmApproval(cmd *cobra.Command, in input) error {
 	if err != nil {
 		return err
 	}
-	if len(list.Approvals) != 1 || list.Approvals[0].State != handoff.Requested {
+	if len(list.Approvals) != 1 || !list.Approvals[0].CanApprove {
 		return nil
 	}
 	approval := &list.Approvals[0]
 	in.setText("approval_id", approval.ID) // a ref may name another by the time of the answer
 	fmt.Fprintln(os.Stderr, approval)
+	if approval.State == handoff.Denied {
+		fmt.Fprintln(os.Stderr, screen.Clean(approval.Decision+" Approving it overrules that."))
+		in.setBool("overrule", true)
+	}
 	var agreed bool
 	if approval.Risk == handoff.Critical {
 		typed := ask(cmd.Context(), "This is critical. To approve, type the approval's id:")
@@ -57,6 +62,9 @@ func (a *app) confirmApproval(cmd *cobra.Command, in input) error {
 		agreed = confirm(cmd.Context(), "Approve?")
 	}
 	if !agreed {
+		if approval.State == handoff.Denied {
+			return errors.New("not approved; it stays denied")
+		}
 		expiry := screen.Clock(approval.ExpiresAt)
 		return fmt.Errorf("not approved; it stays open until `handoffd deny %s` or %s", approval.ID, expiry)
 	}

@@ -64,8 +64,8 @@ func showRestoration(p *screen.Page, r restore.Result) {
 		}
 	}
 	list("Needs carried over: %s.", r.Carried)
-	list("Later notes, labels, checks or archiving carried over for: %s.", r.Annotated)
-	list("Only partly readable, so notes and perhaps the text or id are missing: %s.", r.Incomplete)
+	list("Rebuilt from their events, so the project and perhaps the text or id are missing: %s.", r.Incomplete)
+	list("Not filed at the time of the backup, but perhaps since, so now unconfirmed: %s.", r.InDoubt)
 	list("Erased again: %s.", r.Erased)
 	for _, need := range r.Renamed {
 		p.Line("What was %s is now %s, because the backup gives that ref to another need.", need.From, need.To)
@@ -80,7 +80,7 @@ func showRestoration(p *screen.Page, r restore.Result) {
 		p.Line("A need that is missing here is neither watched nor guarded against a second filing: " +
 			"`handoffd status ID` tracks it again. Erased text may be back.")
 	}
-	p.Line("Other events and approvals were not carried over. The next need will be %s.", r.NextRef)
+	p.Line("Later calls were not carried over. The next need will be %s.", r.NextRef)
 	if r.Kept != "" {
 		p.Line("The old files are in %s. `handoffd erase REF` does not reach them.", r.Kept)
 	}

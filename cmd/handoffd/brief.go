@@ -11,6 +11,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/project"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/tell"
 )
@@ -75,7 +76,7 @@ var briefFormats = map[string]briefFormat{
 
 // agentHere is the agent that works in the current directory. It is never a person, who would see every account.
 func agentHere() action.Caller {
-	return action.Caller{Actor: username(), Via: audit.ViaCLI, Project: project()}
+	return action.Caller{Actor: username(), Via: audit.ViaCLI, Place: project.Of(".")}
 }
 
 func (a *app) printBrief(ctx context.Context, encode briefFormat, server string) error {

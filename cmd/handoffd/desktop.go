@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"handoffd/internal/audit"
@@ -13,25 +12,13 @@ import (
 	"handoffd/internal/screen"
 )
 
-// desktopKinds are the kinds of news that are worth interrupting a person for.
-var desktopKinds = []audit.Kind{
-	audit.Delivered,
-	audit.Concluded,
-	audit.DeadlineExpired,
-	audit.NeedUnconfirmed,
-	audit.ApprovalRequested,
-	audit.SlotFree,
-	audit.VerdictDue,
-	audit.WithdrawalDue,
-}
-
 // desktop returns what shows news on the desktop, or nil if there is none or it is turned off.
 func (a *app) desktop() func(context.Context, hook.News) error {
 	if !a.settings.Notify || !notify.Available() {
 		return nil
 	}
 	return func(ctx context.Context, n hook.News) error {
-		if !slices.Contains(desktopKinds, n.Kind) {
+		if !n.Kind.Reaches(audit.Desktop) {
 			return nil
 		}
 		title, body := desktopWords(n)

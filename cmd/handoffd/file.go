@@ -43,17 +43,20 @@ func (a *app) prepareFiling(_ *cobra.Command, in input) error {
 
 // askIfDistinct shows a person the open needs that hold a filing. It reports whether to file again.
 func askIfDistinct(ctx context.Context, failure *errcode.Error, in input) bool {
-	if failure.DistinctFrom == nil || !atTerminal() {
+	if !failure.IsQuestion || !atTerminal() {
 		return false
 	}
 	page := screen.New(os.Stderr)
-	page.Line("This may be the same problem as a need that is already open:")
+	page.Line("These needs are already under way:")
 	showOpen(page, failure.Open)
 	if page.Flush() != nil || !confirm(ctx, "Is it a different problem, to be filed as well?") {
 		failure.Open = nil // the person has just seen them
+		failure.Hint = "Go on with that need: `handoffd show REF`."
 		return false
 	}
-	in.setList("distinct_from", failure.DistinctFrom)
+	for _, need := range failure.Open {
+		in.setList("distinct_from", append(in.list("distinct_from"), need.Ref))
+	}
 	return true
 }
 

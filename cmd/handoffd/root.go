@@ -1,8 +1,6 @@
 package main
 
-import (
-	"github.com/spf13/cobra"
-)
+import "github.com/spf13/cobra"
 
 // rootCommand returns the tree of all commands.
 func (a *app) rootCommand() *cobra.Command {

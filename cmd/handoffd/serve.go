@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/errcode"
+	"handoffd/internal/project"
 	"handoffd/mcp"
 	"handoffd/poller"
 )
@@ -56,7 +57,7 @@ func (a *app) mcpCommand() *cobra.Command {
 }
 
 func (a *app) serveMCP(ctx context.Context) error {
-	return mcp.Serve(ctx, a.engine, os.Stdin, os.Stdout, mcp.Options{Version: buildVersion(), Project: project()})
+	return mcp.Serve(ctx, a.engine, os.Stdin, os.Stdout, mcp.Options{Version: buildVersion(), Place: project.Of(".")})
 }
 
 func (a *app) daemonCommand() *cobra.Command {

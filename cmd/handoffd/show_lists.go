@@ -8,6 +8,7 @@ import (
 	"handoffd/internal/action"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/internal/screen"
 )
 
@@ -21,7 +22,7 @@ func showNext(p *screen.Page, next action.NextActions) {
 	for _, a := range next.Actions {
 		facts := []string{spaced(a.Reason), spaced(a.Turn) + "'s turn"}
 		if a.Elsewhere {
-			facts = append(facts, "in "+string(handoff.ProjectName(a.Project)))
+			facts = append(facts, "in "+string(project.Name(a.Project)))
 		}
 		if a.Deadline != "" && a.State.Awaited() && a.State.Filed() {
 			facts = append(facts, "due "+screen.Ago(a.Deadline))

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"handoffd/internal/project"
 )
 
 func (a *app) wakeCommand() *cobra.Command {
@@ -61,7 +63,7 @@ func (a *app) printNews(ctx context.Context, onlyIn, server string) error {
 		if err != nil {
 			return err
 		}
-		if projectOf(folder) != caller.Project {
+		if project.Of(folder).Project != caller.Project {
 			return fmt.Errorf("waking is only for the project of %s", folder)
 		}
 	}

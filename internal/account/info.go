@@ -1,9 +1,11 @@
 package account
 
 import (
+	"slices"
 	"time"
 
 	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
@@ -14,6 +16,7 @@ const PresenceLife = 40 * time.Second
 // Info is an account and who looks after it.
 type Info struct {
 	store.Account
+	Attention  int    `json:"needing_attention"`
 	HasKey     bool   `json:"has_key" desc:"This process can find a key for the account"`
 	KeyRefused bool   `json:"key_refused" desc:"The service refuses every such key"`
 	Watched    bool   `json:"watched" desc:"Some process is polling for the account"`
@@ -91,6 +94,11 @@ func (k *Keys) Describe(tx *store.Tx, id string, now null.Time) ([]Info, error) 
 				info.Daemon = info.Daemon || w.Daemon
 			}
 		}
+		live, err := tx.Live(a.ID)
+		if err != nil {
+			return nil, err
+		}
+		info.Attention = len(slices.DeleteFunc(live, func(h handoff.Handoff) bool { return h.AttentionAt(now) == handoff.NoAttention }))
 		if err := info.readHistory(tx); err != nil {
 			return nil, err
 		}

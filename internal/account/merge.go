@@ -42,7 +42,7 @@ func (k *Keys) Merge(tx *store.Tx, by ledger.Author, fromName, intoName string) 
 	if err := by.Emit(tx, audit.AccountsMerged, Merged{From: from.ID, Into: into.ID}); err != nil {
 		return "", err
 	}
-	if err := by.VoidRepeatingDrafts(tx, into.ID); err != nil {
+	if err := by.VoidWaitingFilings(tx, into.ID, "its account was merged, and may now have the same need"); err != nil {
 		return "", err
 	}
 	return into.ID, by.ArchiveCopies(tx, into.ID, k.settings.Schedule)

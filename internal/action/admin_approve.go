@@ -20,8 +20,9 @@ const (
 
 // ApproveInput is the input of approve.
 type ApproveInput struct {
-	ID    string `json:"approval_id" is:"required lower"`
-	Typed string `json:"typed,omitempty" is:"lower" desc:"For a critical action, the approval's id as the person typed it"`
+	ID       string `json:"approval_id" is:"required lower"`
+	Typed    string `json:"typed,omitempty" is:"lower" desc:"For a critical action, the approval's id as the person typed it"`
+	Overrule bool   `json:"overrule,omitempty" desc:"Approve it although it was denied"`
 }
 
 func approve() *Capability {
@@ -33,7 +34,8 @@ func approve() *Capability {
 		Title: "Approve a waiting action",
 		Purpose: "Grant an approval. The action then runs once: " +
 			"here if its key is at hand, else in the next watcher that has it. " +
-			"Approving again gives the same answer, or tries again if nothing reached the service.",
+			"Approving again gives the same answer, or tries again if nothing reached the service. " +
+			"A person may approve what was denied.",
 		Command: "approve",
 		Risk:    handoff.Forbidden,
 		Scope:   PersonOnly,
@@ -51,13 +53,17 @@ func runApprove(c *call, in *ApproveInput) (Decided, error) {
 			return err
 		}
 		state := a.StateAt(c.now())
-		repeated = state == handoff.Granted || state == handoff.Used || a.Outcome == handoff.OutcomeDuplicate
+		repeated = state == handoff.Granted || state == handoff.Used
 		switch {
 		case repeated:
 			return nil
+		case state == handoff.Denied && in.Overrule && c.now() < a.ExpiresAt:
+			a.DenialReason = ""
+			a.Uncompared = true
 		case state != handoff.Requested:
 			return c.notOpen(tx, a, "approved")
-		case a.Risk == handoff.Critical && in.Typed != a.ID:
+		}
+		if a.Risk == handoff.Critical && in.Typed != a.ID {
 			return errcode.InvalidField("typed", "must be the approval's id, because the action is critical")
 		}
 		return c.decide(tx, a, handoff.Granted, audit.ApprovalGranted)

@@ -46,7 +46,7 @@ func browseHandoffs() *Capability {
 func runBrowse(c *call, in *BrowseInput) (out Browsed, err error) {
 	all := store.Filter{
 		Now:          c.now(),
-		Project:      in.Project,
+		Project:      string(in.Project),
 		Label:        in.Label,
 		Text:         strings.TrimSpace(in.Query),
 		WithArchived: true,
@@ -57,12 +57,12 @@ func runBrowse(c *call, in *BrowseInput) (out Browsed, err error) {
 			return nil, err
 		}
 		shown := filterForShow(all, in.Show)
-		out.Total, err = tx.CountSelected(shown)
+		out.Total, err = tx.Count(shown)
 		if err != nil {
 			return nil, err
 		}
 		if shown != all {
-			matching, err := tx.CountSelected(all)
+			matching, err := tx.Count(all)
 			if err != nil {
 				return nil, err
 			}

@@ -23,7 +23,7 @@ func deny() *Capability {
 		Command: "deny",
 		Risk:    handoff.Forbidden,
 		Scope:   PersonOnly,
-		Effects: changesLocally("It cannot be undone."),
+		Effects: changesLocally("Approving it after all overrules the denial."),
 		Errors:  []errcode.Code{errcode.NotFound, errcode.PermissionDenied},
 	}, runDeny)
 }

@@ -65,7 +65,8 @@ func runRestore(c *call, in *RestoreInput) (restore.Result, error) {
 func restoreError(c *call, err error) error {
 	if errors.Is(err, store.ErrHomeInUse) {
 		return errcode.New(errcode.InvalidInput,
-			"Stop the daemon, the web page, hosts that run `handoffd mcp` and any sqlite3 shell, then try again.",
+			"Stop the daemon, the web page, hosts that run `handoffd mcp` and any sqlite3 shell, "+
+				"and let the sender of any filing finish. Then try again.",
 			"%s; nothing was changed", err)
 	}
 	if unfit, ok := errors.AsType[*store.UnfitError](err); ok {

@@ -15,6 +15,7 @@ import (
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/project"
 	"handoffd/internal/testkit/rig"
 	"handoffd/internal/testkit/testenv"
 )
@@ -29,8 +30,8 @@ func (s *sim) expectFiling(n int) {
 		`{"handoff_id":%q,"status":"pending","detected_at":%q}`, serviceID(n), s.stamp())})
 }
 
-func (s *sim) fileAs(actor, project string, need rig.Args) gjson.Result {
-	return s.callAs(action.Caller{Via: audit.ViaMCP, Actor: actor, Project: project}, "find_specialist", need)
+func (s *sim) fileAs(actor, folder string, need rig.Args) gjson.Result {
+	return s.callAs(action.Caller{Via: audit.ViaMCP, Actor: actor, Place: project.Place{Project: folder}}, "find_specialist", need)
 }
 
 func knownNeed(summary, deadline string, criteria ...string) rig.Args {

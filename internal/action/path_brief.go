@@ -3,6 +3,8 @@ package action
 import (
 	"context"
 
+	"handoffd/internal/agenda"
+	"handoffd/internal/project"
 	"handoffd/internal/tell"
 	"handoffd/store"
 )
@@ -15,7 +17,8 @@ func (e *Engine) Brief(ctx context.Context, caller Caller) (tell.Brief, error) {
 	}
 	var hasOpen bool
 	err := e.readFor(caller, func(tx *store.Tx, audience tell.Audience) (err error) {
-		hasOpen, err = audience.HasOpen(tx, e.now())
+		concerns, err := agenda.Find(tx, audience.Account, project.Place{}, e.now())
+		hasOpen = len(concerns) > 0
 		return err
 	})
 	if err != nil || !hasOpen {
@@ -40,6 +43,6 @@ func (e *Engine) readFor(caller Caller, fn func(*store.Tx, tell.Audience) error)
 		if err != nil || account == "" {
 			return err
 		}
-		return fn(tx, tell.Audience{Account: account, Project: caller.Project})
+		return fn(tx, tell.Audience{Account: account, Place: caller.Place})
 	})
 }

@@ -123,3 +123,11 @@ func (a NextActions) shrink() (any, bool) {
 func (a NextActions) shows(ref string, _ int64) bool {
 	return slices.ContainsFunc(a.Actions, func(next NextAction) bool { return string(next.Ref) == ref })
 }
+
+func (e Events) isEmpty() bool { return len(e.Events) == 0 }
+
+func (p Page) isEmpty() bool { return len(p.Handoffs) == 0 }
+
+func (a NextActions) isEmpty() bool { return len(a.Actions) == 0 }
+
+func (r Report) isEmpty() bool { return r.Totals.Handoffs+len(r.Totals.Drafts) == 0 }

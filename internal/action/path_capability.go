@@ -109,10 +109,8 @@ type holder interface {
 type amender interface {
 	// approvalKey is equal for the calls that share one approval.
 	approvalKey() []byte
-	// replaces reports whether this call needs a question of its own, in place of the one about approved.
-	replaces(approved any) bool
-	// amend carries the unbound part over to approved, an input of the same type.
-	amend(c *call, tx *store.Tx, approved any) error
+	// amend keeps the unbound part of a repeated call.
+	amend(c *call, tx *store.Tx) error
 }
 
 // Input returns the schema of the arguments. Do not modify it.

@@ -57,9 +57,6 @@ func (c *call) confirm() error {
 		return errcode.New(errcode.PermissionDenied, "Call again if it is still wanted.",
 			"approval %s expired before it was given, so nothing was sent or changed", a.ID)
 	}
-	if a.Outcome == handoff.OutcomeDuplicate { // so this call, too, is now a repeat
-		return nil
-	}
 	e := unapproved(a)
 	e.Message = sentences(e.Message, c.approvalNote)
 	return e
@@ -108,9 +105,6 @@ func unapproved(a *handoff.Approval) *errcode.Error {
 
 // requestApproval returns the approval that is bound to this account and these arguments, making it if need be.
 func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
-	if in, ok := c.args.Value.(interface{ target() *Target }); ok && c.ref != "" {
-		in.target().ID = c.ref // so that its UUID gets the same approval, or denial
-	}
 	earlier, digest, err := c.earlierApproval(tx)
 	if err != nil {
 		return nil, err
@@ -118,7 +112,7 @@ func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
 	if earlier == nil {
 		return c.newApproval(tx, digest)
 	}
-	if earlier.State == handoff.Denied || !c.replaces(earlier) {
+	if earlier.State == handoff.Denied || !c.risk.Above(earlier.Risk) {
 		c.ref = string(earlier.Ref)
 		return earlier, c.amendApproval(tx, earlier)
 	}
@@ -130,19 +124,20 @@ func (c *call) requestApproval(tx *store.Tx) (*handoff.Approval, error) {
 
 // earlierApproval returns the approval or denial that still holds for the call, if any, and the digest that binds it.
 func (c *call) earlierApproval(tx *store.Tx) (a *handoff.Approval, digest string, err error) {
+	if in, ok := c.args.Value.(interface{ target() *Target }); ok && c.ref != "" {
+		in.target().ID = c.ref // so that its UUID gets the same approval, or denial
+	}
 	key, err := c.approvalKey()
 	if err != nil {
 		return nil, "", err
 	}
 	digest = audit.Digest(append([]byte(c.Name+"\n"), key...))
 	a, err = tx.ApprovalFor(c.account, digest, c.now())
+	if a != nil && a.State == handoff.Denied && c.Person { // who may overrule it
+		c.raise("It was denied before, as " + a.ID + ".")
+		return nil, digest, nil
+	}
 	return a, digest, err
-}
-
-// replaces reports whether the call is at a higher risk than a, or otherwise not what a was to allow.
-func (c *call) replaces(a *handoff.Approval) bool {
-	in, ok := c.args.Value.(amender)
-	return c.risk.Above(a.Risk) || ok && in.replaces(c.approvedInput(a))
 }
 
 func (c *call) newApproval(tx *store.Tx, digest string) (*handoff.Approval, error) {
@@ -172,6 +167,8 @@ func (c *call) newApproval(tx *store.Tx, digest string) (*handoff.Approval, erro
 		RequestedBy: null.Text(c.Actor),
 		RequestedAt: now,
 		ExpiresAt:   expiresAt,
+		Unheard:     true,
+		MayRepeat:   c.mayRepeat,
 	}
 	return a, c.author().SaveApproval(tx, audit.ApprovalRequested, a)
 }
@@ -183,22 +180,13 @@ func (c *call) approvalKey() ([]byte, error) {
 	return rawjson.Marshal(c.args.Value)
 }
 
-// amendApproval keeps what a repeated call adds, for when a is carried out.
+// amendApproval keeps what a repeated call adds.
 func (c *call) amendApproval(tx *store.Tx, a *handoff.Approval) error {
 	in, ok := c.args.Value.(amender)
 	if !ok || a.State == handoff.Denied {
 		return nil
 	}
-	approved := c.approvedInput(a)
-	if err := in.amend(c, tx, approved); err != nil {
-		return err
-	}
-	args, err := rawjson.Marshal(approved)
-	if err != nil {
-		return err
-	}
-	a.Args = string(args)
-	return tx.SetApprovalArgs(a)
+	return in.amend(c, tx)
 }
 
 func (c *call) decide(tx *store.Tx, a *handoff.Approval, state handoff.ApprovalState, kind audit.Kind) error {
@@ -207,5 +195,6 @@ func (c *call) decide(tx *store.Tx, a *handoff.Approval, state handoff.ApprovalS
 	a.DecidedBy = null.Text(c.Actor)
 	a.DecidedVia = null.Text(c.Via)
 	a.DecidedAt = c.now()
+	a.Unheard = state != handoff.Void // which is the asker's own no
 	return c.author().SaveApproval(tx, kind, a)
 }

@@ -3,11 +3,11 @@ package action
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
-	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -16,16 +16,28 @@ var errGated = errors.New("needs approval")
 
 // raise lifts the call's risk to high, for a reason found on the way.
 func (c *call) raise(reason string) {
-	c.reason = reason
+	if !strings.Contains(c.reason, reason) {
+		c.reason = sentences(c.reason, reason)
+	}
 	if handoff.High.Above(c.risk) {
 		c.risk = handoff.High
 	}
 }
 
-// gate lets a transaction through if its risk needs nobody, or by using up the call's approval in it.
+// gate lets a transaction through if it needs nobody, or by using up the call's approval in it.
+// A change goes by any live approval or denial of it, whatever its risk is now.
 func (c *call) gate(tx *store.Tx) error {
-	if c.cleared {
+	if c.cleared || c.risk == handoff.Forbidden {
 		return nil
+	}
+	if c.approval == nil && c.capability.Effects.Changes {
+		earlier, _, err := c.earlierApproval(tx)
+		if err != nil {
+			return err
+		}
+		if earlier != nil {
+			return errGated
+		}
 	}
 	if c.risk.Gated() && (c.approval == nil || c.risk.Above(c.approval.Risk)) {
 		return errGated
@@ -57,12 +69,9 @@ func (c *call) useApproval(tx *store.Tx, failure *errcode.Error) (bool, error) {
 		return false, nil
 	}
 	a.Use()
-	switch {
-	case failure != nil:
+	a.Unheard = c.carriedOut
+	if failure != nil {
 		a.Fail(handoff.OutcomeFailed, failureOf(failure))
-	case c.duplicateOf != "":
-		a.Outcome = handoff.OutcomeDuplicate
-		a.OutcomeRef = null.Text(c.duplicateOf)
 	}
 	c.cleared = true
 	c.ref = cmp.Or(c.ref, string(a.Ref))

@@ -12,6 +12,7 @@ import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
 	"handoffd/internal/null"
+	"handoffd/internal/proof"
 	"handoffd/store"
 )
 
@@ -109,7 +110,10 @@ func (c *call) logCall(tx *store.Tx, failure *errcode.Error) error {
 		}
 		c.erased = h != nil && h.ErasedAt != ""
 	}
-	if c.erased {
+	if c.foundNothing {
+		detail.Args = proof.WithoutText(detail.Args)
+	}
+	if c.erased && !c.questioned {
 		detail.Args = []byte(`{"handoff_id":"` + c.ref + `"}`)
 	}
 	e, err := c.author().Event(audit.Call, detail)
@@ -120,12 +124,17 @@ func (c *call) logCall(tx *store.Tx, failure *errcode.Error) error {
 	e.Outcome = "ok"
 	if failure != nil {
 		e.Outcome = null.Text(failure.Code)
-		return tx.Append(e)
 	}
-	if err := c.saveShown(tx); err != nil {
+	if err := tx.Append(e); err != nil {
 		return err
 	}
-	return tx.Append(e)
+	switch {
+	case failure == nil:
+		return c.saveShown(tx)
+	case failure.Ref != "" && failure.Code != errcode.Cancelled && !c.questioned:
+		return c.markTold(tx, failure.Ref, e.Seq)
+	}
+	return nil
 }
 
 // author returns the stamp for the call's events, as things stand.

@@ -6,14 +6,15 @@ import (
 
 	"handoffd/internal/account"
 	"handoffd/internal/audit"
+	"handoffd/internal/project"
 )
 
 // A Caller is who an adapter says is calling.
 type Caller struct {
-	Actor   string // self-declared
-	Via     audit.Via
-	Person  bool   // at a terminal, or signed in to the web page
-	Project string // where the caller works, if that means something
+	Actor  string // self-declared
+	Via    audit.Via
+	Person bool // at a terminal, or signed in to the web page
+	project.Place
 
 	// OnlyAgent narrows a caller who sees all accounts to one: an identity file's, or one with that name or id.
 	OnlyAgent string

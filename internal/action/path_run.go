@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"handoffd/internal/account"
+	"handoffd/internal/duplicate"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/rawjson"
@@ -39,8 +40,11 @@ type call struct {
 	cleared  bool // the gate has been passed, and approval, if any, used up
 	logged   bool
 
-	duplicateOf  string // the open need that answers a filing in place of a new one
-	approvalNote string // how the approval that the call joined differs from what it asked
+	questioned   bool     // it is about another need than ref, which is only the closest one
+	foundNothing bool     // its words are not logged, or looking for an erased name would write it back
+	carriedOut   bool     // on behalf of a caller who is not there
+	mayRepeat    []string // see handoff.Approval
+	approvalNote string   // how the approval that the call joined differs from what it asked
 
 	relay *Relay // see Result
 }
@@ -87,12 +91,15 @@ func (e *Engine) carryOut(
 	c := e.newCall(ctx, Request{Caller: Caller{Actor: by.Actor, Via: by.Via}, Name: a.Action, Args: []byte(a.Args)})
 	c.own = cred
 	c.approval = a
+	c.carriedOut = true
 	c.ref = string(a.Ref)
 	return c.answer()
 }
 
 func (c *call) answer() (Result, *errcode.Error) {
 	out, err := c.execute()
+	search, isSearch := out.(interface{ isEmpty() bool })
+	c.foundNothing = err == nil && isSearch && search.isEmpty()
 	result := Result{Value: out, budget: c.budget}
 	if err == nil && c.AsJSON {
 		err = c.fitList(&result)
@@ -127,7 +134,8 @@ func (c *call) execute() (out any, err error) {
 	if !errors.Is(err, errGated) {
 		return out, err
 	}
-	if err := c.confirm(); err != nil {
+	err = c.confirm()
+	if _, isRepeat := errors.AsType[duplicate.FiledError](err); err != nil && !isRepeat {
 		return nil, err
 	}
 	out, err = c.attempt()

@@ -3,6 +3,7 @@ package action
 import (
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
+	"handoffd/internal/tell"
 	"handoffd/store"
 )
 
@@ -32,7 +33,7 @@ func (c *call) noteShown(tx *store.Tx, h *handoff.Handoff) error {
 
 // noteEventShown notes that the result shows e.
 func (c *call) noteEventShown(tx *store.Tx, e *audit.Event) error {
-	if !makesUnread(e) {
+	if !e.Kind.Reaches(audit.Agent) {
 		return nil
 	}
 	h, err := tx.HandoffByRef(e.Ref)
@@ -63,12 +64,17 @@ func (c *call) saveShown(tx *store.Tx) error {
 		if err := tx.SetShown(ref, c.reader(), seq); err != nil {
 			return err
 		}
+		if err := c.markTold(tx, ref, seq); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// makesUnread reports whether e is something that the agent has to learn of.
-func makesUnread(e *audit.Event) bool {
-	failedAfterApproval := e.Approval != "" && (e.Kind == audit.NeedNotSent || e.Kind == audit.NeedRejected)
-	return e.Kind.News() || e.Kind == audit.ApprovalDenied || failedAfterApproval
+// markTold spares a conversation that has just had an answer about a handoff from being woken for the same.
+func (c *call) markTold(tx *store.Tx, ref string, seq int64) error {
+	if c.Via != audit.ViaMCP {
+		return nil
+	}
+	return tell.Audience{Account: c.account, Place: c.Place}.MarkTold(tx, ref, seq)
 }

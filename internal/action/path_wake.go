@@ -2,9 +2,9 @@ package action
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
-	"handoffd/internal/handoff"
 	"handoffd/internal/tell"
 	"handoffd/store"
 )
@@ -23,7 +23,7 @@ func (e *Engine) Wake(ctx context.Context, caller Caller, say func(context.Conte
 		Store:   e.store,
 		Session: e.session,
 		Now:     e.now,
-		Project: caller.Project,
+		Place:   caller.Place,
 		Account: e.knownAccount,
 		Say:     say,
 	}
@@ -40,25 +40,6 @@ func (e *Engine) knownAccount(tx *store.Tx) (string, error) {
 	return key.Account, err
 }
 
-// Shown calls MarkTold for the handoffs in a result that brings news of several. A call about
-// one handoff needs no mark, because its event is logged under that handoff.
-func (e *Engine) Shown(caller Caller, result Result) {
-	var refs []string
-	switch out := result.Value.(type) {
-	case NextActions:
-		for _, a := range out.Actions {
-			if a.Turn == handoff.AgentsTurn {
-				refs = append(refs, string(a.Ref))
-			}
-		}
-	case Waited:
-		for _, event := range out.Events {
-			refs = append(refs, string(event.Ref))
-		}
-	}
-	e.MarkTold(caller, refs)
-}
-
 // MarkTold records that the caller's conversation knows where these handoffs stand, so that
 // none is woken for them. If that fails, the worst is a needless wake.
 func (e *Engine) MarkTold(caller Caller, refs []string) {
@@ -70,7 +51,11 @@ func (e *Engine) MarkTold(caller Caller, refs []string) {
 		if err != nil {
 			return err
 		}
-		return tell.Audience{Account: account, Project: caller.Project}.MarkTold(tx, refs, e.now())
+		head, err := tx.Head()
+		for _, ref := range refs {
+			err = errors.Join(err, tell.Audience{Account: account, Place: caller.Place}.MarkTold(tx, ref, head.Seq))
+		}
+		return err
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
 	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/store"
 )
 
@@ -27,12 +28,11 @@ type FileInput struct {
 	Notes          string   `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Local, never sent: what a later conversation needs to resume, such as the call to replay"`
 	Project        string   `json:"project,omitempty" range:"0,1000" desc:"Local, never sent. Default: the working directory's repository"`
 	DryRun         bool     `json:"dry_run,omitempty" desc:"Show what would be sent, and send nothing"`
-	DistinctFrom   []string `json:"distinct_from,omitempty" range:"0,100" desc:"Refs or ids of open needs that you have read and that are other problems"`
+	DistinctFrom   []string `json:"distinct_from,omitempty" range:"0,1000" desc:"Refs or ids of open needs that you have read and that are other problems"`
 	AllowDuplicate bool     `json:"allow_duplicate,omitempty" desc:"File it although the same need is open"`
 
-	need         handoff.Need
-	maskedDigest null.Text       // set by checkDuplicates
-	sameAgent    map[string]bool // set by askAboutNeighbours
+	need      handoff.Need
+	sameAgent map[string]bool // set by askAboutNeighbours
 }
 
 // A Filing is the result of find_specialist.
@@ -67,12 +67,12 @@ func findSpecialist() *Capability {
 			"The text goes to a third party, a proven result is charged for, and every handoff gets a public record. " +
 			"It cannot be edited or cancelled. A dry_run first shows if it was concluded before. " +
 			"Keep keys and client data out of it: only recognised secrets are masked. " +
-			"Repeating an open need returns that one; if it only may be a repeat, you are asked.",
+			"Repeating an open need returns that one; you are shown any others, to say if it is the same problem.",
 		Command: "file",
 		Tool:    true,
 		Lenient: true,
 		Risk:    handoff.Medium,
-		Raised:  "past monthly_limit, or when it may repeat an unconfirmed need or one filed with an earlier key",
+		Raised:  "past monthly_limit, or when it may repeat an unconfirmed need or another account's",
 		Scope:   OwnAccount,
 		Effects: effects,
 		Errors: []errcode.Code{
@@ -100,15 +100,35 @@ func (in *FileInput) check(c *call) []errcode.Problem {
 	return problems
 }
 
-// hold keeps the need as a draft.
-// It pins the deadline and the project, so that they mean the same when it is approved.
+// hold keeps the need as a draft, after a second look at what is open, since the draft is not compared again.
+// It pins the deadline, so that it means the same when it is approved.
 func (in *FileInput) hold(c *call, tx *store.Tx) (null.Time, error) {
+	h, err := c.placeFor(tx, in)
+	if err != nil {
+		return "", err
+	}
 	in.Deadline = string(in.need.Deadline)
-	in.Project = c.project(in)
-	return in.need.Deadline, c.storeNeed(tx, &handoff.Handoff{}, in, handoff.Draft, audit.NeedDrafted)
+	return in.need.Deadline, c.storeNeed(tx, h, in, handoff.Draft, audit.NeedDrafted)
 }
 
-func (c *call) project(in *FileInput) string { return cmp.Or(in.Project, c.masker.Text(c.Project)) }
+// placeFor checks for duplicates, and returns the handoff to put the need in: one that it has had, or a new one.
+func (c *call) placeFor(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
+	found, err := c.checkDuplicates(tx, in)
+	if err != nil {
+		return nil, err
+	}
+	if found.Open != nil {
+		if c.approval == nil {
+			c.about(found.Open)
+		}
+		return nil, found.Objection
+	}
+	if c.approval != nil {
+		return c.find(tx, string(c.approval.Ref))
+	}
+	h, err := tx.NeverFiled(c.account, in.need.Digest())
+	return cmp.Or(h, &handoff.Handoff{}), err
+}
 
 func runFile(c *call, in *FileInput) (Filing, error) {
 	if c.Person { // who sees all accounts, but files under one
@@ -146,13 +166,9 @@ func runFile(c *call, in *FileInput) (Filing, error) {
 
 // clearToSend checks for duplicates, uses up the approval, and returns the handoff to put the need in.
 func (c *call) clearToSend(tx *store.Tx, in *FileInput) (*handoff.Handoff, error) {
-	found, err := c.checkDuplicates(tx, in)
+	h, err := c.placeFor(tx, in)
 	if err != nil {
 		return nil, err
-	}
-	if found.Open != nil {
-		c.about(found.Open)
-		return nil, found.Objection
 	}
 	if err := c.raiseIfOverLimit(tx); err != nil {
 		return nil, err
@@ -160,57 +176,41 @@ func (c *call) clearToSend(tx *store.Tx, in *FileInput) (*handoff.Handoff, error
 	if err := c.gate(tx); err != nil {
 		return nil, err
 	}
-	if found.Unsent != nil {
-		return found.Unsent, nil
-	}
-	return &handoff.Handoff{}, nil
+	return h, nil
 }
 
-type needDetail struct {
-	Body        handoff.Need `json:"body"`
-	ChecksMoved bool         `json:"checks_moved,omitempty"` // see handoff.MoveChecks
-}
-
-// storeNeed stores the need in h, which is new or was never filed.
+// storeNeed stores the need in h, which is new or was never filed. An approved draft has its notes and project already.
 func (c *call) storeNeed(tx *store.Tx, h *handoff.Handoff, in *FileInput, state handoff.State, kind audit.Kind) error {
-	moved, err := ledger.MoveChecks(tx, h, in.need)
-	if err != nil {
-		return err
-	}
-	err = c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
-		if c.approval == nil { // the caller sees how this ends, so a free slot is old news
-			h.Unread = false
+	err := c.author().Edit(tx, h, func(now null.Time) []handoff.Change {
+		if c.approval == nil {
+			h.Project = null.Text(c.masker.Text(cmp.Or(project.Named(in.Project), c.Project)))
+			h.Checkout = null.Text(c.masker.Text(c.Checkout))
 		}
+		h.Unread = c.carriedOut // or else the caller sees how this ends, and all before is old news
+		h.Dismissed = false
 		h.UnneededAt = ""
 		h.Account = c.account
 		h.Origin = handoff.Filed
 		h.State = state
 		h.ArchivedAt = ""
-		h.Project = null.Text(c.project(in))
+		h.AlarmAt = ""
 		h.Need = in.need
 		h.NeedDigest = in.need.Digest()
-		h.MaskedDigest = in.maskedDigest
 		if state == handoff.Sending {
 			h.SentAt = now
 			h.AlarmAt = now.Add(c.settings.Timeout + handoff.AbandonedAfter)
 		}
-		return ledger.Changed(kind, needDetail{Body: in.need, ChecksMoved: moved})
+		return ledger.Changed(kind, handoff.Body{Need: &in.need})
 	})
-	if err != nil {
-		return err
-	}
-	if err := c.author().DismissEarlierAttempts(tx, h); err != nil {
-		return err
-	}
 	c.about(h)
+	if err != nil || c.approval != nil {
+		return err
+	}
 	full, err := ledger.AddNotes(tx, h, in.Notes)
 	if full {
 		return notesFull(h)
 	}
-	if err != nil || state != handoff.Sending {
-		return err
-	}
-	return c.author().InheritNotes(tx, h)
+	return err
 }
 
 func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
@@ -238,7 +238,8 @@ func (c *call) filing(tx *store.Tx, h *handoff.Handoff) (Filing, error) {
 		out.NextStep = ""
 		out.Note = sentences(out.Note, tracking.Standing.Advice(), "To file it anew after that, use allow_duplicate.")
 	}
-	if h.MaskedDigest != "" && h.ErasedAt == "" {
+	isSent := func(field string) bool { return field != "notes" && field != "project" }
+	if slices.ContainsFunc(c.args.Masked, isSent) && h.ErasedAt == "" {
 		out.Sent = &h.Need
 	}
 	err = c.addAdvice(tx, &out, h.Need)

@@ -56,11 +56,8 @@ func (c *call) predictApproval(tx *store.Tx, out *Filing) error {
 	if err := c.raiseIfOverLimit(tx); err != nil {
 		return err
 	}
-	if !c.risk.Gated() {
-		return nil
-	}
 	earlier, _, err := c.earlierApproval(tx)
-	if err != nil {
+	if err != nil || earlier == nil && !c.risk.Gated() {
 		return err
 	}
 	if earlier != nil && earlier.State == handoff.Denied {

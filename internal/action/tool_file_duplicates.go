@@ -2,7 +2,6 @@ package action
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"handoffd/internal/account"
@@ -16,7 +15,7 @@ import (
 )
 
 // mostDistinct is the most ids in distinct_from.
-const mostDistinct = 100
+const mostDistinct = 1000
 
 // checkDistinctFrom leaves one id in each item, in its usual spelling. The ids are
 // never looked up: one that is not the account's does nothing, and so tells nothing.
@@ -35,42 +34,29 @@ func (in *FileInput) checkDistinctFrom() []errcode.Problem {
 
 // checkDuplicates runs the duplicate check, and raises the risk if that calls for a person.
 func (c *call) checkDuplicates(tx *store.Tx, in *FileInput) (duplicate.Finding, error) {
-	digest, err := c.maskedDigest(tx)
+	earlier, _, err := c.earlierApproval(tx)
 	if err != nil {
 		return duplicate.Finding{}, err
 	}
-	in.maskedDigest = digest
 	now := c.now()
 	found, err := duplicate.Check(tx, duplicate.Filing{
 		Account:        c.account,
 		Need:           in.need,
-		MaskedDigest:   in.maskedDigest,
 		AllowDuplicate: in.AllowDuplicate,
 		DistinctFrom:   in.DistinctFrom,
 		Approval:       c.approval,
+		WasAsked:       earlier != nil,
 		SameAgent:      in.sameAgent,
 		Via:            c.Via,
 		Began:          now.Add(-time.Since(c.start)),
 		Now:            now,
 	})
-	if found.Reason != "" {
-		c.raise(found.Reason)
+	for _, reason := range found.Reasons {
+		c.raise(reason)
 	}
+	c.mayRepeat = found.Elsewhere
+	c.questioned = found.Open != nil && found.Open.NeedDigest != in.need.Digest()
 	return found, err
-}
-
-// maskedDigest returns the digest of the secrets that were masked out of the call's need.
-func (c *call) maskedDigest(tx *store.Tx) (null.Text, error) {
-	if c.approval != nil { // its arguments are masked already, but its draft has the digest
-		draft, err := tx.HandoffByRef(c.approval.Ref)
-		if draft == nil {
-			return "", err
-		}
-		return draft.MaskedDigest, err
-	}
-	removed := c.args.Removed
-	hashes := slices.Concat(removed["gap_summary"], removed["acceptance_criteria"], removed["domain_hint"])
-	return handoff.MaskedDigest(c.own.Identity.Key, hashes), nil
 }
 
 // askAboutNeighbours asks the service about each account that has a need like
@@ -85,7 +71,7 @@ func (c *call) askAboutNeighbours(in *FileInput) error {
 	if err != nil {
 		return err
 	}
-	if len(others) == 0 {
+	if len(others) == 0 || c.approval != nil {
 		return nil
 	}
 	if in.DryRun { // a real filing takes its token when it is sent
@@ -104,10 +90,7 @@ func (c *call) askAboutNeighbours(in *FileInput) error {
 
 // answerRepeat answers a filing with the need that it repeats.
 func (c *call) answerRepeat(earlier *handoff.Handoff, in *FileInput) (out Filing, err error) {
-	if c.approval == nil {
-		c.cleared = true // nothing is sent, so there is nothing to approve
-	}
-	c.duplicateOf = earlier.Ref()
+	c.cleared = true                               // nothing is sent, so there is nothing to approve
 	mustAsk := c.own.Refused() || earlier.Denied() // no stored answer may hide a refusal
 	asked := false
 	var poll poller.Poll
@@ -140,6 +123,10 @@ func (c *call) answerRepeat(earlier *handoff.Handoff, in *FileInput) (out Filing
 			return err
 		}
 		out.Tracking.Duplicate = true
+		if out.Sent != nil {
+			out.Note = sentences(out.Note, "Once masked it is the same need as "+h.Ref()+
+				", since the service would get the same text. If it is another problem, use allow_duplicate.")
+		}
 		if full {
 			out.Note = sentences(out.Note, "The new notes do not fit after the old ones, so they are only in the log. "+
 				"Make room with update_handoff's replace_notes.")

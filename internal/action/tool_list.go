@@ -1,6 +1,8 @@
 package action
 
 import (
+	"cmp"
+
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -154,7 +156,7 @@ func runList(c *call, in *ListInput) (Page, error) {
 		Account:  c.scope,
 		Overdue:  in.Overdue,
 		Now:      c.now(),
-		Project:  in.Project,
+		Project:  string(in.Project),
 		Label:    in.Label,
 		Archived: in.Archived,
 	}
@@ -191,6 +193,7 @@ func searchHandoffs() *Capability {
 
 func runSearch(c *call, in *SearchInput) (Page, error) {
 	return c.readPage(in.Paging, func(tx *store.Tx, before int64, limit int) ([]handoff.Handoff, error) {
-		return tx.Search(c.scope, in.Query, before, limit)
+		text := cmp.Or(in.Query, " ") // which finds nothing
+		return tx.List(store.Filter{Account: c.scope, Text: text, WithArchived: true, After: before}, limit)
 	})
 }

@@ -3,13 +3,11 @@ package action
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"handoffd/internal/account"
 	"handoffd/internal/agenda"
-	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -66,49 +64,44 @@ func runNext(c *call, in *NextInput) (NextActions, error) {
 }
 
 // nextActions reads the list, and returns those on it that the watcher has fallen behind with.
-func (c *call) nextActions(project string, limit int) (out NextActions, behind []*handoff.Handoff, err error) {
+func (c *call) nextActions(only string, limit int) (out NextActions, behind []*handoff.Handoff, err error) {
 	out.Actions = []NextAction{}
+	here := c.Place
+	if only != "" {
+		here.Project = only
+	}
 	err = c.store.Read(func(tx *store.Tx) error {
 		now := c.now()
-		accounts, err := c.keys.Describe(tx, c.scope, c.now())
+		concerns, err := agenda.Find(tx, c.scope, here, now)
 		if err != nil {
 			return err
 		}
-		found, err := agenda.Find(tx, c.agendaQuery(accounts, project, limit, now))
-		if err != nil {
-			return err
-		}
-		for _, concern := range found.Concerns {
+		for _, concern := range concerns {
+			h := concern.Handoff
+			if only != "" && (h == nil || h.Project == "" || concern.Elsewhere) {
+				continue
+			}
+			if h != nil && h.Unread {
+				out.Unread++
+			}
+			if len(out.Actions) == limit {
+				out.More++
+				continue
+			}
 			action, err := c.advise(tx, concern, now)
 			if err != nil {
 				return err
 			}
 			out.Actions = append(out.Actions, action)
-			if concern.Handoff != nil && c.isBehind(concern.Handoff, now) {
-				behind = append(behind, concern.Handoff)
+			if h != nil && c.isBehind(h, now) {
+				behind = append(behind, h)
 			}
 		}
-		out.Unread = found.Unread
-		out.More = max(0, found.Total-len(out.Actions))
+		accounts, err := c.keys.Describe(tx, c.scope, now)
 		out.Watcher = c.health(accounts)
-		if c.Via == audit.ViaWeb { // the page has room
-			return nil
-		}
-		return out.shorten()
+		return err
 	})
 	return out, behind, err
-}
-
-func (c *call) agendaQuery(accounts []account.Info, project string, limit int, now null.Time) agenda.Query {
-	q := agenda.Query{Scope: c.scope, Project: c.Project, Limit: limit, Now: now}
-	for _, a := range accounts {
-		q.Accounts = append(q.Accounts, a.ID)
-	}
-	if strings.TrimSpace(project) != "" {
-		q.Project = project
-		q.OnlyProject = true
-	}
-	return q
 }
 
 // isBehind reports whether h is due for a poll, or polled on the schedule but too old to serve.

@@ -1,12 +1,11 @@
 package action
 
 import (
-	"fmt"
-	"strings"
-
 	"handoffd/internal/agenda"
+	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
@@ -15,11 +14,8 @@ const (
 	// OtherProjectsTurn stands in the next actions for the turn of an agent that works elsewhere.
 	OtherProjectsTurn handoff.Turn = "other_project"
 
-	// Entries that ask nothing of the caller have their summaries cut, so that a result with mostOpen
-	// of them fits idleResult. The sizes are in bytes.
-	mostOpen     = 5
-	idleResult   = 2500
-	shortSummary = 20 // is always kept
+	// Entries that ask nothing of the caller are cut to so many characters, since every conversation pays for them.
+	shortSummary = 120
 	shortProject = 40
 )
 
@@ -71,24 +67,23 @@ type NextArguments struct {
 	Project  null.Text `json:"project,omitempty"`
 }
 
-func (c *call) advise(tx *store.Tx, concern agenda.Concern, now null.Time) (NextAction, error) {
+func (c *call) advise(tx *store.Tx, concern *agenda.Concern, now null.Time) (NextAction, error) {
 	h := concern.Handoff
+	s := concern.Standing
+	a := NextAction{Reason: concern.Attention.String(), Turn: handoff.AgentsTurn}
+	if h != nil {
+		a = nextAction(concern)
+	}
+	for _, approval := range concern.Approvals {
+		a.ApprovalID = approval.ID
+		if !s.SpeaksOf(&approval) {
+			a.mention(&approval, h, now)
+		}
+	}
 	if h == nil {
-		a := NextAction{Reason: concern.Attention.String()}
-		a.mentionApproval(concern)
 		return a, nil
 	}
-	s, err := tx.Standing(h, now)
-	if err != nil {
-		return NextAction{}, err
-	}
-	if err := c.noteShown(tx, h); err != nil {
-		return NextAction{}, err
-	}
-	a := nextAction(concern, s)
-	if concern.Approval != nil && !s.SpeaksOf(concern.Approval) {
-		a.mentionApproval(concern)
-	}
+
 	if a.Turn == handoff.AgentsTurn && concern.Elsewhere && !c.Person {
 		a.Turn = OtherProjectsTurn
 		a.Why = s.Headline + ". It is another project's; if you work on that, ask with project."
@@ -96,15 +91,21 @@ func (c *call) advise(tx *store.Tx, concern agenda.Concern, now null.Time) (Next
 	if h.Denied() {
 		a.Why += " The service refused the last poll; get_handoff_status says why."
 	}
-	if a.Turn == handoff.AgentsTurn {
-		err = a.addTurnDetails(tx, h, s)
+	switch {
+	case a.Turn == handoff.AgentsTurn:
+		if err := a.addTurnDetails(tx, h, s); err != nil {
+			return a, err
+		}
+	case c.Via != audit.ViaWeb: // the page has room
+		a.shorten()
 	}
-	return a, err
+	return a, c.noteShown(tx, h)
 }
 
-func nextAction(concern agenda.Concern, s handoff.Standing) NextAction {
+func nextAction(concern *agenda.Concern) NextAction {
 	h := concern.Handoff
-	a := NextAction{
+	s := concern.Standing
+	return NextAction{
 		Reason:    concern.Attention.String(),
 		Ref:       null.Text(h.Ref()),
 		HandoffID: h.ID,
@@ -121,34 +122,45 @@ func nextAction(concern agenda.Concern, s handoff.Standing) NextAction {
 		ForPerson: s.Headline + ". " + s.ForPerson,
 		Commands:  s.Commands,
 		Elsewhere: concern.Elsewhere,
-		Idle:      s.Idle() && concern.Approval == nil && !h.Denied(),
+		Idle:      s.Idle() && len(concern.Approvals) == 0 && !h.Denied(),
 	}
-	if s.Approval != nil {
-		a.ApprovalID = s.Approval.ID
-	}
-	return a
 }
 
-// mentionApproval tells of an approval for something other than filing the need.
-func (a *NextAction) mentionApproval(concern agenda.Concern) {
-	if concern.Attention == handoff.AwaitsApproval && a.Turn != handoff.PersonsTurn { // their own step stays
+// mention tells what has become of an approval that the standing does not speak of.
+func (a *NextAction) mention(approval *handoff.Approval, h *handoff.Handoff, now null.Time) {
+	changes := Lookup(approval.Action).Effects.Changes
+	fate := approval.FateAt(handoff.FateFacts{Handoff: h, AccountName: "its account", Changes: changes}, now)
+	switch {
+	case fate.Kind == handoff.FateWaiting && a.Turn != handoff.PersonsTurn: // their own step would stay
 		a.Turn = handoff.PersonsTurn
 		a.Why = ""
 		a.ForPerson = ""
 		a.Commands = ""
+	case a.Turn == handoff.NobodysTurn:
+		a.Turn = handoff.AgentsTurn
 	}
-	p := concern.Approval
-	step := fmt.Sprintf("%s waits for a person to run `handoffd approve %s` before %s.", p.Action, p.ID, p.ExpiresAt)
-	a.ApprovalID = p.ID
-	a.Why = sentences(a.Why, step)
-	a.ForPerson = sentences(a.ForPerson, "A request waits for your approval.")
-	a.Commands = sentences(a.Commands, step)
+	note := "The request for " + approval.Action + ": " + fate.Note
+	a.Why = sentences(a.Why, note, fate.ForAgent)
+	a.ForPerson = sentences(a.ForPerson, note)
+	a.Commands = sentences(a.Commands, fate.Commands)
+}
+
+// shorten cuts an entry that asks nothing of the agent.
+func (a *NextAction) shorten() {
+	a.Summary = null.Text(rawjson.Cut(string(a.Summary), shortSummary))
+	a.Project = null.Text(rawjson.Cut(string(project.Name(a.Project)), shortProject))
+	if !a.Elsewhere {
+		a.Project = ""
+	}
+	if !a.Stale {
+		a.CheckedAt = ""
+	}
 }
 
 // addTurnDetails adds what the agent needs to take its turn.
 func (a *NextAction) addTurnDetails(tx *store.Tx, h *handoff.Handoff, s handoff.Standing) error {
 	local, err := tx.Local(h.Num)
-	a.Notes = local.Notes
+	a.Notes = local.Notes.Text
 	a.Criteria = h.Criteria
 	a.Verdict = h.Verdict
 	switch {
@@ -177,52 +189,4 @@ func (a *NextAction) addTurnDetails(tx *store.Tx, h *handoff.Handoff, s handoff.
 		a.Call = &NextCall{Tool: "update_handoff", Arguments: NextArguments{ID: a.Ref, Acknowledged: true}}
 	}
 	return err
-}
-
-// shorten cuts the entries that ask nothing of the agent, since every conversation pays for them on every call.
-func (n *NextActions) shorten() error {
-	frame := *n
-	frame.Actions = nil
-	text, err := rawjson.Marshal(frame)
-	if err != nil {
-		return err
-	}
-	room := (idleResult-len(text))/mostOpen - len(",")
-	for i := range n.Actions {
-		if n.Actions[i].Turn == handoff.AgentsTurn {
-			continue
-		}
-		if err := n.Actions[i].shorten(room); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (a *NextAction) shorten(room int) error {
-	project := a.Project
-	a.Project = ""
-	if a.Elsewhere {
-		a.Project = cutToBytes(handoff.ProjectName(project), shortProject)
-	}
-	if !a.Stale {
-		a.CheckedAt = ""
-	}
-	summary := a.Summary
-	for keep := len(summary); ; {
-		entry, err := rawjson.Marshal(a)
-		excess := len(entry) - room
-		if err != nil || excess <= 0 || keep <= shortSummary {
-			return err
-		}
-		keep = max(shortSummary, keep-excess-len(rawjson.CutMark))
-		a.Summary = cutToBytes(summary, keep)
-	}
-}
-
-func cutToBytes(text null.Text, most int) null.Text {
-	if len(text) <= most {
-		return text
-	}
-	return null.Text(strings.ToValidUTF8(string(text[:most]), "") + rawjson.CutMark)
 }

@@ -116,7 +116,7 @@ func (c *call) details(tx *store.Tx, h *handoff.Handoff) (Details, error) {
 		StaleReason: standing.StaleReason,
 		Criteria:    append([]string{}, h.Criteria...),
 		Hint:        h.Hint,
-		Notes:       local.Notes,
+		Notes:       local.Notes.Text,
 		Labels:      local.Labels,
 		Status:      h.Status,
 		Timeline:    h.Timeline,

@@ -5,8 +5,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
+	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/store"
 )
 
@@ -19,6 +23,7 @@ type UpdateInput struct {
 	Acknowledged *bool     `json:"acknowledged,omitempty" desc:"True marks its news as read"`
 	Unneeded     *bool     `json:"no_longer_needed,omitempty" desc:"True if solved otherwise: it stays watched, for a person to withdraw"`
 	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID that an unconfirmed need turned out to have; none undoes that"`
+	Project      string    `json:"project,omitempty" range:"0,1000" desc:"Moves it to this project: a path or a name"`
 }
 
 func (in *UpdateInput) check(c *call) []errcode.Problem {
@@ -105,6 +110,13 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 			return err
 		}
 		out.Changed = append(out.Changed, fields...)
+		if moved := null.Text(project.Named(in.Project)); in.Project != "" && moved != h.Project {
+			if err := c.setProject(tx, h, moved); err != nil {
+				return err
+			}
+			out.Changed = append(out.Changed, "project")
+		}
+
 		if in.Unneeded != nil && *in.Unneeded != (h.UnneededAt != "") {
 			if err := c.setUnneeded(tx, h, *in.Unneeded); err != nil {
 				return err
@@ -126,4 +138,15 @@ func runUpdate(c *call, in *UpdateInput) (out Updated, err error) {
 		return err
 	})
 	return out, err
+}
+
+func (c *call) setProject(tx *store.Tx, h *handoff.Handoff, moved null.Text) error {
+	if h.ErasedAt != "" {
+		return errcode.InvalidField("project", "cannot be stored: "+h.Ref()+" was erased")
+	}
+	return c.author().Edit(tx, h, func(null.Time) []handoff.Change {
+		h.Project = moved
+		h.Checkout = ""
+		return ledger.Changed(audit.Updated, updateDetail{Fields: []string{"project"}})
+	})
 }

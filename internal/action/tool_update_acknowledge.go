@@ -71,7 +71,7 @@ func (c *call) unseenNews(tx *store.Tx, h *handoff.Handoff) ([]Moment, error) {
 		switch {
 		case e.Kind == audit.Acknowledged:
 			unseen = nil
-		case makesUnread(e):
+		case e.Kind.Reaches(audit.Agent):
 			unseen = append(unseen, moment(e))
 		}
 		return nil

@@ -18,14 +18,14 @@ func (c *call) setNotesAndLabels(tx *store.Tx, h *handoff.Handoff, in *UpdateInp
 	if err != nil {
 		return nil, err
 	}
-	notes, fits := handoff.FitNotes(local.Notes, in.Notes)
+	notes, fits := local.Notes.With(in.Notes)
 	if !fits {
 		return nil, notesFull(h)
 	}
 	if in.ReplaceNotes != nil {
-		notes = null.Text(*in.ReplaceNotes)
+		notes = handoff.Notes{Text: null.Text(*in.ReplaceNotes)}
 	}
-	if notes != local.Notes {
+	if notes.Text != local.Notes.Text {
 		local.Notes = notes
 		fields = append(fields, "notes")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"handoffd/internal/audit"
@@ -97,6 +98,9 @@ func runWait(c *call, in *WaitInput) (Waited, error) {
 				return err
 			}
 		}
+		if err := c.describeApprovals(tx, &out); err != nil {
+			return err
+		}
 		h, err := tx.Handoff(handoff.ParseRef(ref))
 		if h == nil {
 			return err
@@ -105,7 +109,7 @@ func runWait(c *call, in *WaitInput) (Waited, error) {
 		out.Handoff = &brief
 		return err
 	})
-	out.NextStep = out.nextStep()
+	out.NextStep = sentences(out.NextStep, out.nextStep())
 	return out, err
 }
 
@@ -151,7 +155,11 @@ func (c *call) awaitEvents(feed *Feed, timeout int64) ([]Moment, error) {
 			return nil, err
 		}
 		for _, e := range entries {
-			if endsWait(&e.Event, feed.Filter.Ref != "") {
+			// An approved filing is not settled until it has been sent.
+			switch {
+			case e.Kind == audit.NeedSending:
+				events = slices.DeleteFunc(events, func(m Moment) bool { return m.Ref == e.Ref })
+			case e.Kind.Reaches(audit.Agent), e.Kind.Reaches(audit.Waiter) && (feed.Filter.Ref != "" || e.Approval != ""):
 				events = append(events, moment(&e.Event))
 			}
 		}
@@ -166,15 +174,19 @@ func (c *call) awaitEvents(feed *Feed, timeout int64) ([]Moment, error) {
 	}
 }
 
-// endsWait reports whether a waiter is told of e. News and denials always count. The end of
-// a filing or an archiving counts only if the waiter named its handoff, or it had awaited approval.
-func endsWait(e *audit.Event, namedHandoff bool) bool {
-	if e.Kind.News() || e.Kind == audit.ApprovalDenied {
-		return true
+// describeApprovals says what became of the approvals that have ended a wait.
+func (c *call) describeApprovals(tx *store.Tx, out *Waited) error {
+	unheard, err := tx.Unheard(c.scope, c.now())
+	if err != nil {
+		return err
 	}
-	switch e.Kind {
-	case audit.NeedFiled, audit.NeedLinked, audit.NeedNotSent, audit.NeedRejected, audit.Archived, audit.Restored:
-		return namedHandoff || e.Approval != ""
+	for _, a := range unheard {
+		ended := !a.OpenAt(c.now()) && slices.ContainsFunc(out.Events, func(m Moment) bool { return m.Ref == a.Ref })
+		if !ended || a.Action == handoff.FilingAction { // a draft's standing has the words
+			continue
+		}
+		fate := a.FateAt(handoff.FateFacts{}, c.now())
+		out.NextStep = sentences(out.NextStep, "The request for "+a.Action+": "+fate.Note, fate.ForAgent)
 	}
-	return false
+	return nil
 }

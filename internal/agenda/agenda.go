@@ -7,42 +7,87 @@ import (
 
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/store"
 )
-
-// A Query says whose concerns to find.
-type Query struct {
-	Scope       string   // the account whose approvals count; empty for all
-	Accounts    []string // the ids of the accounts in Scope
-	Project     string   // its concerns come first
-	OnlyProject bool
-	Limit       int
-	Now         null.Time
-}
-
-// An Agenda is the first concerns, and a count of them all.
-type Agenda struct {
-	Concerns []Concern
-	Total    int
-	Unread   int
-}
 
 // A Concern is a handoff, an approval, or both, that needs attention.
 type Concern struct {
 	Attention handoff.Attention
-	Handoff   *handoff.Handoff
-	Approval  *handoff.Approval // it waits for a person
-	Elsewhere bool              // the handoff is another project's
+	Handoff   *handoff.Handoff // nil for an approval that concerns none
+	Standing  handoff.Standing
+	Approvals []handoff.Approval // they are open, or whoever asked has yet to take in how they ended
+	Elsewhere bool               // the handoff is another project's
 }
 
-func (c Concern) deadline() null.Time {
-	if c.Handoff == nil || c.Handoff.Deadline == "" {
-		return "~" // after every time
+// Find returns the concerns of one account or of all: those of the caller's project first, and then the most urgent.
+func Find(tx *store.Tx, account string, here project.Place, now null.Time) ([]*Concern, error) {
+	concerns, err := gather(tx, account, now)
+	if err != nil {
+		return nil, err
 	}
-	return c.Handoff.Deadline
+	for _, c := range concerns {
+		if err := c.rank(tx, here, now); err != nil {
+			return nil, err
+		}
+	}
+	concerns = slices.DeleteFunc(concerns, func(c *Concern) bool { return c.Attention == handoff.NoAttention })
+	slices.SortStableFunc(concerns, (*Concern).compare)
+	return concerns, nil
 }
 
-func (c Concern) compare(other Concern) int {
+// gather pairs the live handoffs with the unheard approvals.
+func gather(tx *store.Tx, account string, now null.Time) ([]*Concern, error) {
+	live, err := tx.Live(account)
+	if err != nil {
+		return nil, err
+	}
+	var concerns []*Concern
+	byRef := map[null.Text]*Concern{}
+	for _, h := range live {
+		c := &Concern{Handoff: &h}
+		byRef[null.Text(h.Ref())] = c
+		concerns = append(concerns, c)
+	}
+	approvals, err := tx.Unheard(account, now)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range approvals {
+		c := byRef[a.Ref]
+		if c == nil || a.Ref == "" {
+			c = &Concern{}
+			c.Handoff, err = tx.HandoffByRef(a.Ref)
+			if err != nil {
+				return nil, err
+			}
+			byRef[a.Ref] = c
+			concerns = append(concerns, c)
+		}
+		if a.OpenAt(now) || c.Handoff == nil || c.Handoff.Unread {
+			c.Approvals = append(c.Approvals, a)
+		}
+	}
+	return concerns, nil
+}
+
+func (c *Concern) rank(tx *store.Tx, here project.Place, now null.Time) (err error) {
+	if c.Handoff != nil {
+		c.Standing, err = tx.Standing(c.Handoff, now)
+		c.Attention = c.Standing.Attention
+		c.Elsewhere = here.IsOther(c.Handoff.Project)
+	}
+	for _, a := range c.Approvals {
+		reason := handoff.IsUnread
+		if a.StateAt(now) == handoff.Requested {
+			reason = handoff.AwaitsApproval
+		}
+		c.Attention = min(cmp.Or(c.Attention, reason), reason)
+	}
+	return err
+}
+
+func (c *Concern) compare(other *Concern) int {
 	switch {
 	case c.Elsewhere && !other.Elsewhere:
 		return 1
@@ -52,156 +97,9 @@ func (c Concern) compare(other Concern) int {
 	return cmp.Or(cmp.Compare(c.Attention, other.Attention), cmp.Compare(c.deadline(), other.deadline()))
 }
 
-// A search is one Find under way.
-type search struct {
-	Query
-	Agenda
-	tx   *store.Tx
-	seen map[int64]bool // by the handoff's number
-}
-
-// Find returns the agenda, at a cost that does not grow with the number of concerns.
-func Find(tx *store.Tx, q Query) (Agenda, error) {
-	s := search{Query: q, tx: tx, seen: map[int64]bool{}}
-	if err := s.addApprovals(); err != nil {
-		return Agenda{}, err
+func (c *Concern) deadline() null.Time {
+	if c.Handoff == nil || c.Handoff.Deadline == "" {
+		return "~" // after every time
 	}
-	for _, id := range q.Accounts {
-		if err := s.addAccount(id); err != nil {
-			return Agenda{}, err
-		}
-	}
-	slices.SortStableFunc(s.Concerns, Concern.compare)
-	s.Concerns = s.Concerns[:min(len(s.Concerns), q.Limit)]
-	return s.Agenda, nil
-}
-
-// add takes h in, unless it is known or filtered out, and reports whether it did.
-func (s *search) add(h *handoff.Handoff, attention handoff.Attention, approval *handoff.Approval) bool {
-	if s.seen[h.Num] || s.OnlyProject && !handoff.InProject(h.Project, s.Project) {
-		return false
-	}
-	s.seen[h.Num] = true
-	s.Concerns = append(s.Concerns, Concern{
-		Attention: attention,
-		Handoff:   h,
-		Approval:  approval,
-		Elsewhere: h.InOtherProject(s.Project),
-	})
-	return true
-}
-
-func (s *search) addApprovals() error {
-	approvals, err := s.tx.Approvals(s.Scope, handoff.Requested, s.Now, store.NoLimit)
-	if err != nil {
-		return err
-	}
-	for i := range approvals {
-		if err := s.addApproval(&approvals[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *search) addApproval(a *handoff.Approval) error {
-	h, err := s.tx.HandoffByRef(a.Ref)
-	if err != nil {
-		return err
-	}
-	if h == nil {
-		if !s.OnlyProject {
-			s.Concerns = append(s.Concerns, Concern{Attention: handoff.AwaitsApproval, Approval: a})
-			s.Total++
-		}
-		return nil
-	}
-	standing, err := s.tx.Standing(h, s.Now)
-	if err != nil {
-		return err
-	}
-	if standing.SpeaksOf(a) && standing.Situation != handoff.DraftWaiting {
-		return nil // it can no longer work
-	}
-	attention := min(cmp.Or(standing.Attention, handoff.AwaitsApproval), handoff.AwaitsApproval)
-	added := s.add(h, attention, a)
-	inQueue := h.Attention != handoff.NoAttention && h.AttentionAt(s.Now) != handoff.NoAttention
-	if added && !inQueue {
-		s.Total++
-	}
-	return nil
-}
-
-func (s *search) addAccount(id string) error {
-	own, err := s.ownQueues(id)
-	if err != nil {
-		return err
-	}
-	whole := []store.Queue{{Account: id}}
-	counted := whole
-	read := slices.Concat(own, whole)
-	if s.OnlyProject {
-		counted = own
-		read = own
-	}
-	handoffs, err := s.tx.Abandoned(id, s.Now)
-	if err != nil {
-		return err
-	}
-	for _, queue := range read {
-		if queue.Project == nil && s.projectFillsList(handoffs) {
-			break
-		}
-		urgent, err := s.tx.Urgent(queue, s.Now, s.Limit)
-		if err != nil {
-			return err
-		}
-		handoffs = append(handoffs, urgent...)
-	}
-	for i := range handoffs {
-		s.add(&handoffs[i], handoffs[i].AttentionAt(s.Now), nil)
-	}
-	return s.count(counted)
-}
-
-// projectFillsList reports whether the project has Limit handoffs, so that other projects can go unread.
-func (s *search) projectFillsList(handoffs []handoff.Handoff) bool {
-	own := map[int64]bool{}
-	for i := range handoffs {
-		if s.Project != "" && !handoffs[i].InOtherProject(s.Project) {
-			own[handoffs[i].Num] = true
-		}
-	}
-	return len(own) >= s.Limit
-}
-
-// ownQueues returns the account's queues that belong to the project. The queue of the handoffs
-// with no project counts as one of them, unless OnlyProject is set.
-func (s *search) ownQueues(account string) ([]store.Queue, error) {
-	if s.Project == "" {
-		return nil, nil
-	}
-	queues, err := s.tx.ProjectQueues(account)
-	return slices.DeleteFunc(queues, func(q store.Queue) bool {
-		if *q.Project == "" {
-			return s.OnlyProject
-		}
-		return !handoff.InProject(*q.Project, s.Project)
-	}), err
-}
-
-func (s *search) count(queues []store.Queue) error {
-	for _, queue := range queues {
-		all, unread, err := s.tx.Count(queue)
-		if err != nil {
-			return err
-		}
-		lapsed, err := s.tx.CountLapsed(queue, s.Now)
-		if err != nil {
-			return err
-		}
-		s.Total += all - lapsed
-		s.Unread += unread
-	}
-	return nil
+	return c.Handoff.Deadline
 }

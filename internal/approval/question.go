@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"handoffd/internal/duplicate"
+	"handoffd/internal/account"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/similar"
@@ -49,10 +49,12 @@ type Question struct {
 	ExpiresAt   null.Time             `json:"expires_at"`
 	Data        []Datum               `json:"data" desc:"The exact arguments; written by an agent"`
 	Effects     Effects               `json:"effects"`
-	Lookalikes  []duplicate.Lookalike `json:"may_repeat,omitempty" desc:"Only for a person: open needs of other accounts"`
+	Lookalikes  []Lookalike           `json:"may_repeat,omitempty" desc:"Only for a person: open needs of other accounts"`
 	Price       string                `json:"estimated_price,omitempty" desc:"Of a filing, if its result is proven"`
 	Denials     []Denial              `json:"denied_before,omitempty" desc:"Similar needs of this account"`
 	handoff.Fate
+
+	CanApprove bool `json:"-"` // it waits, or a denial still holds that a person may overrule
 }
 
 // A Denial is an earlier need that a person would not have sent.
@@ -89,6 +91,7 @@ func Describe(tx *store.Tx, a *handoff.Approval, facts Facts, now null.Time) (*Q
 		RequestedBy: a.RequestedBy,
 		RequestedAt: a.RequestedAt,
 		ExpiresAt:   a.ExpiresAt,
+		CanApprove:  now < a.ExpiresAt && (a.State == handoff.Requested || a.State == handoff.Denied),
 		Data:        data,
 		Effects:     facts.Effects,
 	}
@@ -116,15 +119,15 @@ func Describe(tx *store.Tx, a *handoff.Approval, facts Facts, now null.Time) (*Q
 		return q, nil
 	}
 	q.Price = facts.Price.String()
-	if q.State != handoff.Requested {
+	if !q.CanApprove {
 		return q, nil
 	}
 	q.Denials, err = similarDenials(tx, a.Account, q.Summary, now)
 	if err != nil {
 		return nil, err
 	}
-	if facts.ForPerson && h != nil && h.State == handoff.Draft {
-		q.Lookalikes, err = duplicate.Lookalikes(tx, a, h.Need, now)
+	if facts.ForPerson {
+		q.Lookalikes, err = lookalikes(tx, a, now)
 	}
 	return q, err
 }
@@ -153,4 +156,27 @@ func similarDenials(tx *store.Tx, account string, summary null.Text, now null.Ti
 		denials = append(denials, byNum[match.Num])
 	}
 	return denials, nil
+}
+
+// A Lookalike is a need of another account that a filing may repeat.
+type Lookalike struct {
+	account.OpenNeed
+	AccountLabel string `json:"-"`
+	Merge        string `json:"merge" desc:"The command that joins the two accounts, if they are one agent"`
+}
+
+func lookalikes(tx *store.Tx, a *handoff.Approval, now null.Time) ([]Lookalike, error) {
+	var all []Lookalike
+	for _, ref := range a.MayRepeat {
+		h, err := tx.HandoffByRef(null.Text(ref))
+		if h == nil {
+			return all, err
+		}
+		all = append(all, Lookalike{
+			OpenNeed:     account.OpenNeed{Ref: ref, State: h.StateAt(now), Account: h.Account, Summary: h.Summary},
+			AccountLabel: strconv.Quote(tx.AccountName(h.Account)),
+			Merge:        account.MergeCommand(a.Account, h.Account),
+		})
+	}
+	return all, nil
 }

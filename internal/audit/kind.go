@@ -49,6 +49,7 @@ const (
 	ApprovalDenied    Kind = "approval_denied"
 	ApprovalUsed      Kind = "approval_used"
 	ApprovalVoided    Kind = "approval_voided"
+	ApprovalExpired   Kind = "approval_expired"
 
 	Updated          Kind = "updated" // fields; the values are in the call's args
 	Acknowledged     Kind = "acknowledged"
@@ -62,7 +63,8 @@ const (
 	KeyJoined      Kind = "key_joined"
 	AccountsMerged Kind = "accounts_merged" // from, into
 
-	Erased       Kind = "erased"        // seqs; for a handoff also set, with its deadline, id and timeline
+	Erased       Kind = "erased"        // seqs; for a handoff also set and checks, with what is no text
+	CarriedOver  Kind = "carried_over"  // set and checks: a handoff as a damaged database had it
 	Verified     Kind = "verified"      // what audit verify --json printed
 	Exported     Kind = "exported"      // up_to, the last seq considered
 	BackupMarked Kind = "backup_marked" // copied_up_to; only ever written into the copy
@@ -76,22 +78,9 @@ var Kinds = []Kind{
 	Call, NeedDrafted, NeedSending, NeedFiled, NeedNotSent, NeedRejected, NeedUnconfirmed, NeedLinked, NeedTracked,
 	Routed, Accepted, Delivered, Concluded, StatusChanged, RecordChanged, RecordRepeated, SlotFree, VerdictDue,
 	WithdrawalDue, DeadlineNear, DeadlineExpired, DeadlineMet, PollFailing, PollRecovered, WatcherGap,
-	ApprovalRequested, ApprovalGranted, ApprovalDeclined, ApprovalDenied, ApprovalUsed, ApprovalVoided, Updated,
+	ApprovalRequested, ApprovalGranted, ApprovalDeclined, ApprovalDenied, ApprovalUsed, ApprovalVoided,
+	ApprovalExpired, Updated,
 	Acknowledged, Archived, Restored, CheckRecorded, ProposalsChanged, KeyRefused, KeyAccepted, KeyJoined,
-	AccountsMerged, Erased, Verified, Exported, BackupMarked, LogRenamed, DatabaseRestored,
+	AccountsMerged, Erased, CarriedOver,
+	Verified, Exported, BackupMarked, LogRenamed, DatabaseRestored,
 }
-
-// News reports whether events of this kind make a handoff unread, wake
-// waiters and run on_event.
-func (k Kind) News() bool {
-	switch k {
-	case Routed, Accepted, Delivered, Concluded, StatusChanged, RecordChanged,
-		DeadlineNear, DeadlineExpired, DeadlineMet, NeedUnconfirmed, ApprovalRequested, KeyRefused, SlotFree:
-		return true
-	}
-	return false
-}
-
-// Announced reports whether events of this kind reach on_event and the desktop. Besides news, those are
-// the ones that give a person the turn. They follow from the agent's own act, so they are no news to it.
-func (k Kind) Announced() bool { return k.News() || k == VerdictDue || k == WithdrawalDue }

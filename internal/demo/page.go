@@ -59,6 +59,8 @@ func (d *Demo) fileWithShortDeadline(ctx context.Context) error {
 		Criteria: []string{"The upload succeeds"},
 		Deadline: "5s",
 		Hint:     "storage",
+
+		DistinctFrom: []string{"h1"},
 	})
 	return err
 }
@@ -79,6 +81,8 @@ func (d *Demo) draft(ctx context.Context) error {
 		Deadline: "1h",
 		Hint:     "webhooks",
 		Project:  "billing",
+
+		DistinctFrom: []string{"h1", "h2"},
 	})
 	return err
 }

@@ -1,10 +1,11 @@
-// Package duplicate compares a need with those that are stored, so that one problem is not charged for twice.
-// It only reads.
+// Package duplicate compares a need with those that are in flight, so that one problem is not charged for twice.
+// Each pair of needs is judged once, by whoever files the later one. The package only reads.
 package duplicate
 
 import (
+	"cmp"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"handoffd/internal/audit"
@@ -14,21 +15,17 @@ import (
 	"handoffd/store"
 )
 
-const (
-	// doubledCall is how soon a repeat is taken for a host sending one call twice.
-	doubledCall = 10 * time.Second
-	// mostAsked bounds the question, since overdue needs stay open for ever.
-	mostAsked = 20
-)
+// doubledCall is how soon a repeat is taken for a host sending one call twice.
+const doubledCall = 10 * time.Second
 
 // A Filing is a need that is about to be sent, with what its caller has said about duplicates.
 type Filing struct {
 	Account        string
 	Need           handoff.Need
-	MaskedDigest   null.Text // see handoff.MaskedDigest
 	AllowDuplicate bool
 	DistinctFrom   []string          // the refs and ids of other problems, in lower case
 	Approval       *handoff.Approval // the one that is being carried out, if any
+	WasAsked       bool              // it has a live approval or denial, which it goes by
 
 	// SameAgent says, of each neighbour that the service was asked about, whether it may be this agent.
 	SameAgent map[string]bool
@@ -40,99 +37,91 @@ type Filing struct {
 
 // A Finding is what Check found.
 type Finding struct {
-	Open      *handoff.Handoff // the open need that stops this one; the closest, if there are several
+	Open      *handoff.Handoff // the need that stops this one; the closest, if there are several
 	Objection error            // with Open: a FiledError, or the *errcode.Error to answer
-	Unsent    *handoff.Handoff // the same need, never filed, whose ref can be used again
-	Reason    string           // why a person must approve the filing, if one must
+	Reasons   []string         // why a person must approve the filing, if one must
+	Elsewhere []string         // the refs in other accounts that it may repeat, which only a person may see
 }
 
-// Check settles an exact repeat. Whether any other open need is the same problem is for the caller to say.
+// Check settles an exact repeat. Whether any other need is the same problem is for the caller to say.
 func Check(tx *store.Tx, f Filing) (Finding, error) {
-	same, err := tx.Same(f.Account, f.Need.Digest())
+	if f.Approval != nil && !f.Approval.Uncompared {
+		return Finding{}, nil
+	}
+	inFlight, err := tx.InFlight(f.Now)
 	if err != nil {
 		return Finding{}, err
 	}
-	var found Finding
-	var filed *handoff.Handoff // the newest repeat that the service is known to have
-	for i := range same {
-		h := &same[i]
-		exact := h.MaskedDigest == f.MaskedDigest
-		switch {
-		case !h.State.Open():
-			if found.Unsent == nil && exact && f.mayReuse(h) {
-				found.Unsent = h
-			}
-		case exact && (!f.AllowDuplicate || f.justSent(h)):
-			return Finding{Open: h, Objection: f.objectTo(h), Reason: found.Reason}, nil
-		case h.ID == "": // the service would get the very same text, whatever distinct_from says
-			found.noteIfUnconfirmed(h)
-		case exact && filed == nil:
-			filed = h
+	own, others := f.part(closestFirst(f.Need, inFlight))
+	if f.Approval != nil {
+		sentBefore := func(r rival) bool { return r.SentAt <= f.Approval.RequestedAt || !r.State.Open() }
+		return f.askAbout(slices.DeleteFunc(own, sentBefore)), nil
+	}
+
+	for _, r := range own {
+		if r.same && r.State.Open() && (!f.AllowDuplicate || f.justSent(r.Handoff)) {
+			return Finding{Open: r.Handoff, Objection: f.objectTo(r.Handoff)}, nil
 		}
 	}
-	closest, err := closestOpen(tx, f.Account, f.Need)
-	if err != nil {
-		return Finding{}, err
+	if f.WasAsked {
+		return Finding{}, nil
 	}
-	isDistinct := func(h *handoff.Handoff) bool { return h.IsAmong(f.DistinctFrom) }
-	unanswered := slices.DeleteFunc(slices.Clone(closest), isDistinct)
-	if len(unanswered) > 0 && !f.AllowDuplicate {
-		return Finding{Open: unanswered[0], Objection: f.askAbout(unanswered, closest), Reason: found.Reason}, nil
+	own = slices.DeleteFunc(own, func(r rival) bool { return !r.same && r.IsAmong(f.DistinctFrom) })
+	if len(own) > 0 && !f.AllowDuplicate {
+		return f.askAbout(own), nil
 	}
-	for _, h := range unanswered {
-		found.noteIfUnconfirmed(h)
+
+	var found Finding
+	for _, r := range own {
+		if r.sharesWord && r.ID == "" && r.State.Open() {
+			found.Reasons = append(found.Reasons, "It may repeat "+r.Ref()+", which may already exist at ConnexAgents, "+
+				"so the need could be filed and charged twice.")
+		}
 	}
-	if found.Reason != "" && filed != nil {
-		found.Reason += " The same need has also been filed, as " + filed.Ref() + "."
-	}
-	repeats, err := f.mayRepeatNeighbour(tx)
-	if repeats {
-		found.Reason = strings.TrimSpace(found.Reason + " " + otherKeyReason)
+	found.Elsewhere, err = f.repeatedElsewhere(tx, others)
+	if len(found.Elsewhere) > 0 {
+		found.Reasons = append(found.Reasons, otherKeyReason)
 	}
 	return found, err
 }
 
-// closestOpen returns the account's open needs that cannot be ruled out as repeats
-// of need, the closest first. It does not depend on distinct_from, so one answer
-// settles the question.
-func closestOpen(tx *store.Tx, account string, need handoff.Need) ([]*handoff.Handoff, error) {
-	open, err := tx.OpenSummaries(account)
-	if err != nil {
-		return nil, err
-	}
+// A rival is a need that a filing may repeat.
+type rival struct {
+	*handoff.Handoff
+	same       bool // the service would get the same text
+	sharesWord bool // or it has no text here to tell by
+	likeness   float64
+}
+
+// closestFirst compares need with each handoff. Equally close ones keep their order.
+func closestFirst(need handoff.Need, handoffs []handoff.Handoff) []rival {
 	digest := need.Digest()
-	candidates := make([]similar.Candidate, len(open))
-	for i, o := range open {
-		candidates[i] = similar.Candidate{Num: o.Num, Summary: string(o.Text), Identical: o.NeedDigest == digest}
-	}
-	matches := similar.NotRuledOut(string(need.Summary), candidates)
-	closest := make([]*handoff.Handoff, min(len(matches), mostAsked))
-	for i := range closest {
-		closest[i], err = tx.Handoff(matches[i].Num)
-		if err != nil {
-			return nil, err
+	words := similar.Analyse(string(need.Summary))
+	rivals := make([]rival, len(handoffs))
+	for i, h := range handoffs {
+		theirs := similar.Analyse(string(h.Summary))
+		rivals[i] = rival{Handoff: &h, sharesWord: !words.Unrelated(theirs), likeness: words.Score(theirs)}
+		if h.NeedDigest == digest {
+			rivals[i] = rival{Handoff: &h, same: true, sharesWord: true, likeness: math.Inf(1)}
 		}
 	}
-	return closest, nil
+	slices.SortStableFunc(rivals, func(a, b rival) int { return cmp.Compare(b.likeness, a.likeness) })
+	return rivals
+}
+
+// part sorts the filing's own account's rivals from the others.
+func (f *Filing) part(rivals []rival) (own, others []rival) {
+	for _, r := range rivals {
+		if r.Account == f.Account {
+			own = append(own, r)
+		} else {
+			others = append(others, r)
+		}
+	}
+	return own, others
 }
 
 // justSent reports whether h was sent shortly before the call began, or since.
 func (f *Filing) justSent(h *handoff.Handoff) bool {
 	return f.Began.Add(-doubledCall) < h.SentAt && h.SentAt <= f.Now
-}
-
-// mayReuse reports whether the need may take the ref of h, which was never filed.
-// A draft belongs to its approval.
-func (f *Filing) mayReuse(h *handoff.Handoff) bool {
-	if f.Approval != nil {
-		return h.ErasedAt == "" && h.Ref() == string(f.Approval.Ref)
-	}
-	return h.ErasedAt == "" && h.State != handoff.Draft
-}
-
-func (found *Finding) noteIfUnconfirmed(h *handoff.Handoff) {
-	if h.State == handoff.Unconfirmed || h.State == handoff.Sending {
-		found.Reason = "It may repeat " + h.Ref() + ", which may already exist at ConnexAgents, " +
-			"so the need could be filed and charged twice."
-	}
 }

@@ -51,7 +51,7 @@ func ConcludedBefore(tx *store.Tx, account string, summary null.Text) ([]Earlier
 			Ref:     h.Ref(),
 			Summary: rawjson.Cut(string(h.Summary), earlierText),
 			Verdict: null.Text(rawjson.Cut(string(h.Verdict), earlierText)),
-			Notes:   null.Text(rawjson.Cut(string(local.Notes), earlierText)),
+			Notes:   null.Text(rawjson.Cut(string(local.Notes.Text), earlierText)),
 		})
 	}
 	return earlier, nil

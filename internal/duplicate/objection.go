@@ -1,8 +1,6 @@
 package duplicate
 
 import (
-	"strings"
-
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
@@ -38,50 +36,43 @@ func (f *Filing) stillOpen(h *handoff.Handoff, although string) *errcode.Error {
 			"If that is wanted, call again with allow_duplicate.",
 		"not filed: %s, which is %s, is the same need; it is %s, but the service still has it. "+
 			"A deadline cannot be extended", h.Ref(), h.State, although)
-	e.Open = openNeeds([]*handoff.Handoff{h}, f.Now)
+	e.Open = []errcode.OpenNeed{openNeed(h, 1, f.Now)}
 	return e.About(h)
 }
 
-// askAbout holds a filing until the caller has judged the unanswered needs. The
-// next call must name all the closest, including those that this one named.
-func (f *Filing) askAbout(unanswered, closest []*handoff.Handoff) *errcode.Error {
-	answer := refsOf(closest)
+// askAbout holds a filing until the caller has judged the rivals, if there are any. The hint leaves
+// their refs out, so that it cannot be pasted without reading.
+func (f *Filing) askAbout(rivals []rival) Finding {
+	const mostShown = 20 // at a time, since overdue needs stay open for ever
+	if len(rivals) == 0 {
+		return Finding{}
+	}
 	hint := "If one in open is the same problem, do not file: go on with it (get_handoff). " +
-		`If none is, repeat this find_specialist call with "distinct_from":["` + strings.Join(answer, `","`) + `"].`
+		"Otherwise repeat this call, adding to distinct_from the ref of each that is another problem."
 	if f.Via == audit.ViaCLI {
 		hint = "If one of these is the same problem, do not file: go on with it (`handoffd show REF`). " +
-			"If none is, repeat this command with --distinct-from " + strings.Join(answer, ",")
+			"Otherwise repeat this command, adding --distinct-from REF for each that is another problem."
 	}
 	e := errcode.New(errcode.PossibleDuplicate, hint,
-		"not filed: it may be the same problem as %s, which would be charged twice",
-		strings.Join(refsOf(unanswered), " or "))
-	e = e.About(unanswered[0])
-	e.Open = openNeeds(unanswered, f.Now)
-	e.State = e.Open[0].State
-	e.DistinctFrom = answer
-	return e
+		"not filed: it may be the same problem as a need that is already under way, which would be charged twice")
+	shown := rivals[:min(len(rivals), mostShown)]
+	for _, r := range shown {
+		e.Open = append(e.Open, openNeed(r.Handoff, len(shown), f.Now))
+	}
+	e.IsQuestion = true
+	closest := rivals[0].Handoff
+	e.About(closest).State = closest.StateAt(f.Now)
+	return Finding{Open: closest, Objection: e}
 }
 
-// openNeeds lists handoffs for a caller. Up to five summaries are whole, and more share the same room.
-func openNeeds(handoffs []*handoff.Handoff, now null.Time) []errcode.OpenNeed {
+// openNeed describes one of so many handoffs. Up to five summaries are whole, and more share the same room.
+func openNeed(h *handoff.Handoff, among int, now null.Time) errcode.OpenNeed {
 	const allSummaries = 2500 // characters
 	const eachProject = 80
-	var open []errcode.OpenNeed
-	for _, h := range handoffs {
-		open = append(open, errcode.OpenNeed{
-			Ref:     h.Ref(),
-			State:   h.StateAt(now),
-			Summary: null.Text(rawjson.Cut(string(h.Summary), allSummaries/len(handoffs))),
-			Project: null.Text(rawjson.Cut(string(h.Project), eachProject)),
-		})
+	return errcode.OpenNeed{
+		Summary: null.Text(rawjson.Cut(string(h.Summary), allSummaries/among)),
+		Ref:     h.Ref(),
+		State:   h.StateAt(now),
+		Project: null.Text(rawjson.Cut(string(h.Project), eachProject)),
 	}
-	return open
-}
-
-func refsOf(handoffs []*handoff.Handoff) []string {
-	refs := make([]string, len(handoffs))
-	for i, h := range handoffs {
-		refs[i] = h.Ref()
-	}
-	return refs
 }

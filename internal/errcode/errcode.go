@@ -42,6 +42,7 @@ const (
 // An Error is how a call fails. All its text is safe to show.
 type Error struct {
 	Code         Code          `json:"code"`
+	Open         []OpenNeed    `json:"open,omitempty" desc:"The needs that a filing may repeat, the closest first"`
 	Message      string        `json:"message"`
 	Hint         string        `json:"hint" desc:"What to do next"`
 	HTTPStatus   int           `json:"http_status,omitempty"`
@@ -53,10 +54,9 @@ type Error struct {
 	State        handoff.State `json:"state,omitempty"`
 	HandoffID    string        `json:"handoff_id,omitempty"`
 	ApprovalID   string        `json:"approval_id,omitempty"`
-	Open         []OpenNeed    `json:"open,omitempty" desc:"The open needs that a filing may repeat, the closest first"`
 
-	// DistinctFrom is what the next call must say if none of Open is the same problem.
-	DistinctFrom []string `json:"-"`
+	// IsQuestion says that naming each of Open in distinct_from answers the error.
+	IsQuestion bool `json:"-"`
 }
 
 // A Problem is what is wrong with one argument.
@@ -67,9 +67,9 @@ type Problem struct {
 
 // An OpenNeed is a need that a filing may repeat.
 type OpenNeed struct {
+	Summary null.Text     `json:"gap_summary" desc:"Null if it was filed elsewhere or erased"`
 	Ref     string        `json:"ref"`
 	State   handoff.State `json:"state"`
-	Summary null.Text     `json:"gap_summary" desc:"Null if it was filed elsewhere or erased"`
 	Project null.Text     `json:"project"`
 }
 

@@ -1,7 +1,6 @@
 package handoff
 
 import (
-	"encoding/json"
 	"time"
 
 	"handoffd/internal/null"
@@ -10,7 +9,7 @@ import (
 // An ApprovalState is where an approval stands.
 type ApprovalState string
 
-// The states of an approval. Expired is never stored: time alone brings it.
+// The states of an approval. Time alone brings Expired, before any watcher stores it.
 const (
 	Requested ApprovalState = "pending"
 	Granted   ApprovalState = "granted"
@@ -65,11 +64,15 @@ type Approval struct {
 
 	// What came of the last attempt to carry it out, or why it became void:
 	Outcome     Outcome
-	OutcomeRef  null.Text // the handoff that it turned out to repeat, or may repeat
+	OutcomeRef  null.Text // the handoff that it turned out to repeat
 	FailureCode null.Text
 	Failure     null.Text // the error's message; cleared by erasing
 	Attempts    int       // how many attempts reached nothing, and left it granted
 	RetryAt     null.Time // no watcher tries again before this
+
+	Unheard    bool     // whoever asked has yet to take in how it ended
+	Uncompared bool     // later filings may not have been shown its need, so it is compared with them when it is used
+	MayRepeat  []string // the refs in other accounts that its need may repeat; only for a person
 }
 
 // StateAt returns the state, with expiry taken into account.
@@ -84,32 +87,6 @@ func (a *Approval) StateAt(now null.Time) ApprovalState {
 func (a *Approval) OpenAt(now null.Time) bool {
 	state := a.StateAt(now)
 	return state == Requested || state == Granted
-}
-
-// AllowsDuplicate reports whether it asks to file a need although the same one is open.
-func (a *Approval) AllowsDuplicate() bool {
-	var args struct {
-		AllowDuplicate bool `json:"allow_duplicate"`
-	}
-	err := json.Unmarshal([]byte(a.Args), &args)
-	return err == nil && args.AllowDuplicate
-}
-
-// IsDistinctFrom reports whether the call that it is for has named h as another problem.
-func (a *Approval) IsDistinctFrom(h *Handoff) bool {
-	var args struct {
-		DistinctFrom []string `json:"distinct_from"`
-	}
-	err := json.Unmarshal([]byte(a.Args), &args)
-	return err == nil && h.IsAmong(args.DistinctFrom)
-}
-
-// HeldFor returns the ref of the possible duplicate whose filing made the approval void, if one did.
-func (a *Approval) HeldFor() string {
-	if a.Outcome == OutcomeDuplicate {
-		return ""
-	}
-	return string(a.OutcomeRef)
 }
 
 // Fail records why the action did not succeed.

@@ -38,6 +38,7 @@ type Fate struct {
 	// Next is these two together. The page has buttons and links in place of the commands.
 	Step     string `json:"-"`
 	Commands string `json:"-"`
+	ForAgent string `json:"-"` // the next step of whoever asked
 
 	Decision     string    `json:"decision,omitempty" desc:"Who decided, how and when, as a sentence"`
 	DecidedBy    null.Text `json:"decided_by" desc:"Self-declared"`
@@ -58,7 +59,10 @@ type FateFacts struct {
 	Changes     bool // its action changes something, and so runs by itself once it is granted
 }
 
-const ifStillWanted = "If it is still wanted, the agent must ask again."
+const (
+	ifStillWanted   = "If it is still wanted, the agent must ask again."
+	nothingHappened = " Nothing was sent or changed."
+)
 
 // FateAt returns what has become of the approval by now.
 func (a *Approval) FateAt(facts FateFacts, now null.Time) Fate {
@@ -74,17 +78,19 @@ func (a *Approval) FateAt(facts FateFacts, now null.Time) Fate {
 	case a.Outcome == OutcomeDuplicate:
 		f.Ref = a.OutcomeRef
 		f.say(FateDuplicate, "Nothing was sent: the same need has been filed meanwhile, as "+string(f.Ref)+".", "")
-	case a.HeldFor() != "":
-		f.say(FateVoid, "Nothing was sent: "+a.HeldFor()+" was filed meanwhile, and may be the same problem.",
-			ifStillWanted)
+		f.ForAgent = "Go on with " + string(f.Ref) + "."
 	case state == Requested:
-		f.say(FateWaiting, "It waits for a person. Nothing has been sent or changed.", "")
+		approve := "`handoffd approve " + a.ID + "`"
+		f.say(FateWaiting, "Waiting for approval; nothing is sent or changed yet.", "Read it, then approve or deny it.")
+		f.Commands = "Run " + approve + " or `handoffd deny " + a.ID + "`."
+		f.ForAgent = "Ask a person to run " + approve + "."
 	case state == Denied:
-		f.say(FateDenied, "Denied"+because(a.DenialReason)+" Nothing was sent or changed.", "")
+		f.say(FateDenied, "Denied"+because(a.DenialReason)+nothingHappened, "")
+		f.ForAgent = "Do not ask again."
 	case state == Void:
-		f.say(FateVoid, "It was declined or withdrawn before it was used. Nothing was sent or changed.", ifStillWanted)
+		f.say(FateVoid, "It was declined or withdrawn before it was used"+because(a.Failure)+nothingHappened, ifStillWanted)
 	case state == Expired:
-		f.say(FateExpired, a.whyExpired(facts.Handoff, now)+" Nothing was sent or changed.", ifStillWanted)
+		f.say(FateExpired, a.whyExpired(facts.Handoff, now)+nothingHappened, ifStillWanted)
 	case state == Granted:
 		a.wordGranted(&f, facts)
 	default:
@@ -98,6 +104,9 @@ func (f *Fate) say(kind FateKind, note, step string) {
 	f.Kind = kind
 	f.Note = note
 	f.Step = step
+	if step == ifStillWanted {
+		f.ForAgent = "If it is still wanted, ask again."
+	}
 }
 
 // because ends a sentence, with the reason if there is one. The quotes keep it apart from our own words.
@@ -114,7 +123,7 @@ func (a *Approval) whyExpired(h *Handoff, now null.Time) string {
 		return "It expired before any attempt succeeded" + because(a.Failure)
 	case a.Action == FilingAction && h != nil && h.Deadline <= a.ExpiresAt && h.Deadline <= now:
 		return "The need's deadline passed first."
-	case a.State == Granted:
+	case a.DecidedAt != "":
 		return "It expired before it was carried out."
 	}
 	return "It expired before anyone decided."
@@ -126,14 +135,18 @@ func (a *Approval) wordGranted(f *Fate, facts FateFacts) {
 	switch {
 	case !facts.Changes:
 		f.say(FateNeedsCall, "Approved. The agent's next identical call will be answered.", "")
+		f.ForAgent = "Repeat the call."
 	case a.Attempts == 0:
 		f.say(FateNeedsKey, "Approved, but not carried out yet: that takes the key of "+facts.AccountName+".",
 			until+"The next daemon or agent's host that runs with that key carries it out. "+
 				"To do it here, first run `handoffd login` with that key.")
+		f.ForAgent = "The next watcher that has the key does. Do not ask again."
 		f.Commands = tryNow
 	default:
 		step := "A running daemon or agent's host will try again."
+		f.ForAgent = "handoffd will try again. Do not ask again."
 		if a.Stalled() {
+			f.ForAgent = "handoffd has stopped trying. Ask a person to run `handoffd approve " + a.ID + "` once the cause is gone."
 			step = "handoffd has stopped trying by itself, so try again once the cause is gone."
 		}
 		f.say(FateRetrying, "Approved, but nothing has been sent or changed yet"+because(a.Failure), until+step)

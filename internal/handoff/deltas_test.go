@@ -130,8 +130,8 @@ func TestDeltasGiveTheRecordAndEachStageIsAnnouncedOnce(t *testing.T) {
 				changes = h.Polled(r, minute(30*i), minute(30*i), eachMinute)
 			}
 			replay(t, values, changes)
-			if h.Record != r || !maps.Equal(values, r.Values()) {
-				t.Fatalf("the deltas give %v and the handoff has %v, want %v", values, h.Values(), r.Values())
+			if h.Record != r || !maps.Equal(values, valuesOf(r)) {
+				t.Fatalf("the deltas give %v and the handoff has %v, want %v", values, valuesOf(h.Record), valuesOf(r))
 			}
 			for _, change := range changes {
 				announced[change.Kind]++
@@ -152,4 +152,11 @@ func TestDeltasGiveTheRecordAndEachStageIsAnnouncedOnce(t *testing.T) {
 			t.Fatalf("a deadline was announced twice: %v", announced)
 		}
 	})
+}
+
+// valuesOf returns the fields of r that are present.
+func valuesOf(r handoff.Record) handoff.Values {
+	values := (&handoff.Handoff{Record: r}).Stated(nil).Set
+	maps.DeleteFunc(values, func(_ string, value null.Text) bool { return value == "" })
+	return values
 }

@@ -118,14 +118,14 @@ type Handoff struct {
 	Record
 	Watch
 
-	NeedDigest   null.Text
-	MaskedDigest null.Text // an HMAC of what was masked out of Need, if anything was
-	Project      null.Text
-	NextStep     null.Text // the service's advice on filing, repeated for a duplicate
-	Warnings     []string  // the fields in which the service masked something
-	Unread       bool
-	Dismissed    bool // that it could not be filed has been acknowledged
-	Attention    Attention
+	NeedDigest     null.Text
+	ErasedCriteria int // how many criteria it had before it was erased
+	Project        null.Text
+	Checkout       null.Text // the worktree that filed it
+	NextStep       null.Text // the service's advice on filing, repeated for a duplicate
+	Warnings       []string  // the fields in which the service masked something
+	Unread         bool
+	Dismissed      bool // that it could not be filed has been acknowledged
 
 	CreatedAt  null.Time
 	SentAt     null.Time

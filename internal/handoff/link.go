@@ -37,21 +37,16 @@ func (h *Handoff) CompareLink(r Record, timeout time.Duration) (comparison strin
 // Unlink forgets a linked id and all that came with it, which leaves the need unconfirmed again.
 func (h *Handoff) Unlink(now null.Time, s Schedule) []Change {
 	why := Failure{Code: "outcome_unknown", Message: "its link to " + string(h.ID) + " was undone"}
+	h.forgetID()
+	h.Plan(now, s)
+	return []Change{{Kind: audit.NeedUnconfirmed, Detail: why}}
+}
+
+func (h *Handoff) forgetID() {
 	h.State = Unconfirmed
 	h.Origin = Filed
 	h.Record = Record{}
 	h.Watch = Watch{}
 	h.CheckedAt = ""
 	h.ExpiredAt = ""
-	h.Plan(now, s)
-	return []Change{{Kind: audit.NeedUnconfirmed, Detail: why}}
-}
-
-// RecordColumns names the columns of the handoffs table that hold a Record, all of which Unlink empties.
-func RecordColumns() []string {
-	var columns []string
-	for _, f := range new(Record).fields() {
-		columns = append(columns, f.column)
-	}
-	return columns
 }

@@ -1,7 +1,6 @@
 package handoff
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -9,99 +8,37 @@ import (
 	"handoffd/internal/null"
 )
 
-// AddNotes returns notes with more after them, as a new paragraph.
-//
-// Writers often send what they have read together with what is new, so lines that
-// the notes already have are left off the start and the end of more.
-// Only whole lines count, and none is taken from the middle, where a
-// repeated line such as "}" belongs to its neighbours.
-func AddNotes(notes, more string) string {
-	if strings.TrimSpace(more) == "" {
-		return notes
-	}
-	if strings.TrimSpace(notes) == "" {
-		return more
-	}
-	old := strings.Split(strings.TrimSpace(notes), "\n")
-	lines := withoutBlankEnds(strings.Split(more, "\n"))
-	for len(lines) > 0 {
-		fresh := withoutBlankEnds(withoutRepeat(old, lines))
-		if len(fresh) == len(lines) {
-			return strings.TrimRight(notes, "\n") + "\n\n" + strings.Join(lines, "\n")
-		}
-		lines = fresh
-	}
-	return notes
-}
-
-// withoutRepeat returns nothing if old has all the lines. Otherwise it leaves off the longest
-// start that also starts or ends a paragraph of old, or else an end that is how old begins.
-func withoutRepeat(old, lines []string) []string {
-	longest := 0
-	for i := range old {
-		n := commonLines(old[i:], lines)
-		if n == len(lines) {
-			return nil
-		}
-		startsParagraph := i == 0 || isBlank(old[i-1])
-		endsParagraph := i+n == len(old) || isBlank(old[i+n])
-		if (startsParagraph || endsParagraph) && n > longest && canPart(lines, n) {
-			longest = n
-		}
-	}
-	if longest > 0 {
-		return lines[longest:]
-	}
-	for n := 1; n < len(lines); n++ {
-		end := lines[n:]
-		endsParagraph := len(end) == len(old) || len(end) < len(old) && isBlank(old[len(end)])
-		if endsParagraph && commonLines(old, end) == len(end) && canPart(lines, n) {
-			return lines[:n]
-		}
-	}
-	return lines
-}
-
-// commonLines counts the lines with which both a and b start, spaces around them aside.
-func commonLines(a, b []string) int {
-	n := 0
-	for n < min(len(a), len(b)) && strings.TrimSpace(a[n]) == strings.TrimSpace(b[n]) {
-		n++
-	}
-	return n
-}
-
-// canPart reports whether the first n lines and the rest each make sense alone.
-// They do not inside a code block, after a line that introduces the next, or before an indented one.
-func canPart(lines []string, n int) bool {
-	before := strings.TrimSpace(strings.Join(lines[:n], "\n"))
-	inCode := strings.Count(before, "```")%2 == 1
-	introduces := strings.TrimRight(before, ":{[(,\\") != before
-	indented := !isBlank(lines[n]) && strings.IndexFunc(lines[n], unicode.IsSpace) == 0
-	return !inCode && !introduces && !indented
-}
-
-func withoutBlankEnds(lines []string) []string {
-	first := slices.IndexFunc(lines, func(line string) bool { return !isBlank(line) })
-	if first < 0 {
-		return nil
-	}
-	for isBlank(lines[len(lines)-1]) {
-		lines = lines[:len(lines)-1]
-	}
-	return lines[first:]
-}
-
-func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
-
 // MaxNotes is the most characters in a handoff's notes.
 const MaxNotes = 16_000
 
-// FitNotes is AddNotes within MaxNotes. If more does not fit, it returns the notes as they were, and false.
-func FitNotes(notes null.Text, more string) (merged null.Text, fits bool) {
-	merged = null.Text(AddNotes(string(notes), more))
-	if merged != notes && utf8.RuneCountInString(string(merged)) > MaxNotes {
-		return notes, false
+// Notes are what people and agents have written down about a handoff.
+type Notes struct {
+	Text     null.Text
+	LastFrom int // the byte at which the last addition starts
+}
+
+// With returns the notes with all of more after them, as a new paragraph, and whether that fits.
+// An exact repeat of the last addition changes nothing, since hosts and browsers send things twice.
+// An addition that starts with all the notes replaces them, since writers send back what they have read.
+func (n Notes) With(more string) (notes Notes, fits bool) {
+	all := strings.TrimSpace(string(n.Text))
+	added := strings.TrimSpace(more)
+	if added == "" || added == strings.TrimSpace(string(n.Text[n.LastFrom:])) {
+		return n, true
 	}
-	return merged, true
+	before := ""
+	if all != "" && !startsWithWords(added, all) {
+		before = strings.TrimRight(string(n.Text), "\n") + "\n\n"
+	}
+	if utf8.RuneCountInString(before+more) > MaxNotes {
+		return n, false
+	}
+	return Notes{Text: null.Text(before + more), LastFrom: len(before)}, true
+}
+
+// startsWithWords does not take "Retry 10" to start with "Retry 1".
+func startsWithWords(text, start string) bool {
+	rest, found := strings.CutPrefix(text, start)
+	next, _ := utf8.DecodeRuneInString(rest)
+	return found && !unicode.In(next, unicode.Letter, unicode.Number)
 }

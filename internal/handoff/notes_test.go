@@ -7,49 +7,54 @@ import (
 	"pgregory.net/rapid"
 
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/internal/testkit/property"
 )
 
-func TestAddNotes(t *testing.T) {
-	for _, c := range [][3]string{ // the notes, what is added, the result
-		{"", " first\n", " first\n"},
-		{"first", " \n", "first"},
-		{"first\n", "second\n", "first\n\nsecond"},
-		{"the token broke", "ok", "the token broke\n\nok"},
-		{"not ok", "ok", "not ok\n\nok"},
-		{"a\nok\nb", " ok ", "a\nok\nb"},
-		{"mine\ntheirs", "mine\nnew", "mine\ntheirs\n\nnew"},
-		{"mine\n\ntheirs", "mine\n\nnew", "mine\n\ntheirs\n\nnew"},
-		{"- a\n- b", "- b\n- c", "- a\n- b\n\n- c"},
-		{"- a\n- b\n\n- c", "- a\n- b\n- c\n- d", "- a\n- b\n\n- c\n\n- d"},
-		{"old", "new\nold", "old\n\nnew"},
-		{"passed", "second try:\npassed", "passed\n\nsecond try:\npassed"},
-		{"Steps:\n1. a", "Steps:\n1. b", "Steps:\n1. a\n\nSteps:\n1. b"},
-		{"```\na\n```", "```\nb\n```", "```\na\n```\n\n```\nb\n```"},
-		{"FAIL\n  got 1", "FAIL\n  got 2", "FAIL\n  got 1\n\nFAIL\n  got 2"},
+func TestANoteIsStoredWhole(t *testing.T) {
+	for _, c := range []struct {
+		added []string
+		want  string
+	}{
+		{[]string{"Still 401", "Works now", "Still 401"}, "Still 401\n\nWorks now\n\nStill 401"},
+		{[]string{"make smoke", "Do NOT run this:\nmake smoke"}, "make smoke\n\nDo NOT run this:\nmake smoke"},
+		{[]string{"Do NOT run this:\nmake smoke", "make smoke"}, "Do NOT run this:\nmake smoke\n\nmake smoke"},
+		{[]string{"One\n\nTwo", "Two"}, "One\n\nTwo\n\nTwo"},
+		{[]string{"One", "Two", "Two", "Two\n", " "}, "One\n\nTwo"},
+		{[]string{"One", "Two", "One\n\nTwo\nThree"}, "One\n\nTwo\nThree"},
+		{[]string{"Retry 1", "Retry 10"}, "Retry 1\n\nRetry 10"},
 	} {
-		if got := handoff.AddNotes(c[0], c[1]); got != c[2] {
-			t.Errorf("%q plus %q is %q, want %q", c[0], c[1], got, c[2])
+		var notes handoff.Notes
+		for _, more := range c.added {
+			notes, _ = notes.With(more)
+		}
+		if string(notes.Text) != c.want {
+			t.Errorf("%q gave %q, want %q", c.added, notes.Text, c.want)
 		}
 	}
 }
 
-func TestAddingNotesLosesNoLineAndIsIdempotent(t *testing.T) {
-	text := rapid.SliceOfN(rapid.SampledFrom([]string{"", "a", "b", " a", "ab", "c:", "```"}), 0, 6)
+func TestAddingANoteLosesNoText(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		notes := strings.Join(text.Draw(t, "notes"), "\n")
-		more := strings.Join(text.Draw(t, "more"), "\n")
-		sum := handoff.AddNotes(notes, more)
-		if !strings.HasPrefix(strings.TrimSpace(sum), strings.TrimSpace(notes)) {
-			t.Fatalf("%q does not start with the old notes", sum)
-		}
-		for line := range strings.FieldsSeq(more) {
-			if !strings.Contains(" "+strings.Join(strings.Fields(sum), " ")+" ", " "+line+" ") {
-				t.Fatalf("%q lacks %q", sum, line)
+		var notes handoff.Notes
+		for _, more := range rapid.SliceOf(rapid.StringMatching(`[aé \n]{0,5}`)).Draw(t, "additions") {
+			before := notes
+			notes, _ = notes.With(more)
+			for _, text := range []string{string(before.Text), more} {
+				if !strings.Contains(string(notes.Text), strings.TrimSpace(text)) {
+					t.Fatalf("%q and %q gave %q", before.Text, more, notes.Text)
+				}
+			}
+			if again, _ := notes.With(more); again.Text != notes.Text {
+				t.Fatalf("sending %q twice gave %q", more, again.Text)
 			}
 		}
-		if again := handoff.AddNotes(sum, more); again != sum {
-			t.Fatalf("%q became %q", sum, again)
-		}
 	})
+}
+
+func TestNotesThatDoNotFitChangeNothing(t *testing.T) {
+	full := handoff.Notes{Text: null.Text(strings.Repeat("é", handoff.MaxNotes))}
+	if notes, fits := full.With("more"); fits || notes != full {
+		t.Fatalf("fits: %t, with %d bytes", fits, len(notes.Text))
+	}
 }

@@ -32,17 +32,6 @@ func (r *Record) DeliveryTime() null.Time {
 // Values maps columns of the handoffs table to their values.
 type Values map[string]null.Text
 
-// Values returns the fields of r that are present.
-func (r *Record) Values() Values {
-	values := Values{}
-	for _, f := range r.fields() {
-		if f.value != "" {
-			values[f.column] = f.value
-		}
-	}
-	return values
-}
-
 // A Delta is the detail of every event that changes a Record. Applying each
 // Set in order gives the stored Record.
 type Delta struct {
@@ -53,24 +42,24 @@ type Delta struct {
 
 type field struct {
 	column string
-	value  null.Text
+	value  *null.Text
 	stage  audit.Kind // the stage that usually brings this field
 }
 
 func (r *Record) fields() []field {
-	t := r.Timeline
+	t := &r.Timeline
 	return []field{
-		{column: "handoff_id", value: r.ID, stage: ""},
-		{column: "status", value: r.Status, stage: ""},
-		{column: "detected_at", value: null.Text(t.DetectedAt), stage: ""},
-		{column: "routed_at", value: null.Text(t.RoutedAt), stage: audit.Routed},
-		{column: "specialist_id", value: r.Specialist.ID, stage: audit.Routed},
-		{column: "specialist_verified_at", value: null.Text(r.Specialist.VerifiedAt), stage: audit.Routed},
-		{column: "accepted_at", value: null.Text(t.AcceptedAt), stage: audit.Accepted},
-		{column: "delivered_at", value: null.Text(t.DeliveredAt), stage: audit.Delivered},
-		{column: "verdict_at", value: null.Text(t.VerdictAt), stage: audit.Concluded},
-		{column: "verdict", value: r.Verdict, stage: audit.Concluded},
-		{column: "record_url", value: r.URL, stage: audit.Concluded},
+		{column: "handoff_id", value: &r.ID},
+		{column: "status", value: &r.Status},
+		{column: "detected_at", value: (*null.Text)(&t.DetectedAt)},
+		{column: "routed_at", value: (*null.Text)(&t.RoutedAt), stage: audit.Routed},
+		{column: "specialist_id", value: &r.Specialist.ID, stage: audit.Routed},
+		{column: "specialist_verified_at", value: (*null.Text)(&r.Specialist.VerifiedAt), stage: audit.Routed},
+		{column: "accepted_at", value: (*null.Text)(&t.AcceptedAt), stage: audit.Accepted},
+		{column: "delivered_at", value: (*null.Text)(&t.DeliveredAt), stage: audit.Delivered},
+		{column: "verdict_at", value: (*null.Text)(&t.VerdictAt), stage: audit.Concluded},
+		{column: "verdict", value: &r.Verdict, stage: audit.Concluded},
+		{column: "record_url", value: &r.URL, stage: audit.Concluded},
 	}
 }
 
@@ -105,7 +94,7 @@ func (h *Handoff) Adopt(kind audit.Kind, r Record) []Change {
 	delta := &Delta{ServiceAt: r.Timeline.DetectedAt, Set: Values{}}
 	before := h.fields()
 	for i, f := range first.fields() {
-		delta.note(f, before[i].value)
+		delta.note(f, *before[i].value)
 	}
 	h.Record = first
 	h.State = Pending
@@ -133,7 +122,7 @@ func (h *Handoff) observe(r Record) []Change {
 	}
 	before := h.fields()
 	for i, f := range r.fields() {
-		if f.value == before[i].value {
+		if *f.value == *before[i].value {
 			continue
 		}
 		kind := f.stageKind()
@@ -143,7 +132,7 @@ func (h *Handoff) observe(r Record) []Change {
 		if deltas[kind] == nil {
 			addEvent(kind, "")
 		}
-		deltas[kind].note(f, before[i].value)
+		deltas[kind].note(f, *before[i].value)
 	}
 	h.Record = r
 	h.State = r.Stage()
@@ -152,7 +141,7 @@ func (h *Handoff) observe(r Record) []Change {
 
 // stageKind returns the stage whose event should carry f, or "" if there is none.
 func (f field) stageKind() audit.Kind {
-	if f.column == "status" && f.value == completed {
+	if f.column == "status" && *f.value == completed {
 		return audit.Concluded
 	}
 	return f.stage
@@ -167,10 +156,10 @@ func (f field) changeKind() audit.Kind {
 }
 
 func (d *Delta) note(f field, was null.Text) {
-	if f.value == was {
+	if *f.value == was {
 		return
 	}
-	d.Set[f.column] = f.value
+	d.Set[f.column] = *f.value
 	if was != "" {
 		if d.Was == nil {
 			d.Was = Values{}

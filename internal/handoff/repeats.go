@@ -2,9 +2,11 @@ package handoff
 
 import (
 	"encoding/json"
+	"strings"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 type columnValue struct {
@@ -37,7 +39,7 @@ func (r *Repeats) Read(e *audit.Event) {
 		switch {
 		case e.Kind == audit.RecordRepeated:
 			r.repeated[columnValue{column: column, value: value}] = true
-		case e.Kind.News():
+		case e.Kind.Reaches(audit.Agent):
 			r.announced[columnValue{column: column, value: value}] = true
 		}
 	}
@@ -68,4 +70,15 @@ func holdsAll(known map[columnValue]bool, set Values) bool {
 		}
 	}
 	return true
+}
+
+// allows reports whether a column may hold that value with no event. The logged one may have been cut to fit.
+func (r *Repeats) allows(column, value string) bool {
+	for known := range r.repeated {
+		start, wasCut := strings.CutSuffix(string(known.value), rawjson.CutMark)
+		if known.column == column && (start == value || wasCut && strings.HasPrefix(value, start)) {
+			return true
+		}
+	}
+	return false
 }

@@ -5,12 +5,12 @@ import "handoffd/internal/null"
 // Attention is why a handoff is listed among the next actions, most urgent first.
 type Attention int
 
-// The reasons for attention. Their numbers are stored, so a change to them takes a migration.
+// The reasons for attention.
 const (
 	NoAttention Attention = iota
 	IsUnconfirmed
 	IsDelivered
-	AwaitsApproval // depends on an approval, so it is never stored
+	AwaitsApproval
 	IsUnneeded
 	IsOverdue
 	IsUnfiled
@@ -34,7 +34,7 @@ var attentionNames = [...]string{
 
 func (a Attention) String() string { return attentionNames[a] }
 
-// AttentionAt returns why h needs attention at now. It is the part of a standing that is stored and indexed.
+// AttentionAt returns why h needs attention at now, as far as that does not depend on an approval.
 func (h *Handoff) AttentionAt(now null.Time) Attention {
 	state := h.StateAt(now)
 	switch {

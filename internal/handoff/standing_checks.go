@@ -14,25 +14,24 @@ type Tally struct {
 	// The criteria, counting from 1, by the check that counts. None of these is nil.
 	Passed    []int
 	Failed    []int
-	Unchecked []int
+	Unchecked []int // an erased need has none, since there is no text to check by
+	Criteria  int   // how many there are, or were before an erasure
 }
 
 // AllPassed reports whether there are criteria, and each has passed since the delivery.
-func (t Tally) AllPassed() bool { return len(t.Passed) > 0 && len(t.Failed)+len(t.Unchecked) == 0 }
+func (t Tally) AllPassed() bool { return t.Criteria > 0 && len(t.Passed) == t.Criteria }
 
 func (h *Handoff) tally(checks []Check) Tally {
-	t := Tally{Passed: []int{}, Failed: []int{}, Unchecked: []int{}}
+	t := Tally{Passed: []int{}, Failed: []int{}, Unchecked: []int{}, Criteria: len(h.Criteria) + h.ErasedCriteria}
 	from := h.checksCountFrom()
-	criteria := len(h.Criteria)
 	for _, check := range checks {
-		criteria = max(criteria, check.Criterion) // an erased need keeps its checks, but not its criteria
 		if from == "" || check.At < from {
 			t.Early = append(t.Early, check)
 		} else {
 			t.Counted = append(t.Counted, check)
 		}
 	}
-	for n := 1; n <= criteria; n++ {
+	for n := 1; n <= t.Criteria; n++ {
 		i := slices.IndexFunc(t.Counted, func(c Check) bool { return c.Criterion == n })
 		switch {
 		case i >= 0 && t.Counted[i].Passed:
@@ -59,26 +58,4 @@ func (h *Handoff) checksCountFrom() null.Time {
 		}
 	}
 	return earliest
-}
-
-// MoveChecks returns the checks of the criteria from, numbered as the same criteria are in to.
-func MoveChecks(checks []Check, from, to []string) []Check {
-	unmatched := make([]string, len(to))
-	for i, criterion := range to {
-		unmatched[i] = Plain(criterion)
-	}
-	var moved []Check
-	for _, check := range checks {
-		if check.Criterion < 1 || check.Criterion > len(from) {
-			continue
-		}
-		i := slices.Index(unmatched, Plain(from[check.Criterion-1]))
-		if i < 0 {
-			continue
-		}
-		unmatched[i] = ""
-		check.Criterion = i + 1
-		moved = append(moved, check)
-	}
-	return moved
 }

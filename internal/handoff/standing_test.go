@@ -1,7 +1,6 @@
 package handoff
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -149,14 +148,5 @@ func TestStandingSaysWhyItIsStale(t *testing.T) {
 		if s.Stale != (want != "") || !strings.Contains(s.StaleReason, want) {
 			t.Errorf("%+v: stale is %v, %q", watch, s.Stale, s.StaleReason)
 		}
-	}
-}
-
-func TestChecksFollowTheirCriteria(t *testing.T) {
-	checks := []Check{{Criterion: 1, Passed: true}, {Criterion: 2}, {Criterion: 3, Passed: true}}
-	got := MoveChecks(checks, []string{"a b", "c", "c"}, []string{"C", "c", "A  b"})
-	want := []Check{{Criterion: 3, Passed: true}, {Criterion: 1}, {Criterion: 2, Passed: true}}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %+v", got)
 	}
 }

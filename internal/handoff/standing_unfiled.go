@@ -54,13 +54,6 @@ func (h *Handoff) replacedBy(sequels []Sequel) string {
 	return ""
 }
 
-// IsProbablyRewordedBy reports whether later is a new wording of h, which stands at s and was not filed.
-func (h *Handoff) IsProbablyRewordedBy(later *Handoff, s Standing) bool {
-	likeness := similar.Analyse(string(h.Summary)).Score(similar.Analyse(string(later.Summary)))
-	isCorrection := s.Failure.IsInvalid() && s.ReplacedBy == "" && likeness > 0
-	return isCorrection || likeness >= SameProblemLikeness
-}
-
 func (h *Handoff) wordNotFiled(s *Standing, now null.Time) {
 	s.Headline = "Not filed: nothing reached the service"
 	if s.State == Rejected {

@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -83,61 +84,12 @@ func (h *Handoff) askAtService(s *Standing, step string) {
 	s.Commands = sentences(message, s.Commands)
 }
 
+// wordDraft takes the words of the approval's fate.
 func (h *Handoff) wordDraft(s *Standing, now null.Time) {
-	const again = "File it again if it is still needed."
-	switch s.Situation {
-	case DraftWaiting:
-		approve := "`handoffd approve " + s.Approval.ID + "`"
-		s.say("Waiting for approval; nothing is sent yet",
-			"Ask a person to run "+approve+". It is then sent by itself.",
-			"Read it, then approve or deny it.")
-		s.Commands = "Run " + approve + " or `handoffd deny " + s.Approval.ID + "`."
-	case DraftGranted:
-		s.say("Approved, but not sent yet",
-			"The next watcher that has the key sends it. Do not file it again.",
-			"Start the agent's host, or `handoffd daemon` with its key, and it is sent.")
-		if s.Approval.Attempts > 0 {
-			wordRetry(s, now)
-		}
-	case DraftDenied:
-		s.say("Denied, so nothing was sent", "Do not ask again.", nothingToDo)
-		if reason := s.Approval.DenialReason; reason != "" {
-			s.ForAgent = "The person said: " + strconv.Quote(string(reason)) + ". " + s.ForAgent
-			s.ForPerson = "The reason given: " + strconv.Quote(string(reason)) + "."
-		}
-	case DraftHeld:
-		s.say("Not sent: by the time of its approval it was a possible duplicate or out of date",
-			again+" The answer lists any open need like it.", ifStillWanted)
-		if s.Approval.State == Void {
-			s.Headline = "Not sent: the request for approval was declined or withdrawn"
-		}
-		if like := s.Approval.HeldFor(); like != "" {
-			s.say("Not sent: "+like+" was filed meanwhile, and may be the same problem",
-				"If it is, go on with "+like+" and acknowledge this one. If not, file this again with distinct_from.",
-				ifStillWanted)
-		}
-		if s.Approval.Outcome == OutcomeDuplicate {
-			filed := string(s.Approval.OutcomeRef)
-			s.say("Not sent: the same need was filed meanwhile, as "+filed, "Go on with "+filed+".", nothingToDo)
-		}
-	default:
-		s.say("Not sent: its approval expired", again, ifStillWanted)
-		if h.pastDeadline(now) {
-			s.Headline = "Not sent: its deadline passed first"
-		}
-	}
-}
-
-// wordRetry is for an approved need whose attempts have reached nothing.
-func wordRetry(s *Standing, now null.Time) {
-	fate := s.Approval.FateAt(FateFacts{Changes: true}, now)
-	s.ForAgent = "Nothing reached the service, and handoffd will try again. Do not file it again."
-	s.ForPerson = "The cause" + because(s.Approval.Failure) + " " + fate.Step
+	approval := cmp.Or(s.Approval, &Approval{State: Expired})
+	fate := approval.FateAt(FateFacts{Handoff: h, AccountName: "its account", Changes: true}, now)
+	s.say(strings.TrimSuffix(fate.Note, "."), fate.ForAgent, cmp.Or(fate.Step, nothingToDo))
 	s.Commands = fate.Commands
-	if s.Approval.Stalled() {
-		s.ForAgent = "Nothing reached the service, and handoffd has stopped trying. " +
-			"Ask a person to run `handoffd approve " + s.Approval.ID + "` once the cause is gone."
-	}
 }
 
 // wordInDoubt does not guess what the status means: a person asks, and ends the watch if it is over.

@@ -40,7 +40,7 @@ var errFound = errors.New("found")
 func firstNews(tx *store.Tx, after int64) (*News, error) {
 	var news *News
 	err := tx.EachEvent(store.EventFilter{After: after, Changes: true}, func(e *audit.Event) error {
-		if !e.Kind.Announced() {
+		if !e.Kind.Reaches(audit.Hook) {
 			return nil
 		}
 		news = newsOf(e)

@@ -3,6 +3,7 @@ package ledger
 import (
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/store"
 )
 
@@ -14,12 +15,33 @@ type ApprovalDetail struct {
 }
 
 // SaveApproval stores an approval, with the event that says what happened to it.
+// That is no news if whoever asked is there to see it.
 func (a Author) SaveApproval(tx *store.Tx, kind audit.Kind, approval *handoff.Approval) error {
 	if err := tx.SaveApproval(approval); err != nil {
 		return err
 	}
 	detail := ApprovalDetail{ID: approval.ID, Action: approval.Action, Risk: approval.Risk}
-	return a.EmitAbout(tx, approval.Account, string(approval.Ref), kind, detail)
+	if approval.Unheard {
+		return a.EmitAbout(tx, approval.Account, string(approval.Ref), kind, detail)
+	}
+	a.Account = approval.Account
+	a.Ref = string(approval.Ref)
+	return a.Emit(tx, kind, detail)
+}
+
+// VoidWaitingFilings withdraws the account's filings that wait, because they were judged by facts that have changed.
+func (a Author) VoidWaitingFilings(tx *store.Tx, account, why string) error {
+	waiting, err := tx.WaitingFilings(account, a.Now())
+	if err != nil {
+		return err
+	}
+	for _, approval := range waiting {
+		approval.Failure = null.Text(why)
+		if err := a.Void(tx, &approval); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Void ends an approval that could still be used.

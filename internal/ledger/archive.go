@@ -29,26 +29,14 @@ func (a Author) SetArchived(tx *store.Tx, h *handoff.Handoff, archived bool, sch
 	})
 }
 
-// ArchiveCopies hides the handoffs that were tracked by id and have turned out to be
-// known already. Their notes are also given to the one that the id now finds.
+// ArchiveCopies hides the handoffs that were tracked by id and have turned out to be known already.
 func (a Author) ArchiveCopies(tx *store.Tx, account string, schedule handoff.Schedule) error {
 	copies, err := tx.Copies(account)
 	if err != nil {
 		return err
 	}
 	for _, h := range copies {
-		original, err := tx.Find(account, string(h.ID))
-		if err != nil {
-			return err
-		}
-		local, err := tx.Local(h.Num)
-		if err != nil {
-			return err
-		}
 		if err := a.SetArchived(tx, &h, true, schedule); err != nil {
-			return err
-		}
-		if _, err := AddNotes(tx, original, string(local.Notes)); err != nil { // if they do not fit, the copy has them
 			return err
 		}
 	}

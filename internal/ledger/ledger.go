@@ -92,11 +92,10 @@ func (a Author) Edit(tx *store.Tx, h *handoff.Handoff, fn func(now null.Time) []
 	now := a.Now()
 	changes := fn(now)
 	for _, change := range changes {
-		if change.Kind.News() {
+		if change.Kind.Reaches(audit.Agent) {
 			h.Unread = true
 		}
 	}
-	h.Attention = h.AttentionAt(now)
 	if err := save(tx, &before, h, now); err != nil {
 		return err
 	}
@@ -112,7 +111,13 @@ func (a Author) Edit(tx *store.Tx, h *handoff.Handoff, fn func(now null.Time) []
 			return err
 		}
 	}
-	return a.voidDraftsAfter(tx, &before, h)
+	if before.Unread && !h.Unread {
+		return tx.MarkHeard(h.Ref())
+	}
+	if before.State == handoff.Unconfirmed && h.ID != "" {
+		return a.VoidWaitingFilings(tx, h.Account, h.Ref()+" has turned out to be filed, and may be the same problem")
+	}
+	return nil
 }
 
 func save(tx *store.Tx, before, h *handoff.Handoff, now null.Time) error {
@@ -139,10 +144,5 @@ func (a Author) EmitAbout(tx *store.Tx, account, ref string, kind audit.Kind, de
 		a.Ref = ""
 		return a.Emit(tx, kind, detail)
 	}
-	return a.Edit(tx, h, func(null.Time) []handoff.Change {
-		if kind == audit.ApprovalDenied { // which is not news for hooks, but the agent has to learn of it
-			h.Unread = true
-		}
-		return Changed(kind, detail)
-	})
+	return a.Edit(tx, h, func(null.Time) []handoff.Change { return Changed(kind, detail) })
 }

@@ -14,7 +14,7 @@ func AddNotes(tx *store.Tx, h *handoff.Handoff, notes string) (full bool, err er
 	if err != nil {
 		return false, err
 	}
-	merged, fits := handoff.FitNotes(local.Notes, notes)
+	merged, fits := local.Notes.With(notes)
 	if merged == local.Notes {
 		return !fits, nil
 	}

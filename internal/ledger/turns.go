@@ -34,7 +34,7 @@ func (a Author) AnnounceTurn(tx *store.Tx, h *handoff.Handoff) error {
 // was refused for the limit and is still wanted, unless one was free already.
 func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 	now := a.Now()
-	refused, err := tx.Unfiled(account, now)
+	refused, err := tx.Live(account)
 	if err != nil {
 		return err
 	}

@@ -55,8 +55,15 @@ func (e *ScrubError) Unwrap() error { return e.Err }
 
 // erasedDetail is the detail of an erased event.
 type erasedDetail struct {
-	Seqs []int64        `json:"seqs"`
-	Set  handoff.Values `json:"set,omitempty"` // what the erased details said that is not text
+	Seqs              []int64 `json:"seqs"`
+	handoff.Statement         // what the erased details said that is not text
+}
+
+// isReplayed reports whether e says anything about a handoff's row.
+func isReplayed(e *audit.Event) bool {
+	var replay handoff.Replay
+	replay.Apply(e)
+	return e.Ref != "" && replay.Last != 0
 }
 
 // An eraser is one erasure under way.
@@ -149,7 +156,7 @@ func (e *eraser) erase(tx *store.Tx) error {
 		return err
 	}
 	if e.Seq != 0 {
-		return e.eraseDetails(tx, e.Author, seqs, nil)
+		return e.eraseDetails(tx, e.Author, seqs, handoff.Statement{})
 	}
 	for _, h := range e.traces.handoffs {
 		if err := e.eraseHandoff(tx, h.Ref(), seqs); err != nil {
@@ -176,13 +183,12 @@ func withoutErased(tx *store.Tx, seqs []int64) ([]int64, error) {
 	return left, nil
 }
 
-// eraseDetails announces and erases the details of events. The first announcement also carries restated.
-func (e *eraser) eraseDetails(tx *store.Tx, author ledger.Author, seqs []int64, restated handoff.Values) error {
+// eraseDetails announces and erases the details of events.
+func (e *eraser) eraseDetails(tx *store.Tx, author ledger.Author, seqs []int64, restated handoff.Statement) error {
 	for chunk := range slices.Chunk(seqs, erasedPerEvent) {
-		if err := author.Emit(tx, audit.Erased, erasedDetail{Seqs: chunk, Set: restated}); err != nil {
+		if err := author.Emit(tx, audit.Erased, erasedDetail{Seqs: chunk, Statement: restated}); err != nil {
 			return err
 		}
-		restated = nil
 		for _, seq := range chunk {
 			if err := eraseDetail(tx, seq); err != nil {
 				return err
@@ -231,7 +237,7 @@ func (e *eraser) eraseApprovals(tx *store.Tx, ref string) error {
 
 func (e *eraser) isQuotedBy(approval *handoff.Approval) bool {
 	args := gjson.Parse(approval.Args)
-	return e.traces.isRevealedBy(approval.Action, args) || e.NearCopies && e.traces.passages.copyIn(args) != ""
+	return e.traces.isRevealedBy(args) || e.NearCopies && e.traces.passages.copyIn(args) != ""
 }
 
 // eraseHandoff erases one handoff's text, and the details of seqs with those of its own events.
@@ -244,7 +250,7 @@ func (e *eraser) eraseHandoff(tx *store.Tx, ref string, seqs []int64) error {
 		return err
 	}
 	err = tx.EachEvent(store.EventFilter{Ref: ref}, func(event *audit.Event) error {
-		if mayHoldText(event, h) {
+		if mayHoldText(event, h) && !e.traces.isOtherFiling(event) {
 			seqs = append(seqs, event.Seq)
 		}
 		return nil
@@ -255,9 +261,15 @@ func (e *eraser) eraseHandoff(tx *store.Tx, ref string, seqs []int64) error {
 	if h.ErasedAt != "" && len(seqs) == 0 {
 		return nil
 	}
-	r, err := replayOf(tx, ref)
+	// What is stated again comes from the events and not from the row, so that erasing cannot make a changed row good.
+	kept, err := tx.Replay(ref)
 	if err != nil {
 		return err
+	}
+	kept.Allow(h)
+	kept.EraseText()
+	for i := range kept.Checks {
+		kept.Checks[i].Evidence = ""
 	}
 	if err := e.eraseRow(tx, h); err != nil {
 		return err
@@ -265,9 +277,9 @@ func (e *eraser) eraseHandoff(tx *store.Tx, ref string, seqs []int64) error {
 	slices.Sort(seqs)
 	author := e.Author.About(h)
 	if len(seqs) == 0 { // the row's change still needs its event
-		return author.Emit(tx, audit.Erased, erasedDetail{Seqs: []int64{}, Set: r.keptValues()})
+		return author.Emit(tx, audit.Erased, erasedDetail{Seqs: []int64{}, Statement: kept.Stated(kept.Checks)})
 	}
-	return e.eraseDetails(tx, author, seqs, r.keptValues())
+	return e.eraseDetails(tx, author, seqs, kept.Stated(kept.Checks))
 }
 
 func (e *eraser) eraseRow(tx *store.Tx, h *handoff.Handoff) error {
@@ -300,7 +312,7 @@ func mayHoldText(e *audit.Event, h *handoff.Handoff) bool {
 		return setsVerdict || replacesVerdict
 	case audit.DeadlineNear, audit.DeadlineExpired, audit.DeadlineMet, audit.WatcherGap, audit.Updated, audit.Erased,
 		audit.ApprovalRequested, audit.ApprovalGranted, audit.ApprovalDeclined, audit.ApprovalDenied,
-		audit.ApprovalUsed, audit.ApprovalVoided:
+		audit.ApprovalUsed, audit.ApprovalVoided, audit.ApprovalExpired:
 		return false
 	}
 	return true

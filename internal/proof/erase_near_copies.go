@@ -87,14 +87,11 @@ func runsOf(text string) map[string]bool {
 	return runs
 }
 
-// notProse names the members that hold ids, times and paths, which unrelated events have in common.
-var notProse = []string{"handoff_id", "record_url", "deadline", "since", "until", "at", "project"}
-
-// prose returns the long texts among the values in doc.
+// prose returns the long texts among the values in doc, but for paths, which unrelated events have in common.
 func prose(doc gjson.Result) []string {
 	var texts []string
 	for _, s := range longStrings(doc) {
-		if s.member != "" && !slices.Contains(notProse, s.member) {
+		if s.member != "" && isText(s.member) && s.member != "project" {
 			texts = append(texts, s.text)
 		}
 	}

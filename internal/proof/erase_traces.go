@@ -19,17 +19,15 @@ import (
 // distinctiveLength is the length from which a text is taken to be one need's own. Every summary has it.
 const distinctiveLength = 20
 
-// localTextArgs are the arguments whose earlier values survive only in a handoff's calls.
-var localTextArgs = []string{"notes", "replace_notes", "evidence", "labels"}
-
 // traces are the places where a text is stored outside its own row and events.
 // Finding them a second time searches only the events that were logged since the first.
 type traces struct {
 	// What is looked for:
-	summary  string   // normalized
-	texts    []string // normalized
-	passages passages // all of the text
-	ownWords passages // the summary and the notes alone, since unrelated needs often have the same criteria
+	summary  string   // normalized, as are the next two
+	texts    []string // all that the need holds
+	ownTexts []string // the summary and what was written about it, since other needs may have the same criteria or project
+	passages passages // of texts
+	ownWords passages // of ownTexts
 
 	// What was found:
 	handoffs     []handoff.Handoff // the need, then its attempts that were never filed
@@ -55,22 +53,17 @@ func (t *traces) findOfHandoff(tx *store.Tx, ref string) error {
 		return err
 	}
 	t.summary = normalize(string(h.Summary))
-	t.texts = nil
 	for _, attempt := range t.handoffs {
 		if err := t.addTextsOf(tx, &attempt); err != nil {
 			return err
 		}
 	}
-	if len(t.texts) == 0 {
+	if !slices.ContainsFunc(t.texts, func(text string) bool { return text != "" }) {
 		return nil
 	}
 	return t.search(tx, func(e *audit.Event) {
-		switch {
-		case t.includes(string(e.Ref)): // a handoff's own events go with it
-		case e.Kind == audit.Call && t.isQuotedBy(e):
-			t.seqs = append(t.seqs, e.Seq)
-		default:
-			t.noteNearCopy(e)
+		if !t.includes(string(e.Ref)) || t.isOtherFiling(e) { // a handoff's own events go with it
+			t.sort(e)
 		}
 	})
 }
@@ -86,7 +79,7 @@ func (t *traces) findOfEvent(tx *store.Tx, event *audit.Event) error {
 	}
 	return t.search(tx, func(e *audit.Event) {
 		if e.Seq != event.Seq {
-			t.noteNearCopy(e)
+			t.sort(e)
 		}
 	})
 }
@@ -114,28 +107,87 @@ func (t *traces) addTextsOf(tx *store.Tx, h *handoff.Handoff) error {
 	if err != nil {
 		return err
 	}
-	texts := []string{string(h.Summary), string(h.Hint), string(local.Notes), string(h.Verdict)}
-	for _, text := range slices.Concat(texts, h.Criteria) {
-		t.addText(text)
+	t.addOwn(string(h.Summary))
+	t.addOwn(string(local.Notes.Text))
+	for _, text := range append([]string{string(h.Hint), string(h.Verdict), string(h.Project)}, h.Criteria...) {
+		t.add(text)
 	}
-	t.ownWords.add(string(h.Summary))
-	t.ownWords.add(string(local.Notes))
 	return tx.EachEvent(store.EventFilter{Ref: h.Ref(), Kind: audit.Call}, func(call *audit.Event) error {
 		for name, value := range argsOf(call).ForEach {
-			if slices.Contains(localTextArgs, name.Str) && !value.IsBool() {
-				t.addText(value.String())
+			switch {
+			case t.isOtherFiling(call):
+			case slices.Contains(writtenArgs, name.Str):
+				t.addOwn(value.String())
+			case name.Str == "labels", name.Str == "project":
+				t.add(value.String())
 			}
 		}
 		return nil
 	})
 }
 
-func (t *traces) addText(text string) {
-	normalized := normalize(text)
-	if normalized != "" && !slices.Contains(t.texts, normalized) {
-		t.texts = append(t.texts, normalized)
-		t.passages.add(text)
+// writtenArgs are the arguments whose earlier values survive only in a handoff's calls.
+var writtenArgs = []string{"notes", "replace_notes", "evidence"}
+
+func (t *traces) add(text string) {
+	t.texts = append(t.texts, normalize(text))
+	t.passages.add(text)
+}
+
+func (t *traces) addOwn(text string) {
+	t.add(text)
+	t.ownTexts = append(t.ownTexts, normalize(text))
+	t.ownWords.add(text)
+}
+
+// isOtherFiling reports whether e is a call to file another need. One that was questioned is logged under the closest.
+func (t *traces) isOtherFiling(e *audit.Event) bool {
+	summary := argsOf(e).Get("gap_summary")
+	return e.Kind == audit.Call && summary.Exists() && (t.summary == "" || normalize(summary.Str) != t.summary)
+}
+
+// sort decides about an event that is not the need's own. An exact copy goes, and a near copy is offered.
+// If another handoff stores what the event says, erasing the event would not remove it, so that handoff is named.
+func (t *traces) sort(e *audit.Event) {
+	ref := string(e.Ref)
+	if e.Erased() || isNeededToVerify(e) || slices.Contains(t.twinRefs, ref) {
+		return
 	}
+	detail := gjson.ParseBytes(e.Detail)
+	args := detail.Get("args")
+	isStored := ref != "" && (e.Kind != audit.Call || e.Outcome == "ok" && !args.Get("dry_run").Bool())
+	isOtherNeeds := t.isOtherFiling(e) || ref != "" && !args.Get("gap_summary").Exists()
+	shared := &t.passages
+	if isOtherNeeds {
+		shared = &t.ownWords
+	}
+	switch {
+	case isStored:
+		if !slices.Contains(t.nearCopyRefs, ref) && t.ownWords.copyIn(detail) != "" {
+			t.nearCopyRefs = append(t.nearCopyRefs, ref)
+		}
+	case t.quotes(args, t.ownTexts), !isOtherNeeds && t.isRevealedBy(args):
+		t.seqs = append(t.seqs, e.Seq)
+	default:
+		if text := shared.copyIn(detail); text != "" {
+			excerpt := rawjson.Cut(text, excerptLength)
+			t.nearCopies = append(t.nearCopies, NearCopy{Seq: e.Seq, Action: e.Action, Outcome: e.Outcome, Excerpt: excerpt})
+		}
+	}
+}
+
+// quotes reports whether any argument holds the whole of one of the texts that is long enough to be somebody's own.
+func (t *traces) quotes(args gjson.Result, texts []string) bool {
+	for _, s := range longStrings(args) {
+		quoting := normalize(s.text)
+		for _, text := range texts {
+			distinctive := text != "" && text == t.summary || utf8.RuneCountInString(text) >= distinctiveLength
+			if distinctive && strings.Contains(quoting, text) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // search calls visit for each event that has not been searched yet.
@@ -152,76 +204,23 @@ func (t *traces) includes(ref string) bool {
 	return ref != "" && slices.ContainsFunc(t.handoffs, func(h handoff.Handoff) bool { return h.Ref() == ref })
 }
 
-// isQuotedBy reports whether a call about another handoff, or about none, holds the text.
-func (t *traces) isQuotedBy(call *audit.Event) bool {
-	args := argsOf(call)
-	if call.Ref == "" {
-		return t.isRevealedBy(string(call.Action), args)
-	}
-	// A filing that was refused as a duplicate is logged under the handoff that it resembled.
-	carriesSummary := t.summary != "" && normalize(args.Get("gap_summary").Str) == t.summary
-	return carriesSummary && !slices.Contains(t.twinRefs, string(call.Ref))
-}
-
-// isRevealedBy reports whether the arguments of an action quote one of the texts, or search for its words.
-func (t *traces) isRevealedBy(action string, args gjson.Result) bool {
-	isSearch := action == "search_handoffs" || action == "list_handoffs"
-	if isSearch && t.matchesQuery(args.Get("query").Str+args.Get("label").Str) {
-		return true
-	}
-	for _, s := range longStrings(args) {
-		if t.isQuotedIn(normalize(s.text)) {
+// isRevealedBy reports whether any argument quotes the need, or is made of its words, as a search or a filter is.
+func (t *traces) isRevealedBy(args gjson.Result) bool {
+	for name, value := range args.ForEach {
+		if value.Type == gjson.String && isText(name.Str) && t.hasWords(value.Str) {
 			return true
 		}
 	}
-	return false
+	return t.quotes(args, t.texts)
 }
 
-// matchesQuery reports whether each word of a query starts a word of the texts.
-func (t *traces) matchesQuery(query string) bool {
+// hasWords reports whether each word of a query starts a word of the need.
+func (t *traces) hasWords(query string) bool {
 	words := strings.Fields(normalize(query))
-	all := " " + strings.Join(t.texts, " ")
-	for _, word := range words {
-		if !strings.Contains(all, " "+word) {
-			return false
-		}
+	isLacking := func(word string) bool {
+		return !slices.ContainsFunc(t.texts, func(text string) bool { return strings.Contains(" "+text, " "+word) })
 	}
-	return len(words) > 0
-}
-
-func (t *traces) isQuotedIn(normalized string) bool {
-	for _, text := range t.texts {
-		distinctive := text == t.summary || utf8.RuneCountInString(text) >= distinctiveLength
-		if distinctive && strings.Contains(normalized, text) {
-			return true
-		}
-	}
-	return false
-}
-
-// noteNearCopy notes an event that shares much of the text. If another handoff stores what the event
-// says, erasing the event would not remove it, so that handoff is noted instead.
-func (t *traces) noteNearCopy(e *audit.Event) {
-	ref := string(e.Ref)
-	if e.Erased() || isNeededToVerify(e) || slices.Contains(t.twinRefs, ref) {
-		return
-	}
-	detail := gjson.ParseBytes(e.Detail)
-	storedByHandoff := ref != "" && (e.Kind != audit.Call || e.Outcome == "ok")
-	if storedByHandoff {
-		if !slices.Contains(t.nearCopyRefs, ref) && t.ownWords.copyIn(detail) != "" {
-			t.nearCopyRefs = append(t.nearCopyRefs, ref)
-		}
-		return
-	}
-	if text := t.passages.copyIn(detail); text != "" {
-		t.nearCopies = append(t.nearCopies, NearCopy{
-			Seq:     e.Seq,
-			Action:  e.Action,
-			Outcome: e.Outcome,
-			Excerpt: rawjson.Cut(text, excerptLength),
-		})
-	}
+	return len(words) > 0 && !slices.ContainsFunc(words, isLacking)
 }
 
 // argsOf returns a call's arguments, which can have any shape that the caller gave them.
@@ -232,4 +231,20 @@ func normalize(text string) string {
 	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
 	words := strings.FieldsFunc(similar.Fold(text), isSeparator)
 	return strings.Join(words, " ")
+}
+
+// vocabulary names the arguments and members that hold ids, times, names and handoffd's own words. Any other may hold text.
+var vocabulary = strings.Fields(`handoff_id link_handoff_id approval_id distinct_from record_url cursor event limit
+deadline since until at account actor action kind outcome state show sort format`)
+
+func isText(member string) bool { return member != "" && !slices.Contains(vocabulary, member) }
+
+// WithoutText returns a call's arguments with every text emptied.
+func WithoutText(args []byte) []byte {
+	return rawjson.Rewrite(nil, "", gjson.ParseBytes(args), func(member, text string) string {
+		if isText(member) {
+			return ""
+		}
+		return text
+	})
 }

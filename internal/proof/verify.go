@@ -97,7 +97,7 @@ func Verify(ctx context.Context, db *store.Store, o VerifyOptions) (Verification
 	if err != nil {
 		return Verification{}, err
 	}
-	v.Handoffs = len(handoffs.seen)
+	v.Handoffs = handoffs.compared
 	v.Checkpoints = checkpoints.matched
 	v.Unreadable = checkpoints.unreadable
 

@@ -49,13 +49,8 @@ func markAsBackup(tx *store.Tx, author ledger.Author) (Backup, error) {
 	if err := author.Emit(tx, audit.BackupMarked, proof.BackupMark{CopiedUpTo: head.Seq}); err != nil {
 		return Backup{}, err
 	}
-	unknown := handoff.Failure{
-		Code:    string(errcode.OutcomeUnknown),
-		Message: "it was being sent when this backup was made",
-	}
 	for _, h := range sending {
-		err := author.Edit(tx, &h, func(null.Time) []handoff.Change { return h.Unsent(handoff.Unconfirmed, unknown) })
-		if err != nil {
+		if err := markUnconfirmed(tx, author, &h, "it was being sent when this backup was made"); err != nil {
 			return Backup{}, err
 		}
 	}
@@ -67,23 +62,24 @@ func markAsBackup(tx *store.Tx, author ledger.Author) (Backup, error) {
 	return Backup{Checkpoint: head, Unconfirmed: len(sending), Voided: len(unused)}, nil
 }
 
-// lastSharedSeq returns the last event that a copy has from its source. A backup adds a few of its own.
-func lastSharedSeq(tx *store.Tx) (int64, error) {
+func markUnconfirmed(tx *store.Tx, author ledger.Author, h *handoff.Handoff, why string) error {
+	failure := handoff.Failure{Code: string(errcode.OutcomeUnknown), Message: why}
+	return author.Edit(tx, h, func(null.Time) []handoff.Change { return h.Unsent(handoff.Unconfirmed, failure) })
+}
+
+// lastShared returns the last event, if any, that a copy has from its source. A backup adds a few of its own.
+func lastShared(tx *store.Tx) (*audit.Event, error) {
 	head, err := tx.Head()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	last, err := tx.Event(head.Seq)
-	if err != nil {
-		return 0, err
+	if last == nil || last.Action != "backup" || last.Kind == audit.Call {
+		return last, err
 	}
 	mark, err := tx.LastOf(audit.BackupMarked)
-	if err != nil {
-		return 0, err
+	if mark == nil {
+		return last, err
 	}
-	endsAsBackedUp := mark != nil && last.Action == "backup" && last.Kind != audit.Call
-	if endsAsBackedUp {
-		return proof.CopiedUpTo(mark), nil
-	}
-	return head.Seq, nil
+	return tx.Event(proof.CopiedUpTo(mark))
 }

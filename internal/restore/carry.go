@@ -1,190 +1,296 @@
 package restore
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
 	"slices"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 	"handoffd/store"
 )
 
-// A carrier carries over into a restored database what the one that it replaces knew in addition.
-type carrier struct {
-	Options
-	now        null.Time
-	backupHead int64 // the last seq that the backup shares with its source
-	tx         *store.Tx
-	report     Report
+// A Report says what was carried over, and what could not be.
+type Report struct {
+	Old        string     `json:"old" enum:"read partly_read unreadable" desc:"How much the replaced file gave"`
+	Carried    []string   `json:"carried" desc:"Needs that the backup lacked, or that have changed since"`
+	Incomplete []string   `json:"incomplete" desc:"Needs that were rebuilt from their events, and may lack their text or id"`
+	InDoubt    []string   `json:"in_doubt" desc:"Needs that may have been filed since the backup, and are now unconfirmed"`
+	Renamed    []Renaming `json:"renamed" desc:"Needs whose ref the backup gives to another"`
+	Erased     []string   `json:"erased" desc:"Needs that had been erased, and are again"`
+	Unread     int64      `json:"unread_events" desc:"Events since the backup that are known of, but could not be read"`
+	NextRef    string     `json:"next_ref"`
 }
 
-// carryOver adds what old knows to the database of tx. The caller must then
-// erase the report's Erased and ErasedSeqs.
-func carryOver(tx *store.Tx, old *store.Remains, backupHead int64, o Options) (Report, error) {
-	c := &carrier{Options: o, now: o.Author.Now(), backupHead: backupHead, tx: tx}
-	c.report = Report{
+// A Renaming gives a need's old and new refs.
+type Renaming struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// The values of Report.Old.
+const (
+	Read       = "read"
+	PartlyRead = "partly_read"
+	Unreadable = "unreadable"
+)
+
+// A carrier brings a restored database up to what the one that it replaces last knew.
+type carrier struct {
+	Options
+	Report
+	old      *store.Remains
+	needs    []need
+	backup   audit.Event     // the last event that the backup shares with its source
+	upToDate map[string]bool // the refs whose last state the old database is known to have
+}
+
+func newCarrier(old *store.Remains, o Options) *carrier {
+	c := &carrier{Options: o, old: old, needs: needsIn(old), upToDate: map[string]bool{}}
+	c.Report = Report{
 		Old:        PartlyRead,
 		Carried:    []string{},
-		Annotated:  []string{},
 		Incomplete: []string{},
+		InDoubt:    []string{},
 		Renamed:    []Renaming{},
 		Erased:     []string{},
 	}
 	switch {
 	case !old.Readable:
-		c.report.Old = Unreadable
+		c.Old = Unreadable
 	case old.Complete:
-		c.report.Old = Read
+		c.Old = Read
 	}
-	needs := needsIn(old)
-	if err := c.reserveRefs(old, needs); err != nil {
-		return Report{}, err
+	return c
+}
+
+func (c *carrier) carryOver(tx *store.Tx) error {
+	if err := c.reserveRefs(tx); err != nil {
+		return err
 	}
-	if err := c.carryAccounts(old); err != nil {
-		return Report{}, err
+	if err := c.carryAccounts(tx); err != nil {
+		return err
 	}
-	for _, n := range needs {
-		if into := old.Merges[n.Account]; into != "" {
-			n.Account = into
+	for _, n := range c.needs {
+		if err := c.carry(tx, n); err != nil {
+			return err
 		}
-		if err := c.carry(n); err != nil {
-			return Report{}, err
-		}
 	}
-	if err := c.findErasedEvents(old.Erased); err != nil {
-		return Report{}, err
+	if err := c.carryApprovals(tx, "", ""); err != nil {
+		return err
+	}
+	if err := c.doubtUnfiled(tx); err != nil {
+		return err
 	}
 	last, err := tx.LastNum()
-	c.report.NextRef = handoff.FormatRef(last + 1)
-	return c.report, err
+	if err != nil {
+		return err
+	}
+	c.NextRef = handoff.FormatRef(last + 1)
+	return c.Author.Emit(tx, audit.DatabaseRestored, c.Report)
 }
 
 // reserveRefs retires each ref that the old database gave out, or may have in
 // events that cannot be read. A new need takes at least two events.
-func (c *carrier) reserveRefs(old *store.Remains, needs []*need) error {
-	last, err := c.tx.LastNum()
+func (c *carrier) reserveRefs(tx *store.Tx) error {
+	last, err := tx.LastNum()
 	if err != nil {
 		return err
 	}
-	last = max(last, old.LastNum)
-	if len(needs) > 0 {
-		last = max(last, needs[len(needs)-1].Num)
+	last = max(last, c.old.LastNum)
+	if len(c.needs) > 0 {
+		last = max(last, c.needs[len(c.needs)-1].last.Num)
 	}
-	firstSince, _ := slices.BinarySearch(old.Seqs, c.backupHead+1)
-	readSince := int64(len(old.Seqs) - firstSince)
-	if old.Diverged { // what was read since took the place of events that are lost
+	firstSince, _ := slices.BinarySearch(c.old.Seqs, c.backup.Seq+1)
+	readSince := int64(len(c.old.Seqs) - firstSince)
+	if c.old.Diverged { // what was read since took the place of events that are lost
 		readSince = 0
 	}
-	c.report.Unread = max(0, old.LastSeq-c.backupHead-readSince)
-	return c.tx.RetireNums(last + (c.report.Unread+1)/2)
+	c.Unread = max(0, c.old.LastSeq-c.backup.Seq-readSince)
+	return tx.RetireNums(last + (c.Unread+1)/2)
 }
 
-func (c *carrier) carryAccounts(old *store.Remains) error {
-	for _, account := range old.Accounts {
-		if err := c.tx.SaveAccount(account); err != nil {
+func (c *carrier) carryAccounts(tx *store.Tx) error {
+	for _, account := range c.old.Accounts {
+		if err := tx.SaveAccount(account); err != nil {
 			return err
 		}
 	}
-	for from, into := range old.Merges {
-		if err := c.tx.Merge(from, into); err != nil {
+	for from, into := range c.old.Merges {
+		if err := tx.Merge(from, into); err != nil {
 			return err
 		}
 	}
-	for fingerprint, account := range old.Keys {
-		if err := c.ensureAccount(account); err != nil {
+	for fingerprint, account := range c.old.Keys {
+		if err := c.ensureAccount(tx, account); err != nil {
 			return err
 		}
-		if err := c.tx.SaveKey(fingerprint, store.Key{Account: account}); err != nil {
+		if err := tx.SaveKey(fingerprint, store.Key{Account: account}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *carrier) ensureAccount(id string) error {
-	return c.tx.SaveAccount(store.Account{ID: id, URL: c.ServiceURL, CreatedAt: c.now})
+func (c *carrier) ensureAccount(tx *store.Tx, id string) error {
+	return tx.SaveAccount(store.Account{ID: id, URL: c.ServiceURL, CreatedAt: c.Author.Now()})
 }
 
-// counterpart returns the backup's handoff for the same need, or nil.
-// If the backup gives n's ref to another need, it clears n's number, so that n gets a new one.
-func (c *carrier) counterpart(n *need) (*handoff.Handoff, error) {
-	h, err := c.tx.Handoff(n.Num)
+// carry gives one need the changes that the backup lacks, and leaves it as it last stood.
+func (c *carrier) carry(tx *store.Tx, n need) error {
+	h, refIsTaken, err := n.counterpart(tx)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	later, isBehind, err := n.compareWith(tx, h, c.backup.Seq)
+	if err != nil {
+		return err
+	}
+	backupIsNewer := c.old.Complete && isBehind && (h.ID != "" || n.last.ID == "")
+	if backupIsNewer || h != nil && h.ErasedAt != "" && n.last.ErasedAt == "" {
+		return nil
+	}
+
 	if h == nil {
-		return nil, nil
-	}
-	sameID := n.ID != "" && h.ID == n.ID
-	knownOnlyByRef := n.rebuilt && n.ID == ""
-	if h.CreatedAt == n.CreatedAt || sameID || knownOnlyByRef {
-		return h, nil
-	}
-	n.Num = 0
-	if n.ID == "" {
-		return nil, nil
-	}
-	return c.tx.Find(n.Account, string(n.ID))
-}
-
-func (c *carrier) carry(n *need) error {
-	oldRef := n.Ref()
-	wasErased := n.ErasedAt != ""
-	h, err := c.counterpart(n)
-	if err != nil {
-		return err
-	}
-	n.ErasedAt = ""
-	if h != nil {
-		n.Num = h.Num
-		n.ErasedAt = h.ErasedAt
-	}
-	if wasErased || n.ErasedAt != "" {
-		n.dropText()
-	}
-	restated := h == nil || h.ID == "" && knowsMore(n, h)
-	if restated {
-		if err := c.restate(n, h); err != nil {
+		h = new(n.last)
+		h.CreatedAt = cmp.Or(h.CreatedAt, c.Author.Now())
+		if refIsTaken {
+			h.Num = 0
+		}
+		if err := errors.Join(c.ensureAccount(tx, h.Account), tx.Insert(h)); err != nil {
 			return err
 		}
-		c.report.Carried = append(c.report.Carried, n.Ref())
 	}
-	annotated, err := c.annotate(n)
-	if err != nil {
+	if err := copyChanges(tx, h.Ref(), later); err != nil {
 		return err
 	}
-	if annotated && !restated {
-		c.report.Annotated = append(c.report.Annotated, n.Ref())
+	if err := c.storeLastState(tx, n, h); err != nil {
+		return err
 	}
-	if h == nil && n.rebuilt {
-		c.report.Incomplete = append(c.report.Incomplete, n.Ref())
+
+	if len(later) > 0 {
+		c.Carried = append(c.Carried, h.Ref())
 	}
-	if n.Ref() != oldRef {
-		c.report.Renamed = append(c.report.Renamed, Renaming{From: oldRef, To: n.Ref()})
+	if n.Row == nil && !isBehind && len(later) == len(n.Changes) {
+		c.Incomplete = append(c.Incomplete, h.Ref())
 	}
-	if wasErased && n.ErasedAt == "" {
-		c.report.Erased = append(c.report.Erased, n.Ref())
+	if refIsTaken {
+		c.Renamed = append(c.Renamed, Renaming{From: n.last.Ref(), To: h.Ref()})
+	}
+	hasItsTail := !c.old.Diverged && slices.Contains(c.old.Seqs[max(0, len(c.old.Seqs)-1):], c.old.LastSeq)
+	c.upToDate[h.Ref()] = hasItsTail && (n.Row != nil || c.old.Complete)
+	return c.carryApprovals(tx, n.last.Ref(), h.Ref())
+}
+
+// copyChanges logs events of the old log again, with their own times and authors.
+// The erasures that they name were of that log's seqs, so they say only what was kept.
+func copyChanges(tx *store.Tx, ref string, changes []audit.Event) error {
+	for _, e := range changes {
+		e.Ref = null.Text(ref)
+		switch {
+		case e.Erased(), !json.Valid(e.Detail):
+			e.Detail = []byte("{}")
+		case e.Kind == audit.Erased:
+			var kept handoff.Statement
+			_ = json.Unmarshal(e.Detail, &kept) // it is valid
+			e.Detail, _ = rawjson.Marshal(kept)
+		}
+		if err := tx.Append(&e); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// knowsMore reports whether n knows more than h, which has no id, about how its filing ended.
-func knowsMore(n *need, h *handoff.Handoff) bool {
-	failed := n.State == handoff.NotSent || n.State == handoff.Rejected
-	sentAgain := n.SentAt > h.SentAt
-	settlesDoubt := n.SentAt == h.SentAt && h.State == handoff.Unconfirmed && failed
-	return n.ID != "" || sentAgain || settlesDoubt
+// storeLastState replaces the row h. The events have the last word, so that an edited row does not come to
+// verify, unless damage may have taken some of them. What they do not cover comes from the old row.
+func (c *carrier) storeLastState(tx *store.Tx, n need, h *handoff.Handoff) error {
+	replay, err := tx.Replay(h.Ref())
+	if err != nil {
+		return err
+	}
+	last := n.last
+	if n.Row == nil {
+		last = replay.Handoff
+		last.NeedDigest = cmp.Or(last.NeedDigest, h.NeedDigest)
+		last.Origin = cmp.Or(last.Origin, handoff.Filed)
+		last.Project = h.Project
+		last.Unread = true
+	}
+	last.Num = h.Num
+	last.Account = h.Account
+	last.CreatedAt = h.CreatedAt
+	replay.Allow(&last)
+
+	checks := *cmp.Or(n.Checks, &replay.Checks)
+	if c.old.Complete || n.Row == nil {
+		replay.Correct(&last)
+		checks = replay.Checks
+	} else if replay.Difference(&last, checks) != "" {
+		if err := c.Author.About(h).Emit(tx, audit.CarriedOver, last.Stated(checks)); err != nil {
+			return err
+		}
+	}
+	if last.ErasedAt != "" {
+		last.EraseText()
+		n.Local = &store.Local{}
+	}
+	last.LeaseUntil = ""
+	last.Plan(c.Author.Now(), c.Schedule)
+	if err := errors.Join(tx.Update(h, &last), tx.ReplaceChecks(h.Ref(), checks)); err != nil {
+		return err
+	}
+	if n.Local != nil {
+		if err := tx.SetLocal(&last, *n.Local); err != nil {
+			return err
+		}
+	}
+	if last.State == handoff.Sending || last.State == "" {
+		return markUnconfirmed(tx, c.Author, &last, "the replaced database does not say how its filing ended")
+	}
+	return nil
 }
 
-// findErasedEvents lists the backup's events whose detail the old log had erased.
-func (c *carrier) findErasedEvents(erased []audit.Checkpoint) error {
-	for _, mark := range erased {
-		e, err := c.tx.Event(mark.Seq)
+// carryApprovals keeps the decisions about a need. One that may have been used since is void.
+func (c *carrier) carryApprovals(tx *store.Tx, oldRef, ref string) error {
+	for _, a := range c.old.Approvals {
+		if string(a.Ref) != oldRef {
+			continue
+		}
+		a.Ref = null.Text(ref)
+		if err := tx.SaveApproval(&a); err != nil {
+			return err
+		}
+		if !c.upToDate[ref] {
+			if err := c.Author.Void(tx, &a); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// doubtUnfiled makes unconfirmed each need that was waiting to be filed, if nothing shows what became of it.
+func (c *carrier) doubtUnfiled(tx *store.Tx) error {
+	live, err := tx.Live("")
+	if err != nil {
+		return err
+	}
+	for _, h := range live {
+		s, err := tx.Standing(&h, cmp.Or(c.backup.At, c.Author.Now()))
 		if err != nil {
 			return err
 		}
-		if e != nil && e.Hash == mark.Hash && !e.Erased() {
-			c.report.ErasedSeqs = append(c.report.ErasedSeqs, e.Seq)
+		wasWaiting := s.Attention == handoff.IsUnfiled || s.Situation == handoff.DraftHeld
+		if !wasWaiting || c.upToDate[h.Ref()] {
+			continue
+		}
+		c.InDoubt = append(c.InDoubt, h.Ref())
+		if err := markUnconfirmed(tx, c.Author, &h, "it may have been filed after the backup was made"); err != nil {
+			return err
 		}
 	}
 	return nil

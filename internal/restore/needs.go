@@ -1,11 +1,10 @@
 package restore
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -16,51 +15,45 @@ import (
 	"handoffd/store"
 )
 
-// bodyDetail is the detail of need_drafted and need_sending.
-type bodyDetail struct {
-	Body handoff.Need `json:"body"`
-}
-
-// A need is all that is known about one handoff of the old database.
+// A need is what the replaced database says of one handoff.
 type need struct {
-	store.Salvaged
-	rebuilt bool // its row was lost, so it has no notes or labels
+	*store.Salvaged
+	last handoff.Handoff // its row, or else a replay of its events
 }
 
-// needsIn returns the old handoffs in order. One whose row is lost is rebuilt
-// from its events, or else is no more than a ref that may have been filed.
-func needsIn(old *store.Remains) []*need {
-	needs := map[int64]*need{}
-	for num, account := range old.Refs {
-		h := handoff.Handoff{Num: num, Account: account, State: handoff.Unconfirmed, Origin: handoff.Filed}
-		needs[num] = &need{Salvaged: store.Salvaged{Handoff: h}, rebuilt: true}
-	}
-	for _, e := range old.Changes {
-		needs[handoff.ParseRef(string(e.Ref))].apply(&e)
-	}
-	for _, row := range old.Handoffs {
-		if isSound(&row) {
-			needs[row.Num] = needFromRow(row, needs[row.Num])
+// needsIn returns the old handoffs in order. One with neither row nor changes is a ref that may have been filed.
+func needsIn(old *store.Remains) []need {
+	var needs []need
+	for _, num := range slices.Sorted(maps.Keys(old.Handoffs)) {
+		n := need{Salvaged: old.Handoffs[num]}
+		replay := handoff.Replay{Handoff: handoff.Handoff{Account: n.Account, Origin: handoff.Filed}}
+		for _, e := range n.Changes {
+			replay.Apply(&e)
 		}
-	}
-	var sorted []*need
-	for _, num := range slices.Sorted(maps.Keys(needs)) {
+		n.last = replay.Handoff
+		if n.Row != nil && isSound(n.Row) {
+			n.last = *n.Row
+		} else {
+			n.Row = nil
+		}
+		n.last.Num = num
+		n.last.Account = cmp.Or(old.Merges[n.last.Account], n.last.Account)
 		// In a file that was read whole, a ref that only calls name never had a need.
-		if !old.Complete || needs[num].CreatedAt != "" {
-			sorted = append(sorted, needs[num])
+		if !old.Complete || n.last.CreatedAt != "" {
+			needs = append(needs, n)
 		}
 	}
-	return sorted
+	return needs
 }
 
 // isSound reports whether a row holds only what handoffd could have put there.
-func isSound(row *store.Salvaged) bool {
+func isSound(row *handoff.Handoff) bool {
 	unfiled := []handoff.State{handoff.Draft, handoff.Sending, handoff.NotSent, handoff.Rejected, handoff.Unconfirmed}
 	origins := []handoff.Origin{handoff.Filed, handoff.Linked, handoff.Tracked}
 	switch {
 	case row.Account == "", row.CreatedAt == "", !slices.Contains(origins, row.Origin):
 		return false
-	case !utf8.ValidString(fmt.Sprint(*row)):
+	case !utf8.ValidString(fmt.Sprint(*row)), row.Summary != "" && row.Digest() != row.NeedDigest:
 		return false
 	case row.ID == "":
 		return slices.Contains(unfiled, row.State)
@@ -68,58 +61,48 @@ func isSound(row *store.Salvaged) bool {
 	return uuid.Validate(string(row.ID)) == nil
 }
 
-// needFromRow returns a row as a need. If its text is garbled, and the events have the true one, it gets that.
-func needFromRow(row store.Salvaged, fromEvents *need) *need {
-	if fromEvents != nil && row.Digest() != row.NeedDigest && fromEvents.NeedDigest == row.NeedDigest {
-		row.Need = fromEvents.Need
+// counterpart returns the backup's handoff for the same need, or nil. If the backup gives
+// the need's ref to another, the need takes that of its counterpart or a new one.
+func (n need) counterpart(tx *store.Tx) (h *handoff.Handoff, refIsTaken bool, err error) {
+	h, err = tx.Handoff(n.last.Num)
+	sameID := h != nil && n.last.ID != "" && h.ID == n.last.ID
+	knownOnlyByRef := n.Row == nil && n.last.ID == ""
+	if h == nil || h.CreatedAt == n.last.CreatedAt || sameID || knownOnlyByRef {
+		return h, false, err
 	}
-	return &need{Salvaged: row}
+	h, err = tx.Find(n.last.Account, string(n.last.ID))
+	return h, true, err
 }
 
-// apply takes what it can from the next event. Polling brings back the stages.
-func (n *need) apply(e *audit.Event) {
-	var detail struct {
-		Body *handoff.Need  `json:"body"`
-		Set  handoff.Values `json:"set"`
-	}
-	_ = json.Unmarshal(e.Detail, &detail) // a damaged detail says nothing
-	if !utf8.ValidString(string(e.At)) {
-		return
-	}
-	if n.CreatedAt == "" {
-		n.CreatedAt = e.At
-	}
-	if detail.Body != nil {
-		n.Need = *detail.Body
-		n.NeedDigest = n.Digest()
-	}
-	if id := detail.Set["handoff_id"]; uuid.Validate(string(id)) == nil {
-		n.ID = id
-		n.Status = detail.Set["status"]
-		n.Timeline.DetectedAt = null.Time(detail.Set["detected_at"])
-	}
-	switch e.Kind {
-	case audit.NeedDrafted:
-		n.State = handoff.Draft
-	case audit.NeedSending:
-		n.State = handoff.Sending
-		n.SentAt = e.At
-	case audit.NeedNotSent, audit.NeedRejected, audit.NeedUnconfirmed:
-		n.State = handoff.State(strings.TrimPrefix(string(e.Kind), "need_"))
-		n.Record = handoff.Record{} // a link may have been undone
-		n.Origin = handoff.Filed
-	case audit.NeedLinked:
-		n.Origin = handoff.Linked
-	case audit.NeedTracked:
-		n.Origin = handoff.Tracked
-	case audit.Erased:
-		n.ErasedAt = e.At
-	}
+// An occurrence is the same for an event and its copy in another log.
+type occurrence struct {
+	at      null.Time
+	kind    audit.Kind
+	session null.Text
 }
 
-// dropText leaves what an erasure leaves.
-func (n *need) dropText() {
-	n.EraseText()
-	n.Local = store.Local{}
-	n.Checks = nil
+func occurrenceOf(e *audit.Event) occurrence {
+	return occurrence{at: e.At, kind: e.Kind, session: e.Session}
+}
+
+// compareWith returns the need's changes that the backup's h lacks, and whether the backup has any that the need lacks.
+func (n need) compareWith(tx *store.Tx, h *handoff.Handoff, backupHead int64) (later []audit.Event, isBehind bool, err error) {
+	inBackup := map[occurrence]int{}
+	if h != nil {
+		err = tx.EachEvent(store.EventFilter{Ref: h.Ref(), Changes: true, Before: backupHead + 1}, func(e *audit.Event) error {
+			inBackup[occurrenceOf(e)]++
+			return nil
+		})
+	}
+	for _, e := range n.Changes {
+		if inBackup[occurrenceOf(&e)] == 0 {
+			later = append(later, e)
+		} else {
+			inBackup[occurrenceOf(&e)]--
+		}
+	}
+	for _, unmatched := range inBackup {
+		isBehind = isBehind || unmatched > 0
+	}
+	return later, isBehind, err
 }

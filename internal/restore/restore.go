@@ -4,10 +4,11 @@
 // it came and after it has been given what the old database knew in addition. What had been erased is erased again.
 //
 // The old log cannot be continued: it has parted from the backup's, and may have
-// holes. So each need is stated anew, in the kinds of event that filing writes.
+// holes. So each need's later changes are logged again, and its row follows from a replay of them.
 package restore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -58,28 +59,42 @@ func completeDraft(ctx context.Context, draft *store.Store, old *store.Remains, 
 	if err := verifyDraft(ctx, draft, o.Author, "has a log that is not intact: "); err != nil {
 		return Report{}, err
 	}
-	var report Report
+	c := newCarrier(old, o)
 	err := draft.Write(func(tx *store.Tx) error {
-		backupHead, err := lastSharedSeq(tx)
+		shared, err := lastShared(tx)
 		if err != nil {
 			return err
 		}
+		c.backup = *cmp.Or(shared, &audit.Event{})
 		if _, err := markAsBackup(tx, o.Author); err != nil {
 			return err
 		}
-		report, err = carryOver(tx, old, backupHead, o)
-		if err != nil {
-			return err
-		}
-		return o.Author.Emit(tx, audit.DatabaseRestored, report)
+		return c.findErased(tx)
 	})
 	if err != nil {
 		return Report{}, err
 	}
-	if err := eraseAgain(draft, o.Author, report); err != nil {
+	if err := c.eraseAgain(draft); err != nil {
 		return Report{}, err
 	}
-	return report, verifyDraft(ctx, draft, o.Author, "cannot be joined with what has happened since: ")
+	if err := draft.Write(c.carryOver); err != nil {
+		return Report{}, err
+	}
+	return c.Report, verifyDraft(ctx, draft, o.Author, "cannot be joined with what has happened since: ")
+}
+
+// findErased lists the backup's needs that have been erased since.
+func (c *carrier) findErased(tx *store.Tx) error {
+	for _, n := range c.needs {
+		h, _, err := n.counterpart(tx)
+		if err != nil {
+			return err
+		}
+		if h != nil && h.ErasedAt == "" && n.last.ErasedAt != "" {
+			c.Erased = append(c.Erased, h.Ref())
+		}
+	}
+	return nil
 }
 
 // verifyDraft refuses a draft that has a fault, with a reason that starts with prefix.
@@ -94,34 +109,32 @@ func verifyDraft(ctx context.Context, draft *store.Store, author ledger.Author, 
 	return nil
 }
 
-// eraseAgain repeats the erasures made since the backup. Those of needs come first, since they cover most events.
-func eraseAgain(draft *store.Store, author ledger.Author, report Report) error {
-	for _, ref := range report.Erased {
-		if _, err := proof.Erase(draft, proof.EraseOptions{Ref: ref, Author: author, Write: draft.Write}); err != nil {
+// eraseAgain repeats the erasures made since the backup, while that has the text to find copies by.
+// Those of needs come first, since they cover most events.
+func (c *carrier) eraseAgain(draft *store.Store) error {
+	for _, ref := range c.Erased {
+		if _, err := proof.Erase(draft, proof.EraseOptions{Ref: ref, Author: c.Author, Write: draft.Write}); err != nil {
 			return err
 		}
 	}
-	for _, seq := range report.ErasedSeqs {
-		if err := eraseEventAgain(draft, author, seq); err != nil {
+	for _, erased := range c.old.Erased {
+		if err := c.eraseEventAgain(draft, erased); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func eraseEventAgain(draft *store.Store, author ledger.Author, seq int64) error {
+func (c *carrier) eraseEventAgain(draft *store.Store, erased audit.Checkpoint) error {
 	var event *audit.Event
 	err := draft.Read(func(tx *store.Tx) (err error) {
-		event, err = tx.Event(seq)
+		event, err = tx.Event(erased.Seq)
 		return err
 	})
-	if err != nil {
+	if event == nil || event.Hash != erased.Hash || event.Erased() {
 		return err
 	}
-	if event.Erased() {
-		return nil
-	}
-	_, err = proof.Erase(draft, proof.EraseOptions{Seq: seq, Author: author, Write: draft.Write})
+	_, err = proof.Erase(draft, proof.EraseOptions{Seq: erased.Seq, Author: c.Author, Write: draft.Write})
 	if refusal, ok := errors.AsType[*errcode.Error](err); ok && refusal.Code == errcode.InvalidInput {
 		return nil // an event that a handoff is verified against can only go with that handoff
 	}

@@ -12,14 +12,13 @@ func TestANeedRebuiltFromItsEventsHasNoIDThatWasUnlinked(t *testing.T) {
 	const at = "2027-01-04T08:00:00.000Z"
 	const link = `{"set":{"handoff_id":"00000000-0000-4000-8000-000000000001","status":"pending"}}`
 	n := needsIn(&store.Remains{
-		Refs: map[int64]string{1: "mine"},
-		Changes: []audit.Event{
+		Handoffs: map[int64]*store.Salvaged{1: {Changes: []audit.Event{
 			{Ref: "h1", At: at, Kind: audit.NeedSending},
 			{Ref: "h1", At: at, Kind: audit.NeedLinked, Detail: []byte(link)},
 			{Ref: "h1", At: at, Kind: audit.NeedUnconfirmed},
-		},
-	})[0]
+		}}},
+	})[0].last
 	if n.State != handoff.Unconfirmed || n.Record != (handoff.Record{}) || n.Origin != handoff.Filed {
-		t.Errorf("got %+v", n.Handoff)
+		t.Errorf("got %+v", n)
 	}
 }

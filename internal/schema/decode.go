@@ -21,10 +21,9 @@ const maxProblems = 40
 
 // Arguments are a call's input after decoding and masking.
 type Arguments struct {
-	Value    any                 // points to the input struct
-	JSON     []byte              // all that was given, masked, for the log
-	Masked   []string            // the names of the arguments that held a secret
-	Removed  map[string][]string // by name, a hash of each text that held one; never to be stored
+	Value    any      // points to the input struct
+	JSON     []byte   // all that was given, masked, for the log
+	Masked   []string // the names of the arguments that held a secret
 	Problems []errcode.Problem
 }
 

@@ -95,12 +95,6 @@ func TestNothingUnmaskedGetsPast(t *testing.T) {
 	if got, want := a.MaskingNote(), "What looked like a secret in notes and other was replaced by ***."; got != want {
 		t.Errorf("the note is %q, want %q", got, want)
 	}
-	if again := decode(withSecret(secret), false); !reflect.DeepEqual(a.Removed, again.Removed) {
-		t.Error("the same secret was told apart from itself")
-	}
-	if other := decode(withSecret("a1"+rand.Text()), false); reflect.DeepEqual(a.Removed, other.Removed) {
-		t.Error("two secrets cannot be told apart")
-	}
 }
 
 func TestSchemasOfResultsAndEmptyInputs(t *testing.T) {

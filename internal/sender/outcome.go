@@ -1,6 +1,9 @@
 package sender
 
 import (
+	"net/http"
+	"slices"
+
 	"handoffd/internal/audit"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
@@ -74,11 +77,10 @@ func adoptReceipt(
 }
 
 func (o Outcome) failedState() handoff.State {
-	class := o.Failure.Status / 100
 	switch {
 	case o.Failure.NeverSent:
 		return handoff.NotSent
-	case class == 3 || class == 4:
+	case slices.Contains(storesNothing, o.Failure.Status):
 		return handoff.Rejected
 	}
 	return handoff.Unconfirmed
@@ -101,4 +103,14 @@ func (o Outcome) Refusal(h *handoff.Handoff) *errcode.Error {
 		e.Hint = "Check CONNEXAGENTS_API_URL."
 	}
 	return e.About(h)
+}
+
+// storesNothing lists the replies which prove that the need was not stored. After any other it may have been:
+// a 303 can follow a success, and a 499 comes from a proxy whose request may have gone on.
+var storesNothing = []int{
+	http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
+	http.StatusBadRequest, http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden,
+	http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired, http.StatusGone,
+	http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity,
+	http.StatusTooManyRequests,
 }

@@ -94,3 +94,8 @@ func spelling(r rune) string {
 	}
 	return ""
 }
+
+// Loose is equal for the ways in which people type one name: whatever its case, accents, spaces and leading #.
+func Loose(name string) string {
+	return strings.TrimLeft(strings.Join(strings.Fields(Fold(name)), ""), "#")
+}

@@ -7,9 +7,8 @@ import (
 
 // A Candidate is a stored need that may be like another.
 type Candidate struct {
-	Num       int64
-	Summary   string
-	Identical bool // it is known to be the same need, even if its summary has been erased
+	Num     int64
+	Summary string
 }
 
 // A Match is a candidate with its likeness, from 0 to 1.
@@ -18,23 +17,20 @@ type Match struct {
 	Likeness float64
 }
 
-// NotRuledOut returns the candidates that may be the same problem as summary: the
-// identical ones, and then the others by likeness. Equal ones keep their order.
+// NotRuledOut returns the candidates that may be the same problem as summary, by likeness.
+// Equal ones keep their order.
 func NotRuledOut(summary string, candidates []Candidate) []Match {
 	if len(candidates) == 0 {
 		return nil
 	}
 	text := Analyse(summary)
-	var identical, alike []Match
+	var alike []Match
 	for _, candidate := range candidates {
 		other := Analyse(candidate.Summary)
-		switch {
-		case candidate.Identical:
-			identical = append(identical, Match{Num: candidate.Num, Likeness: 1})
-		case !text.Unrelated(other):
+		if !text.Unrelated(other) {
 			alike = append(alike, Match{Num: candidate.Num, Likeness: text.Score(other)})
 		}
 	}
 	slices.SortStableFunc(alike, func(a, b Match) int { return cmp.Compare(b.Likeness, a.Likeness) })
-	return append(identical, alike...)
+	return alike
 }

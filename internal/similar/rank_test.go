@@ -14,7 +14,6 @@ func TestNeedsThatCannotBeRuledOutComeClosestFirst(t *testing.T) {
 	far := similar.Candidate{Num: 3, Summary: "Stripe refund currency rounding"}
 	unrelated := similar.Candidate{Num: 4, Summary: "Postgres vacuum deadlock"}
 	erased := similar.Candidate{Num: 5}
-	erasedTwin := similar.Candidate{Num: 6, Identical: true}
 	alsoNear := similar.Candidate{Num: 7, Summary: near.Summary}
 	for _, test := range []struct {
 		name       string
@@ -24,7 +23,6 @@ func TestNeedsThatCannotBeRuledOutComeClosestFirst(t *testing.T) {
 		{"no shared word", []similar.Candidate{unrelated}, nil},
 		{"by likeness", []similar.Candidate{far, unrelated, same, near}, []int64{1, 2, 3}},
 		{"no text to compare", []similar.Candidate{erased, far}, []int64{3, 5}},
-		{"identical before the same words", []similar.Candidate{same, erasedTwin}, []int64{6, 1}},
 		{"ties keep their order", []similar.Candidate{alsoNear, near}, []int64{7, 2}},
 	} {
 		var got []int64

@@ -1,11 +1,10 @@
 package tell
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
+	"handoffd/internal/agenda"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/screen"
@@ -26,12 +25,6 @@ type Brief struct {
 	AgentsTurn []string // the refs that it shows as the agent's turn
 }
 
-// An item is a handoff with where it stands.
-type item struct {
-	handoff  handoff.Handoff
-	standing handoff.Standing
-}
-
 // The rest is what a brief only counts.
 type rest struct {
 	more      int // needs of this project that want attention
@@ -40,93 +33,50 @@ type rest struct {
 	approvals int // of anything but a filing
 }
 
-// HasOpen reports whether a brief could have anything to say. It is much cheaper than making one.
-func (a Audience) HasOpen(tx *store.Tx, now null.Time) (bool, error) {
-	handoffs, err := tx.Urgent(store.Queue{Account: a.Account}, now, 1)
-	if err != nil {
-		return false, err
-	}
-	approvals, err := tx.Approvals(a.Account, handoff.Requested, now, 1)
-	return len(handoffs)+len(approvals) > 0, err
-}
-
 // Brief gives a line to each need of the project that waits for the agent or a person, and one line to the rest.
 func (a Audience) Brief(tx *store.Tx, now null.Time) (Brief, error) {
-	items, approvals, err := a.open(tx, now)
-	if err != nil {
-		return Brief{}, err
-	}
+	concerns, err := agenda.Find(tx, a.Account, a.Place, now)
 	var brief Brief
 	var lines []string
-	counted := rest{approvals: approvals}
-	for _, it := range items {
-		turn := it.standing.Turn
+	var counted rest
+	for _, c := range concerns {
+		turn := c.Standing.Turn
+		if c.Attention == handoff.AwaitsApproval && c.Standing.Situation != handoff.DraftWaiting {
+			counted.approvals++
+		}
 		switch {
-		case turn == handoff.NobodysTurn:
-		case it.handoff.InOtherProject(a.Project):
+		case c.Handoff == nil, turn == handoff.NobodysTurn:
+		case c.Elsewhere:
 			counted.elsewhere++
 		case turn != handoff.AgentsTurn && turn != handoff.PersonsTurn:
 			counted.waiting++
 		case len(lines) == briefItems:
 			counted.more++
 		default:
-			lines = append(lines, it.line())
+			lines = append(lines, briefLine(c.Handoff, c.Standing))
 			if turn == handoff.AgentsTurn {
-				brief.AgentsTurn = append(brief.AgentsTurn, it.handoff.Ref())
+				brief.AgentsTurn = append(brief.AgentsTurn, c.Handoff.Ref())
 			}
 		}
 	}
 	brief.Text = layOut(lines, counted.String())
-	return brief, nil
+	return brief, err
 }
 
-// open returns the account's handoffs that are among the next actions, the most urgent first,
-// and the number of approvals that those leave out.
-func (a Audience) open(tx *store.Tx, now null.Time) (items []item, otherApprovals int, err error) {
-	handoffs, err := a.listed(tx, now)
-	if err != nil {
-		return nil, 0, err
+// briefLine leaves the agent's own step to get_next_actions, which has the criteria and the notes that it takes.
+func briefLine(h *handoff.Handoff, s handoff.Standing) string {
+	line := "- " + h.Ref()
+	if h.Summary != "" {
+		line += fmt.Sprintf(" %q", screen.Fit(string(h.Summary), summaryWidth))
 	}
-	approvals, err := tx.Approvals(a.Account, handoff.Requested, now, store.NoLimit)
-	if err != nil {
-		return nil, 0, err
-	}
-	for _, approval := range approvals {
-		h, err := tx.HandoffByRef(approval.Ref)
-		switch {
-		case err != nil:
-			return nil, 0, err
-		case h == nil || h.State != handoff.Draft:
-			otherApprovals++
-		case !slices.ContainsFunc(handoffs, func(other handoff.Handoff) bool { return other.Num == h.Num }):
-			handoffs = append(handoffs, *h)
-		}
-	}
-	for _, h := range handoffs {
-		standing, err := tx.Standing(&h, now)
-		if err != nil {
-			return nil, 0, err
-		}
-		items = append(items, item{handoff: h, standing: standing})
-	}
-	slices.SortStableFunc(items, func(x, y item) int { return cmp.Compare(x.standing.Attention, y.standing.Attention) })
-	return items, otherApprovals, nil
-}
-
-// line leaves the agent's own step to get_next_actions, which has the criteria and the notes that it takes.
-func (it item) line() string {
-	line := "- " + it.handoff.Ref()
-	if summary := string(it.handoff.Summary); summary != "" {
-		line += fmt.Sprintf(" %q", screen.Fit(summary, summaryWidth))
-	}
-	line += ": " + it.standing.Headline
-	if it.standing.Stale {
+	line += ": " + s.Headline
+	if s.Stale {
 		line += " (maybe out of date)"
 	}
-	if it.standing.Turn == handoff.AgentsTurn {
+	if s.Turn == handoff.AgentsTurn {
 		return line + ". Your turn."
 	}
-	return line + ". " + it.standing.ForAgent
+	return line + ". " + s.ForAgent
 }
 
 func (r rest) String() string {

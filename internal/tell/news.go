@@ -1,41 +1,43 @@
 // Package tell lets an agent know that it is its turn, without its asking.
 //
-// Each handoff has a cursor in the database: the last piece of its news that some conversation was told.
+// Each handoff has a cursor in the database: how far some conversation of its project has been told.
 // A lease admits one teller at a time, and the cursor moves only after the telling. So each piece goes to one
 // conversation however many are open, and one that could not be passed on is left for the next.
 package tell
 
 import (
-	"encoding/json"
+	"cmp"
 
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/agenda"
 	"handoffd/internal/audit"
-	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/store"
 )
 
-// An Audience is the conversations of one account in one project.
+// An Audience is the conversations of one account in one place.
 type Audience struct {
 	Account string
-	Project string // empty for a conversation that has none
+	project.Place
 }
 
-// includes gives a need with no project to any conversation, and a conversation with none only those.
+// told is the reader whose place in a handoff says how far any conversation of its project has been told.
+const told = "told"
+
+// includes gives a need with no project only to conversations with none.
 func (a Audience) includes(h *handoff.Handoff) bool {
-	return h.Account == a.Account && (h.Project == "" || a.Project != "" && !h.InOtherProject(a.Project))
-}
-
-// listed returns the account's handoffs that need attention, in any project.
-func (a Audience) listed(tx *store.Tx, now null.Time) ([]handoff.Handoff, error) {
-	return tx.Urgent(store.Queue{Account: a.Account}, now, store.NoLimit)
+	return h.Account == a.Account && (h.Project == "") == (a.Project == "") && !a.IsOther(h.Project)
 }
 
 // News is an event that made it the agent's turn on a handoff.
 type News struct {
-	Ref   string
-	Seq   int64
-	State handoff.State
+	Ref       string
+	Seq       int64
+	State     handoff.State
+	FiledHere bool // in the audience's own worktree
 }
 
 // Line words the news. Codex shows it as the user's own message, so it holds nothing that anyone else wrote.
@@ -47,108 +49,63 @@ func (n News) Line() string {
 	return "handoffd: " + n.Ref + " " + what + ", and it is your turn. Call get_next_actions."
 }
 
-// job names the handoff's cursor and its lease.
+// job names the handoff's lease.
 func (n News) job() string { return "tell " + n.Ref }
 
-func (n News) markTold(tx *store.Tx) error { return tx.SetCursor(n.job(), &store.Cursor{Seq: n.Seq}) }
-
-// MarkTold records that a conversation has been shown where these handoffs stand, so that none is woken for it.
-func (a Audience) MarkTold(tx *store.Tx, refs []string, now null.Time) error {
-	for _, ref := range refs {
-		news, err := a.untoldOfRef(tx, ref, now)
-		if err != nil {
-			return err
-		}
-		if news == nil {
-			continue
-		}
-		if err := news.markTold(tx); err != nil {
-			return err
-		}
+// MarkTold records that a conversation knows of a handoff's changes up to seq, so that none is woken for them.
+// A conversation of another project counts for nothing.
+func (a Audience) MarkTold(tx *store.Tx, ref string, seq int64) error {
+	h, err := tx.HandoffByRef(null.Text(ref))
+	if h == nil || !h.Unread || !a.includes(h) {
+		return err
 	}
-	return nil
+	return tx.SetShown(ref, told, seq)
 }
 
 // untold returns the news that the audience has yet to hear, the most urgent first.
 func (a Audience) untold(tx *store.Tx, now null.Time) ([]News, error) {
-	handoffs, err := a.listed(tx, now)
+	concerns, err := agenda.Find(tx, a.Account, a.Place, now)
 	if err != nil {
 		return nil, err
 	}
 	var all []News
-	for i := range handoffs {
-		news, err := a.untoldOf(tx, &handoffs[i], now)
+	for _, c := range concerns {
+		h := c.Handoff
+		if c.Standing.Turn != handoff.AgentsTurn || !h.Unread || !a.includes(h) {
+			continue
+		}
+		seq, err := lastUntold(tx, h.Ref())
 		if err != nil {
 			return nil, err
 		}
-		if news != nil {
-			all = append(all, *news)
+		filedHere := string(cmp.Or(h.Checkout, h.Project)) == a.Checkout
+		if seq != 0 {
+			all = append(all, News{Ref: h.Ref(), Seq: seq, State: h.State, FiledHere: filedHere})
 		}
 	}
 	return all, nil
 }
 
-func (a Audience) untoldOfRef(tx *store.Tx, ref string, now null.Time) (*News, error) {
-	h, err := tx.Handoff(handoff.ParseRef(ref))
-	if err != nil || h == nil {
-		return nil, err
-	}
-	return a.untoldOf(tx, h, now)
-}
-
-// untoldOf returns the latest of h's news, or nil if it was told, or it is not the agent's turn.
-func (a Audience) untoldOf(tx *store.Tx, h *handoff.Handoff, now null.Time) (*News, error) {
-	if !a.includes(h) || !h.Unread {
-		return nil, nil
-	}
-	standing, err := tx.Standing(h, now)
-	if err != nil || standing.Turn != handoff.AgentsTurn {
-		return nil, err
-	}
-	news := News{Ref: h.Ref(), State: h.State}
-	since := store.EventFilter{Ref: news.Ref}
-	cursor, err := tx.Cursor(news.job())
+// lastUntold returns the seq of a handoff's latest event to wake for, or 0 if that was told or is being dealt with.
+func lastUntold(tx *store.Tx, ref string) (seq int64, err error) {
+	after, err := tx.Shown(ref, told)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	if cursor != nil {
-		since.After = cursor.Seq
-	}
-	err = tx.EachEvent(since, func(e *audit.Event) error {
+	err = tx.EachEvent(store.EventFilter{Ref: ref, Changes: true, After: after}, func(e *audit.Event) error {
 		switch {
-		case givesTurn(e, h):
-			news.Seq = e.Seq
-		case showsAwareness(e):
-			news.Seq = 0
+		case e.Kind.Reaches(audit.Sleeper), bringsResult(e):
+			seq = e.Seq
+		case e.Kind == audit.Acknowledged, e.Kind == audit.CheckRecorded:
+			seq = 0
 		}
 		return nil
 	})
-	if err != nil || news.Seq == 0 {
-		return nil, err
-	}
-	return &news, nil
+	return seq, err
 }
 
-// givesTurn reports whether e can make it the agent's turn on h. Other news leaves the turn where it was.
-func givesTurn(e *audit.Event, h *handoff.Handoff) bool {
-	switch e.Kind {
-	case audit.Delivered, audit.Concluded, audit.SlotFree, audit.NeedNotSent, audit.NeedRejected:
-		return true
-	case audit.ApprovalDenied, audit.ApprovalVoided, audit.ApprovalUsed:
-		return h.State == handoff.Draft // so the filing came to nothing
-	case audit.RecordChanged:
-		var delta handoff.Delta
-		_ = json.Unmarshal(e.Detail, &delta) // an erased event has no detail
-		return delta.Set["delivered_at"] != "" || delta.Set["verdict"] != ""
-	}
-	return false
-}
-
-// showsAwareness reports whether e means that the news before it is known: somebody has begun to deal with it,
-// or an agent had an answer about the handoff, as it has after whatever it does itself.
-func showsAwareness(e *audit.Event) bool {
-	if e.Kind != audit.Call {
-		return e.Kind == audit.Acknowledged || e.Kind == audit.CheckRecorded
-	}
-	return audit.Via(e.Via) == audit.ViaMCP && e.Outcome != null.Text(errcode.Cancelled)
+// bringsResult reports whether e has a delivery or a verdict that came after its stage was announced.
+func bringsResult(e *audit.Event) bool {
+	set := gjson.GetBytes(e.Detail, "set")
+	return e.Kind == audit.RecordChanged && set.Get("delivered_at").Str+set.Get("verdict").Str != ""
 }

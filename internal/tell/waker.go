@@ -1,12 +1,14 @@
 package tell
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"handoffd/internal/awake"
 	"handoffd/internal/null"
+	"handoffd/internal/project"
 	"handoffd/store"
 )
 
@@ -15,6 +17,8 @@ const (
 	tick = 400 * time.Millisecond
 	// startPause lets the conversation's brief go first, which may wait 1.5 s for the service.
 	startPause = time.Second
+	// headStart is the ticks for which news is left to a conversation in the worktree that filed.
+	headStart = 6
 )
 
 // A Waker passes news on to one conversation.
@@ -22,15 +26,15 @@ type Waker struct {
 	Store   *store.Store
 	Session string // which holds the leases
 	Now     func() null.Time
-	Project string
+	Place   project.Place
 	// Account returns the conversation's account, or "" while it has none. It is asked once there is a database.
 	Account func(*store.Tx) (string, error)
 	// Say puts a line before the agent. It must return well within store.LeaseLife.
 	Say func(ctx context.Context, line string) error
 
 	audience Audience
-	head     int64  // the end of the log when pending was read
-	pending  []News // untold
+	head     int64        // the end of the log when pending was read
+	pending  map[News]int // untold, for so many ticks
 }
 
 // Run goes on until ctx ends or Say fails, and returns why.
@@ -57,11 +61,17 @@ func (w *Waker) due() []News {
 	if !w.Store.Exists() {
 		return nil
 	}
-	before := w.pending
 	if err := w.Store.Read(w.readPending); err != nil {
 		return nil // the watcher reports a failing database
 	}
-	return slices.DeleteFunc(slices.Clone(w.pending), func(n News) bool { return !slices.Contains(before, n) })
+	var due []News
+	for news, ticks := range w.pending {
+		if ticks > 1 && news.FiledHere || ticks > 1+headStart {
+			due = append(due, news)
+		}
+	}
+	slices.SortFunc(due, func(a, b News) int { return cmp.Compare(a.Seq, b.Seq) })
+	return due
 }
 
 func (w *Waker) readPending(tx *store.Tx) error {
@@ -73,16 +83,20 @@ func (w *Waker) readPending(tx *store.Tx) error {
 	if err != nil || account == "" {
 		return err
 	}
-	audience := Audience{Account: account, Project: w.Project}
+	audience := Audience{Account: account, Place: w.Place}
 	if head.Seq == w.head && audience == w.audience && len(w.pending) == 0 {
 		return nil
 	}
-	pending, err := audience.untold(tx, w.Now())
+	untold, err := audience.untold(tx, w.Now())
 	if err != nil {
 		return err
 	}
 	w.audience = audience
 	w.head = head.Seq
+	pending := map[News]int{}
+	for _, news := range untold {
+		pending[news] = w.pending[news] + 1
+	}
 	w.pending = pending
 	return nil
 }
@@ -92,7 +106,11 @@ func (w *Waker) tell(ctx context.Context, news News) error {
 	lease := store.Lease{Job: news.job(), Holder: w.Session}
 	var claimed bool
 	err := w.Store.Write(func(tx *store.Tx) (err error) {
-		claimed, err = w.claim(tx, news, lease)
+		untold, err := w.audience.untold(tx, w.Now())
+		if err != nil || !slices.Contains(untold, news) {
+			return err
+		}
+		claimed, err = tx.TakeLease(lease, w.Now())
 		return err
 	})
 	if err != nil || !claimed {
@@ -104,15 +122,7 @@ func (w *Waker) tell(ctx context.Context, news News) error {
 		if err := tx.EndLease(lease); err != nil || failure != nil {
 			return err
 		}
-		return news.markTold(tx)
+		return w.audience.MarkTold(tx, news.Ref, news.Seq)
 	})
 	return failure
-}
-
-func (w *Waker) claim(tx *store.Tx, news News, lease store.Lease) (bool, error) {
-	current, err := w.audience.untoldOfRef(tx, news.Ref, w.Now())
-	if err != nil || current == nil || *current != news {
-		return false, err
-	}
-	return tx.TakeLease(lease, w.Now())
 }

@@ -43,7 +43,11 @@ func (v *visit) showApprovals(refused *errcode.Error) error {
 func (v *visit) approve() error {
 	// A second click, or a closed tab, ends this request. The person has decided all the same.
 	v.r = v.r.WithContext(context.WithoutCancel(v.r.Context()))
-	return v.decide("approve", action.ApproveInput{ID: v.r.PathValue("id"), Typed: v.r.PostFormValue("typed")})
+	return v.decide("approve", action.ApproveInput{
+		ID:       v.r.PathValue("id"),
+		Typed:    v.r.PostFormValue("typed"),
+		Overrule: v.r.PostForm.Has("overrule"),
+	})
 }
 
 func (v *visit) deny() error {

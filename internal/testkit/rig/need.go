@@ -9,16 +9,19 @@ import (
 // Args are a tool's arguments.
 type Args map[string]any
 
-// With returns a copy with one argument set.
+// With returns a copy with one argument set. A need that gets another summary has judged no other yet.
 func (a Args) With(name string, value any) Args {
 	c := maps.Clone(a)
 	c[name] = value
+	if name == "gap_summary" {
+		delete(c, "distinct_from")
+	}
 	return c
 }
 
 // Need returns valid arguments for find_specialist, due in two days. The same n
 // gives the same texts. For different ones below 8,000 the summaries share no
-// significant word, so that they can all be filed without a question.
+// significant word, and each names the first refs in distinct_from.
 func Need(n int) Args {
 	const wordsPerNeed = 8
 	var w [wordsPerNeed]string
@@ -30,6 +33,7 @@ func Need(n int) Args {
 		"gap_summary":         fmt.Sprintf("%s %s on %s with %d after %s %s", w[0], w[1], path, 1000+n, w[4], w[5]),
 		"acceptance_criteria": []string{fmt.Sprintf("%s returns %s %s", path, w[6], w[7])},
 		"deadline":            In(48 * time.Hour),
+		"distinct_from":       FirstRefs(),
 	}
 }
 
@@ -47,3 +51,15 @@ func madeUpWord(n int) string {
 
 // In returns the deadline that is d from now.
 func In(d time.Duration) string { return time.Now().Add(d).UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// FirstRefs returns more refs than most tests give out.
+func FirstRefs() []string {
+	var refs []string
+	for n := range 12 {
+		refs = append(refs, fmt.Sprint("h", n+1))
+	}
+	return refs
+}
+
+// Distinct returns a copy that is another problem than any of FirstRefs.
+func (a Args) Distinct() Args { return a.With("distinct_from", FirstRefs()) }

@@ -209,11 +209,10 @@ func (f *filler) handoff(n int) {
 	if !open && n%7 == 3 {
 		h.ArchivedAt = null.At(at)
 	}
-	h.Attention = h.AttentionAt(null.At(f.now))
 	f.check(f.tx.Update(&inserted, h))
 	if notes != "" {
 		f.check(f.tx.SetLocal(h, store.Local{
-			Notes:  null.Text(notes),
+			Notes:  handoff.Notes{Text: null.Text(notes)},
 			Labels: []string{pick(f, "auth", "auth", "urgent", "later")},
 		}))
 	}
@@ -271,7 +270,7 @@ func (f *filler) calls(h *handoff.Handoff, at time.Time, until int) {
 
 func (f *filler) changes(h *handoff.Handoff, at time.Time, changes []handoff.Change) {
 	for _, change := range changes {
-		h.Unread = h.Unread || change.Kind.News()
+		h.Unread = h.Unread || change.Kind.Reaches(audit.Agent)
 		f.event(h, at, change.Kind, "", change.Detail)
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package project
 
 import (
 	"os"
@@ -51,7 +51,7 @@ func TestAWorktreeBelongsToItsRepository(t *testing.T) {
 		"plain":                 "plain",
 	} {
 		t.Chdir(filepath.Join(root, dir))
-		if got := project(); got != filepath.Join(root, want) {
+		if got := Of(".").Project; got != filepath.Join(root, want) {
 			t.Errorf("%s belongs to %s, want %s", dir, got, want)
 		}
 	}
