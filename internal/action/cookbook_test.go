@@ -35,7 +35,7 @@ func (s *sim) fileAs(actor, folder string, need rig.Args) gjson.Result {
 }
 
 func knownNeed(summary, deadline string, criteria ...string) rig.Args {
-	return rig.Args{"gap_summary": summary, "acceptance_criteria": criteria, "deadline": deadline}
+	return rig.Args{"gap_summary": summary, "acceptance_criteria": criteria, "deadline": deadline}.Distinct()
 }
 
 // newYear plays a known history, from 22:00 on 31 December 2025 to 16:00 the next day:

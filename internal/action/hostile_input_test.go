@@ -72,7 +72,7 @@ func FuzzSearch(f *testing.F) {
 		f.Add(seed)
 	}
 	s := newSim(f)
-	s.beside(s.As(s.API.NewAgent())).file(1, "2d")
+	s.beside(s.As(s.API.NewAgent())).file(2, "2d")
 	s.file(1, "2d")
 	s.has(s.call("search_handoffs", rig.Args{"query": "AFTER"}), "handoffs.#.ref", `["h2"]`)
 	f.Fuzz(func(t *testing.T, query string) {

@@ -139,11 +139,11 @@ func TestWhatHangsBlocksNoOtherHandoffOrAccount(t *testing.T) {
 	t.Parallel()
 	s := newSim(t)
 	var stuck *sim
-	for _, name := range []string{"one", "two", "three"} {
+	for i, name := range []string{"one", "two", "three"} {
 		stuck = s.beside(s.As(s.API.NewAgent()))
 		s.Identity(name, stuck.Agent)
 		for n := range 40 {
-			stuck.file(n, "2d")
+			stuck.file(100*(i+1)+n, "2d")
 		}
 		s.API.Inject(fakeapi.Fault{Key: stuck.Agent.Key, Hold: true})
 	}

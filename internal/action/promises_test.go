@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"flag"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -15,33 +15,70 @@ import (
 	"pgregory.net/rapid"
 
 	"handoffd/fakeapi"
+	"handoffd/internal/handoff"
 	"handoffd/internal/testkit/property"
 	"handoffd/internal/testkit/rig"
 )
 
 // A modelNeed is what must be true of one need, whatever has happened to it.
 type modelNeed struct {
-	args      rig.Args
-	ref       string // set while it is open, and so must not be sent
-	id        string // set once handoffd has been told it
-	lostID    string // the service has it, but handoffd never heard
-	approval  string
-	judged    []string // the refs that its approval names in distinct_from
-	askedWith string   // the key with which that approval was asked for
-	key       string   // with which it was last put forward and sent
+	args       rig.Args
+	sharesWord bool   // with the others that do
+	ref        string // set while it is open, and so must not be sent
+	id         string // set once handoffd has been told it
+	lostID     string // the service has it, but handoffd never heard
+	erased     bool   // while it is open
+	filing     *modelFiling
+	approvals  []*modelApproval // those that wait or are denied, oldest first
+}
+
+// A modelFiling is one putting forward of a need, with the filings that were in flight and so were judged by it.
+type modelFiling struct{ judged []*modelFiling }
+
+type modelApproval struct {
+	id, ref   string
+	filing    *modelFiling
+	denied    bool
+	expires   time.Time
+	posts     int  // how many had been made when it was asked for
+	overtaken bool // a denial has been overruled since, so a need is in flight that it may not have been shown
+}
+
+// live returns the approval or denial that a filing of n goes by, or nil.
+func (n *modelNeed) live() *modelApproval {
+	if len(n.approvals) == 0 {
+		return nil
+	}
+	return n.approvals[len(n.approvals)-1]
+}
+
+// inFlight returns n's ref and filing, if it is open or waits for approval.
+func (n *modelNeed) inFlight() (string, *modelFiling) {
+	if a := n.live(); n.ref == "" && a != nil && !a.denied {
+		return a.ref, a.filing
+	}
+	if n.ref == "" {
+		return "", nil
+	}
+	return n.ref, n.filing
+}
+
+func (n *modelNeed) forget(ended func(*modelApproval) bool) {
+	n.approvals = slices.DeleteFunc(n.approvals, ended)
 }
 
 // A model drives two processes on one home. The second needs approval to file.
-// Its needs all share a word, so none can be ruled out as another's twin.
+// Two of its needs share a word, and the third shares none.
 type model struct {
 	*sim
 	gated  *sim
 	needs  []*modelNeed
-	secret string
+	secret string        // every secret starts with it
 	holder fakeapi.Agent // with its current key
 	hasID  bool          // its keys come with its agent id
 
 	posts    int
+	days     int               // that have been let go by
 	answered []string          // "tool|outcome" for each of the agent's calls
 	refs     map[string]string // by each id ever returned
 }
@@ -63,14 +100,23 @@ func TestPromisesHoldInAnyOrderOfEvents(t *testing.T) {
 		defer func() { m.stop(); m.gated.stop(); m.API.Close() }()
 		for n := range 3 {
 			need := rig.Need(n).With("deadline", "30m").With("notes", "the key was "+m.secret)
-			m.needs = append(m.needs, &modelNeed{args: need.With("gap_summary", fmt.Sprint(need["gap_summary"], " webhook ", m.secret))})
+			if n < 2 {
+				need = need.With("gap_summary", fmt.Sprint(need["gap_summary"], " webhook"))
+			}
+			m.needs = append(m.needs, &modelNeed{args: need, sharesWord: n < 2})
 		}
-		steps := map[string]func(*rapid.T){"": m.check, "poll": m.poll, "rotate": m.rotate}
+		steps := map[string]func(*rapid.T){"": m.check, "poll": m.poll, "rotate": m.rotate, "lapse": m.lapse}
 		for name, step := range map[string]func(*rapid.T, *modelNeed){
-			"file": m.fileAnyhow, "crash": m.crash, "ask": m.ask, "approve": m.approve, "link": m.link,
-			"advance": m.advance, "read": m.read, "archive": m.archive, "erase": m.erase, "overlook": m.overlook,
+			"file": m.fileAnyhow, "crash": m.crash, "overlook": m.overlook, "insist": m.insist, "link": m.link,
+			"ask": m.ask, "approve": m.approve, "deny": m.deny, "overrule": m.overrule, "askAsPerson": m.askAsPerson,
+			"advance": m.advance, "read": m.read, "archive": m.archive, "erase": m.erase,
 		} {
 			steps[name] = func(rt *rapid.T) { step(rt, m.needs[rapid.IntRange(0, len(m.needs)-1).Draw(rt, "need")]) }
+		}
+		if rapid.IntRange(0, 2).Draw(rt, "focus") == 2 { // or else needs are open too soon for denials to meet
+			maps.DeleteFunc(steps, func(name string, _ func(*rapid.T)) bool {
+				return !slices.Contains([]string{"", "ask", "approve", "deny", "overrule", "askAsPerson", "advance"}, name)
+			})
 		}
 		rt.Repeat(steps)
 		m.checkFile(rt)
@@ -89,19 +135,29 @@ func (m *model) startProcesses() {
 	m.Config("")
 }
 
-// openRefs returns the refs of the open needs, leaving out except.
-func (m *model) openRefs(except *modelNeed) []string {
-	refs := []string{}
-	for _, n := range m.needs {
-		if n.ref != "" && n != except {
-			refs = append(refs, n.ref)
+// others returns the refs of the needs in flight but for n, and a filing that has judged them.
+func (m *model) others(n *modelNeed) (refs []string, filing *modelFiling) {
+	refs, filing = []string{}, &modelFiling{}
+	for _, other := range m.needs {
+		if ref, theirs := other.inFlight(); ref != "" && other != n {
+			refs = append(refs, ref)
+			filing.judged = append(filing.judged, theirs)
 		}
 	}
-	return refs
+	return refs, filing
 }
 
-// distinct returns n's arguments, with the word that it is none of the other open needs.
-func (m *model) distinct(n *modelNeed) rig.Args { return n.args.With("distinct_from", m.openRefs(n)) }
+// worded returns n's arguments with a secret that no other call has, and with no word about other needs.
+func (m *model) worded(n *modelNeed) rig.Args {
+	criteria := append([]string{"it accepts " + m.secret + rand.Text()}, n.args["acceptance_criteria"].([]string)...)
+	return n.args.With("acceptance_criteria", criteria).With("distinct_from", []string{})
+}
+
+// distinct returns n's arguments, with the word that it is none of the other needs in flight.
+func (m *model) distinct(n *modelNeed) (rig.Args, *modelFiling) {
+	refs, filing := m.others(n)
+	return m.worded(n).With("distinct_from", refs), filing
+}
 
 // agent makes a call whose outcome must be one of those given.
 func (m *model) agent(t *rapid.T, s *sim, tool string, args rig.Args, outcomes ...string) gjson.Result {
@@ -124,30 +180,47 @@ func (m *model) newestID() string {
 	return all[len(all)-1].ID
 }
 
-// repeat files an open need, which must never be sent.
-func (m *model) repeat(t *rapid.T, s *sim, n *modelNeed) {
-	outcomes := []string{"ok", "possible_duplicate"}
-	args := n.args.With("distinct_from", m.openRefs(nil)) // which counts for nothing in an exact repeat
+// repeats files n if it is open or has a live approval or denial. That settles the answer, whatever
+// the process's risk or the call's word about other needs, and nothing may be sent.
+func (m *model) repeats(t *rapid.T, s *sim, n *modelNeed) bool {
+	a := n.live()
+	if n.ref == "" && a == nil {
+		return false
+	}
+	args := m.worded(n)
+	switch rapid.IntRange(0, 2).Draw(t, "word") {
+	case 1:
+		all, _ := m.others(nil)
+		args = args.With("distinct_from", all)
+	case 2:
+		args = args.With("allow_duplicate", n.ref == "")
+	}
+	var got, want string
+	file := func(outcomes ...string) gjson.Result { return m.agent(t, s, "find_specialist", args, outcomes...) }
 	switch {
-	case n.key != m.holder.Key: // only the same key can tell that the masked secret is the same, so the caller is asked
-		outcomes = []string{"possible_duplicate"}
-		args = m.distinct(n)
-	case n.id == "":
-		outcomes = []string{"outcome_unknown"}
+	case n.id != "":
+		res := file("ok", "possible_duplicate") // if it is overdue or archived
+		got, want = cmp.Or(res.Get("tracking.ref").Str, res.Get("error.ref").Str), n.ref
+	case n.ref != "":
+		got, want = file("outcome_unknown").Get("error.ref").Str, n.ref
+	case a.denied:
+		got, want = file("permission_denied").Get("error.approval_id").Str, a.id
+	default:
+		got, want = file("confirmation_required").Get("error.approval_id").Str, a.id
 	}
-	res := m.agent(t, s, "find_specialist", args, outcomes...)
-	if ref := cmp.Or(res.Get("tracking.ref").Str, res.Get("error.ref").Str); ref != n.ref {
-		t.Fatalf("the repeat names %s, want %s", ref, n.ref)
+	if got != want {
+		t.Fatalf("the repeat names %s, want %s", got, want)
 	}
+	return true
 }
 
 func (m *model) fileAnyhow(t *rapid.T, n *modelNeed) {
-	if n.ref != "" {
-		m.repeat(t, m.sim, n)
+	if m.repeats(t, m.sim, n) {
 		return
 	}
-	n.key = m.holder.Key
-	file := func(outcome string) gjson.Result { return m.agent(t, m.sim, "find_specialist", m.distinct(n), outcome) }
+	var args rig.Args
+	args, n.filing = m.distinct(n)
+	file := func(outcome string) gjson.Result { return m.agent(t, m.sim, "find_specialist", args, outcome) }
 	quoting := `{"error":"no good: ` + m.secret + `"}`
 	switch m.posts++; rapid.SampledFrom([]string{"filed", "filed", "filed", "rejected", "5xx", "cut", "down"}).Draw(t, "fate") {
 	case "filed":
@@ -171,22 +244,42 @@ func (m *model) fileAnyhow(t *rapid.T, n *modelNeed) {
 	}
 }
 
-// overlook files n without a word about one of the open needs, and must be asked about just that one.
+// overlook files n without a word about one of the needs in flight, and must be asked about just that one.
 func (m *model) overlook(t *rapid.T, n *modelNeed) {
-	open := m.openRefs(n)
-	if n.ref != "" || len(open) == 0 {
+	others, _ := m.others(n)
+	if n.ref != "" || n.live() != nil || len(others) == 0 {
 		t.Skip("nothing to overlook")
 	}
-	overlooked := rapid.SampledFrom(open).Draw(t, "overlooked")
-	named := slices.DeleteFunc(open, func(ref string) bool { return ref == overlooked })
-	res := m.agent(t, m.sim, "find_specialist", n.args.With("distinct_from", named), "possible_duplicate")
+	overlooked := rapid.SampledFrom(others).Draw(t, "overlooked")
+	named := slices.DeleteFunc(others, func(ref string) bool { return ref == overlooked })
+	s := []*sim{m.sim, m.gated}[rapid.IntRange(0, 1).Draw(t, "process")]
+	res := m.agent(t, s, "find_specialist", m.worded(n).With("distinct_from", named), "possible_duplicate")
 	if asked := res.Get("error.open.#.ref").Raw; asked != `["`+overlooked+`"]` {
 		t.Fatalf("want a question about %s, got %s", overlooked, res)
 	}
 }
 
-// rotate replaces the key. If the new one is not recognised, it may send nothing
-// while a need is open, whatever it says, until a person has joined the accounts.
+// insist files n with allow_duplicate, which needs a person only if n may repeat an unconfirmed need.
+func (m *model) insist(t *rapid.T, n *modelNeed) {
+	if m.repeats(t, m.sim, n) {
+		return
+	}
+	_, filing := m.others(n)
+	args := m.worded(n).With("allow_duplicate", true).With("deadline", "20d")
+	if slices.ContainsFunc(m.needs, func(other *modelNeed) bool {
+		return other.ref != "" && other.id == "" && (other.erased || other.sharesWord && n.sharesWord)
+	}) {
+		m.waits(n, filing, m.agent(t, m.sim, "find_specialist", args, "confirmation_required"))
+		return
+	}
+	ref := m.agent(t, m.sim, "find_specialist", args, "ok").Get("tracking.ref").Str
+	m.posts++
+	n.filing = filing
+	m.learn(n, ref, m.newestID())
+}
+
+// rotate replaces the key. If the new one is not recognised, it may send no need that
+// is in flight, whatever it says, until a person has joined the accounts.
 func (m *model) rotate(t *rapid.T) {
 	account := func() string { return m.agent(t, m.sim, "get_permissions", nil, "ok").Get("account").Str }
 	before := account()
@@ -203,11 +296,12 @@ func (m *model) rotate(t *rapid.T) {
 	if provable {
 		t.Fatalf("the new key got account %s, although it can be proven to be %s's", after, before)
 	}
-	if open := m.openRefs(nil); len(open) > 0 {
-		for _, n := range m.needs {
-			args := n.args.With("allow_duplicate", true).With("distinct_from", open)
+	inFlight, _ := m.others(nil)
+	for _, n := range m.needs {
+		if ref, _ := n.inFlight(); ref != "" {
+			args := m.worded(n).With("allow_duplicate", true).With("distinct_from", inFlight)
 			res := m.agent(t, m.sim, "find_specialist", args, "confirmation_required")
-			if strings.Contains(res.Raw, before) || slices.Contains(open, res.Get("error.ref").Str) {
+			if strings.Contains(res.Raw, before) || slices.Contains(inFlight, res.Get("error.ref").Str) {
 				t.Fatalf("the new key learns of the other account: %s", res)
 			}
 		}
@@ -215,15 +309,35 @@ func (m *model) rotate(t *rapid.T) {
 	if res := m.person("merge_accounts", rig.Args{"from": after, "into": before}); res.Get("error").Exists() {
 		t.Fatalf("not merged: %s", res)
 	}
+	m.voidWaiting(t)
+}
+
+// voidWaiting follows a link or a merge, after which no filing that waited can be approved.
+func (m *model) voidWaiting(t *rapid.T) {
+	for _, n := range m.needs {
+		n.forget(func(a *modelApproval) bool {
+			if !a.denied {
+				m.cannotApprove(t, a)
+			}
+			return !a.denied
+		})
+	}
+}
+
+func (m *model) cannotApprove(t *rapid.T, a *modelApproval) {
+	if res := m.person("approve", rig.Args{"approval_id": a.id}); res.Get("error.code").Str != "permission_denied" {
+		t.Fatalf("%s has ended, yet approving gave %s", a.id, res)
+	}
 }
 
 // crash takes the database from the process, in mid-POST if n can be sent, and starts another.
 func (m *model) crash(_ *rapid.T, n *modelNeed) {
-	if n.ref == "" {
+	if n.ref == "" && n.live() == nil {
 		release := m.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Hold: true})
 		had, unanswered := len(m.API.Handoffs()), make(chan gjson.Result)
-		n.key = m.holder.Key
-		go func() { unanswered <- m.call("find_specialist", m.distinct(n)) }()
+		var args rig.Args
+		args, n.filing = m.distinct(n)
+		go func() { unanswered <- m.call("find_specialist", args) }()
 		rig.Eventually(m.t, "the POST", func() bool { return len(m.API.Handoffs()) > had })
 		_ = m.store.Close()
 		release()
@@ -237,56 +351,120 @@ func (m *model) crash(_ *rapid.T, n *modelNeed) {
 	m.after(2 * time.Minute)
 }
 
-func (m *model) ask(t *rapid.T, n *modelNeed) {
-	if n.ref != "" {
-		m.repeat(t, m.gated, n)
-		return
-	}
-	res := m.agent(t, m.gated, "find_specialist", m.distinct(n).With("deadline", "20d"), "confirmation_required")
-	if id := res.Get("error.approval_id").Str; id != n.approval {
-		n.approval = id
-		n.judged = nil
-		n.askedWith = m.holder.Key
-	}
-	n.judged = append(n.judged, m.openRefs(n)...)
+// waits notes the approval that a result asks for.
+func (m *model) waits(n *modelNeed, filing *modelFiling, res gjson.Result) {
+	n.approvals = append(n.approvals, &modelApproval{
+		id: res.Get("error.approval_id").Str, ref: res.Get("error.ref").Str,
+		filing: filing, expires: m.now().Add(handoff.ApprovalLife), posts: m.posts,
+	})
 }
 
-// heldFor finds the need whose filing withdrew the approval of a draft like it.
-var heldFor = regexp.MustCompile(`(h\d+) was filed meanwhile, and may be the same problem`)
+func (m *model) ask(t *rapid.T, n *modelNeed) {
+	if !m.repeats(t, m.gated, n) {
+		args, filing := m.distinct(n)
+		m.waits(n, filing, m.agent(t, m.gated, "find_specialist", args.With("deadline", "20d"), "confirmation_required"))
+	}
+}
 
-func (m *model) approve(t *rapid.T, n *modelNeed) {
-	if n.approval == "" {
-		t.Skip("nothing to approve")
+// askAsPerson files a denied need as a person, who is asked anew.
+func (m *model) askAsPerson(t *rapid.T, n *modelNeed) {
+	if a := n.live(); n.ref != "" || a == nil || !a.denied {
+		t.Skip("not denied")
 	}
-	args := rig.Args{"approval_id": n.approval}
+	args, filing := m.distinct(n)
+	res := m.person("find_specialist", args.With("deadline", "20d"))
+	if res.Get("error.code").Str != "confirmation_required" || res.Get("error.approval_id").Str == n.live().id {
+		t.Fatalf("want a new question, got %s", res)
+	}
+	m.waits(n, filing, res)
+	if rapid.Bool().Draw(t, "says yes") {
+		m.approve(t, n)
+	}
+}
+
+// waiting returns n's approval that waits, which it first asks for if n is free to be filed.
+func (m *model) waiting(t *rapid.T, n *modelNeed) *modelApproval {
+	if n.ref == "" && n.live() == nil {
+		m.ask(t, n)
+	}
+	a := n.live()
+	if a == nil || a.denied {
+		t.Skip("nothing waits")
+	}
+	return a
+}
+
+// grant approves a in both processes, and reports whether that filed n.
+func (m *model) grant(t *rapid.T, n *modelNeed, a *modelApproval) (filed bool) {
+	args := rig.Args{"approval_id": a.id, "overrule": a.denied}
 	first, second := m.gated.person("approve", args), m.person("approve", args)
-	n.approval = ""
-	if held := heldFor.FindStringSubmatch(first.Get("error.message").Str); held != nil {
-		if slices.Contains(n.judged, held[1]) || first.Get("error").Raw != second.Get("error").Raw {
-			t.Fatalf("having judged %v, approving twice gave %s and %s", n.judged, first, second)
-		}
-		return
-	}
 	const answer = "[state,outcome,ref,note,decision,error.code]"
-	// The same need may have been filed since the request, and even be concluded by now.
-	const concludedSince = `SELECT count(*) FROM approvals a JOIN handoffs draft USING (ref), handoffs twin
-		WHERE a.id = ? AND twin.need_digest = draft.need_digest AND twin.state = 'concluded' AND twin.ref = ?
-		AND twin.sent_at >= a.requested_at`
-	overtaken := n.ref != "" || m.Int(concludedSince, args["approval_id"], first.Get("outcome_ref").Str) == 1
-	if first.Get("state").Str != "used" && !overtaken || first.Get(answer).Raw != second.Get(answer).Raw {
+	if first.Get(answer).Raw != second.Get(answer).Raw {
 		t.Fatalf("approving twice gave %s and %s", first, second)
 	}
-	switch {
-	case n.ref != "", overtaken && first.Get("outcome").Str == "duplicate":
-	case slices.ContainsFunc(m.openRefs(n), func(ref string) bool { return !slices.Contains(n.judged, ref) }):
-		if first.Get("error.code").Str != "possible_duplicate" {
-			t.Fatalf("a need was opened after the request, yet approving gave %s", first)
-		}
-	default:
-		m.posts++
-		n.key = n.askedWith
-		m.learn(n, first.Get("result.tracking.ref").Str, m.newestID())
+	n.forget(func(other *modelApproval) bool { return other == a && m.hasEnded(a) })
+	if len(m.API.Posts()) == m.posts {
+		return false
 	}
+	if n.ref != "" {
+		t.Fatalf("%s is open, and was sent again", n.ref)
+	}
+	m.posts++
+	n.filing = a.filing
+	m.learn(n, first.Get("result.tracking.ref").Str, m.newestID())
+	return true
+}
+
+// approve must send n whatever has been filed since, because each later filing was shown it.
+func (m *model) approve(t *rapid.T, n *modelNeed) {
+	if a := m.waiting(t, n); !m.grant(t, n, a) && !a.overtaken {
+		t.Fatalf("%s was approved, but not sent", a.ref)
+	}
+}
+
+func (m *model) deny(t *rapid.T, n *modelNeed) {
+	a := m.waiting(t, n)
+	if res := m.person("deny", rig.Args{"approval_id": a.id}); res.Get("outcome").Str != "denied" {
+		t.Fatalf("not denied: %s", res)
+	}
+	a.denied, a.expires = true, m.now().Add(handoff.ApprovalLife)
+}
+
+// overrule approves a denied filing. Later filings were not shown it, so it need only be sent if there are none.
+func (m *model) overrule(t *rapid.T, n *modelNeed) {
+	i := slices.IndexFunc(n.approvals, func(a *modelApproval) bool { return a.denied })
+	if i < 0 {
+		t.Skip("not denied")
+	}
+	a := n.approvals[i]
+	m.cannotApprove(t, a) // unless it is meant as an overruling
+	isLast := a.posts == m.posts
+	for _, other := range m.needs {
+		for _, theirs := range other.approvals {
+			theirs.overtaken = true
+			isLast = isLast && (theirs == a || slices.Contains(a.filing.judged, theirs.filing))
+		}
+	}
+	if !m.grant(t, n, a) && isLast {
+		t.Fatalf("the denial of %s was overruled, but it was not sent", a.ref)
+	}
+	for _, other := range m.needs {
+		other.forget(m.hasEnded) // one that was never shown n may be voided now, or fail later
+	}
+}
+
+func (m *model) hasEnded(a *modelApproval) bool {
+	return m.Int("SELECT state NOT IN ('pending', 'denied') FROM approvals WHERE id = ?", a.id) == 1
+}
+
+// lapse lets a day go by, which ends every approval and denial.
+func (m *model) lapse(t *rapid.T) {
+	const mostDays = 5 // since the service goes by the real time, and takes no deadline beyond 30 days
+	if m.days == mostDays || !slices.ContainsFunc(m.needs, func(n *modelNeed) bool { return n.live() != nil }) {
+		t.Skip("nothing to lapse")
+	}
+	m.days++
+	m.jump(handoff.ApprovalLife)
 }
 
 func (m *model) link(t *rapid.T, n *modelNeed) {
@@ -301,6 +479,7 @@ func (m *model) link(t *rapid.T, n *modelNeed) {
 		}
 	}
 	m.learn(n, n.ref, n.lostID)
+	m.voidWaiting(t)
 }
 
 func (m *model) poll(t *rapid.T) {
@@ -325,7 +504,7 @@ func (m *model) advance(t *rapid.T, n *modelNeed) {
 		t.Fatalf("want %s as of %s, got %s", want, m.stamp(), res)
 	}
 	if want == "concluded" {
-		n.ref, n.id = "", ""
+		n.ref, n.id, n.erased = "", "", false
 	}
 }
 
@@ -336,7 +515,8 @@ func (m *model) read(t *rapid.T, n *modelNeed) {
 	}
 	defer m.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, Status: 503})()
 	res := m.agent(t, m.sim, "get_handoff_status", rig.Args{"handoff_id": n.ref}, "ok")
-	if age := m.now().Sub(res.Get("tracking.checked_at").Time()); age < 0 || res.Get("tracking.stale").Bool() != (age >= 30*time.Second) {
+	failed := m.Int("SELECT failures FROM handoffs WHERE ref = ?", n.ref) > 0 // as the poll that ends an archiving may have
+	if age := m.now().Sub(res.Get("tracking.checked_at").Time()); age < 0 || res.Get("tracking.stale").Bool() != (failed || age >= 30*time.Second) {
 		t.Fatalf("%s old: %s", age, res)
 	}
 }
@@ -365,11 +545,26 @@ func (m *model) erase(t *rapid.T, n *modelNeed) {
 	if left := m.Text("SELECT gap_summary FROM handoffs WHERE ref = ?", n.ref); res.Get("error").Exists() || left != "" {
 		t.Fatalf("%q is left after %s", left, res)
 	}
-	n.approval = "" // void, with the draft that it was for
+	n.erased = true
 }
 
 // check reads the file as a shell would, while both processes have it open.
 func (m *model) check(t *rapid.T) {
+	m.jump(time.Millisecond) // no two steps are at the same instant
+	for i, n := range m.needs {
+		n.forget(func(a *modelApproval) bool {
+			lapsed := !m.now().Before(a.expires)
+			if lapsed {
+				m.cannotApprove(t, a)
+			}
+			return lapsed
+		})
+		for _, other := range m.needs[:i] {
+			if n.ref != "" && other.ref != "" && !slices.Contains(n.filing.judged, other.filing) && !slices.Contains(other.filing.judged, n.filing) {
+				t.Fatalf("%s and %s were both sent, and nobody was asked whether they are one problem", other.ref, n.ref)
+			}
+		}
+	}
 	posts := m.API.Posts()
 	if len(posts) != m.posts || strings.Contains(strings.Join(posts, ""), m.secret) {
 		t.Fatalf("want %d POSTs and no secret, got %q", m.posts, posts)

@@ -150,10 +150,11 @@ func (s *sim) person(name string, args any) gjson.Result {
 	return s.callAs(action.Caller{Via: audit.ViaCLI, Actor: "person", Person: true}, name, args)
 }
 
-// file files need n with a span for its deadline, and returns its id.
+// file files need n with a span for its deadline, and returns its id. It is another problem than any that is open.
 func (s *sim) file(n int, span string) string {
 	s.t.Helper()
-	return s.has(s.call("find_specialist", rig.Need(n).With("deadline", span)), "error", "").Get("handoff_id").Str
+	need := rig.Need(n).With("deadline", span).With("allow_duplicate", true)
+	return s.has(s.call("find_specialist", need), "error", "").Get("handoff_id").Str
 }
 
 func (s *sim) status(id string) gjson.Result {

@@ -55,7 +55,7 @@ func TestFilingsFollowALateReplyAndKeepTheExactBody(t *testing.T) {
 	id := finish()
 	s.prints("SELECT outcome, handoff_id FROM filings", "filed|"+id)
 
-	odd := rig.Need(2).With("gap_summary", "Odd text: \x00 \u2028 <é> \\ \"masked\":[\"x\"] 😀").With("deadline", "1d")
+	odd := rig.Need(2).With("gap_summary", "Odd text: \x00 \u2028 <é> \\ \"masked\":[\"x\"] 😀").With("deadline", "1d").Distinct()
 	s.has(s.call("find_specialist", odd), "error", "")
 	if got := s.Strings("SELECT body FROM filings ORDER BY seq"); !slices.Equal(got, s.API.Posts()) {
 		t.Errorf("bodies %q, but the service got %q", got, s.API.Posts())
