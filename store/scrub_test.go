@@ -17,7 +17,7 @@ func TestScrubLeavesNoStaleCopyOfARow(t *testing.T) {
 		for range 4000 {
 			id := rng.IntN(600)
 			text := strings.Repeat([]string{"doomed ", "stays "}[id%2], 1+rng.IntN(150))
-			if err := tx.exec("INSERT OR REPLACE INTO notes VALUES (?, ?)", id, text); err != nil {
+			if err := tx.exec("INSERT OR REPLACE INTO notes (id, text) VALUES (?, ?)", id, text); err != nil {
 				return err
 			}
 		}

@@ -65,7 +65,7 @@ type work struct {
 
 func filing(*trial) work {
 	return work{want: "handoff_id", route: fakeapi.Needs, params: func(n int) string {
-		args, _ := json.Marshal(rig.Need(n))
+		args, _ := json.Marshal(rig.Need(n).Regardless())
 		return wire.ToolParams("find_specialist", string(args))
 	}}
 }

@@ -52,7 +52,7 @@ func newSite(ctx context.Context, o options, size int, dir string) (*site, error
 	history, err := seed.Fill(filepath.Dir(s.database), seed.Options{
 		Seed:     o.seed,
 		Handoffs: size,
-		Open:     size / 10,
+		Open:     seed.OpenAmong(size),
 		Events:   10 * size,
 		Busy:     size,
 		Identities: []config.Identity{

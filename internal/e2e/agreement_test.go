@@ -94,7 +94,7 @@ var draftCases = []standingCase{
 			mustExec(st.t, st.r, "UPDATE approvals SET retry_at = "+farAhead)
 		},
 		standing: handoff.DraftGranted, turn: handoff.ServicesTurn,
-		headline: "not sent yet", outcome: "not_sent", news: "approval_requested",
+		headline: "nothing has been sent", outcome: "not_sent", news: "approval_requested",
 	},
 	{
 		name:     "denied",
@@ -109,16 +109,16 @@ var draftCases = []standingCase{
 			st.quitAndChange("UPDATE approvals SET expires_at = requested_at")
 		},
 		standing: handoff.DraftExpired, turn: handoff.AgentsTurn,
-		headline: "approval expired", outcome: "draft", news: "approval_requested",
+		headline: "expired before anyone decided", outcome: "draft", news: "approval_requested",
 	},
 	{
-		name: "filed meanwhile",
+		name: "voided by a link",
 		tell: func(st story) {
 			st.draft()
-			st.file()
+			st.r.Run("update", "h2", "--link", fileAndLoseTheAnswer(st.r, rig.Need(2))).OK()
 		},
 		standing: handoff.DraftHeld, turn: handoff.AgentsTurn,
-		headline: "meanwhile, as h2", outcome: "draft", news: "approval_requested",
+		headline: "h2 has turned out to be filed", outcome: "draft", news: "approval_requested",
 	},
 	{
 		name: "a draft that is given up",

@@ -111,26 +111,32 @@ func TestTwoDraftsOfOneNeedAreOneQuestion(t *testing.T) {
 		t.Errorf("the notes are %q", notes)
 	}
 
-	askToFile(s, rig.Need(2).With("allow_duplicate", true))
-	plain := askToFile(s, rig.Need(2))
-	rowsAre(t, r, "SELECT id, args ->> 'allow_duplicate' FROM approvals WHERE state = 'pending'", plain+"|")
+	id = askToFile(s, rig.Need(2).Regardless())
+	s.Call("find_specialist", rig.Need(2).Unjudged()).Fails("confirmation_required").Has("error.approval_id", id)
+	rowsAre(t, r, "SELECT id, args ->> 'allow_duplicate' FROM approvals WHERE ref <> 'h1'", id+"|1")
 }
 
-func TestADraftThatCannotWorkIsNotPutToAnyone(t *testing.T) {
+func TestADraftPastItsDeadlineIsNotPutToAnyone(t *testing.T) {
 	r := filingAt(t, "high")
-	meanwhile := draftAlone(r, rig.Need(1).With("notes", "from the draft"))
-	late := draftAlone(r, rig.Need(2).With("deadline", "1h"))
-	rowsAre(t, r, "SELECT expires_at = deadline FROM approvals JOIN handoffs USING (ref) WHERE ref = 'h2'", "1")
-	mustExec(t, r, `UPDATE approvals SET expires_at = requested_at WHERE ref = 'h2';
-		UPDATE handoffs SET deadline = (SELECT requested_at FROM approvals WHERE ref = 'h2') WHERE ref = 'h2'`)
-	r.Config("")
-	r.MCP().File(rig.Need(1))
+	late := draftAlone(r, rig.Need(1).With("deadline", "1h"))
+	rowsAre(t, r, "SELECT expires_at = deadline FROM approvals JOIN handoffs USING (ref)", "1")
+	mustExec(t, r, `UPDATE approvals SET expires_at = requested_at;
+		UPDATE handoffs SET deadline = (SELECT requested_at FROM approvals)`)
 
 	r.Run("approvals", "--json").Has("approvals.#", 0)
-	wantWords(t, r.Terminal("approve", meanwhile).Wait().OK().Stdout, "filed meanwhile, as h3")
 	wantWords(t, r.Terminal("approve", late).Wait().Exits(1).Stdout, "deadline passed")
-	wantWords(t, r.Run("show", "h1").OK().Stdout, "filed meanwhile, as h3")
-	rowsAre(t, r, "SELECT text FROM notes WHERE id = 3", "from the draft")
+	needsSent(t, r, 0)
+}
+
+func TestADraftStillWaitsOnceFilingNeedsNoApproval(t *testing.T) {
+	r := filingAt(t, "high")
+	id := draftAlone(r, rig.Need(1).With("notes", "from the draft"))
+	r.Config("")
+	r.MCP().Call("find_specialist", rig.Need(1)).Fails("confirmation_required").Has("error.approval_id", id)
+	needsSent(t, r, 0)
+
+	wantWords(t, approveAtTerminal(r, id).OK().Stdout, "filed as h1")
+	rowsAre(t, r, "SELECT ref, text FROM handoffs LEFT JOIN notes USING (id)", "h1|from the draft")
 	needsSent(t, r, 1)
 }
 
@@ -141,7 +147,7 @@ func TestAnApprovalIsNotSpentWhileNothingReachesTheService(t *testing.T) {
 	wantWords(t, approveAtTerminal(r, id).Exits(1).Stdout, "nothing has been sent", "will try again")
 	r.Run("poll")
 	rowsAre(t, r, "SELECT state, attempts FROM approvals", "granted|1")
-	wantWords(t, r.Run("show", "h1").OK().Stdout, "Approved, but not sent yet", "will try again")
+	wantWords(t, r.Run("show", "h1").OK().Stdout, "Approved, but nothing has been sent", "will try again")
 
 	for range 9 {
 		mustExec(t, r, "UPDATE approvals SET retry_at = NULL, decided_at = '2020-01-01T00:00:00.000Z'")
@@ -216,22 +222,31 @@ func TestASecondApprovalWaitsForTheOutcomeOfTheFirst(t *testing.T) {
 	needsSent(t, r, 1)
 }
 
-func TestADraftGoesWhenItsTwinsAnswerIsLost(t *testing.T) {
-	r := filingAt(t, "high")
-	draftAlone(r, rig.Need(1))
-	draftAlone(r, rig.Need(2).With("allow_duplicate", true))
-	r.Config("")
-	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Cut: true})
+// fileAndLoseTheAnswer leaves a need unconfirmed, and returns the id that the service gave it.
+func fileAndLoseTheAnswer(r *rig.Rig, need rig.Args) string {
 	s := r.MCP()
-	for n := 1; n <= 2; n++ {
-		s.Call("find_specialist", rig.Need(n)).Fails("outcome_unknown")
-	}
-	r.Run("approvals", "--json").Has("approvals.#.ref", `["h2"]`)
-	wantWords(t, r.Run("show", "h1").OK().Stdout, "meanwhile, as h3")
+	defer s.Close()
+	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
+	s.Call("find_specialist", need).Fails("outcome_unknown")
+	filed := r.API.Handoffs()
+	return filed[len(filed)-1].ID
+}
+
+func TestADraftOutlastsALostAnswerButNotItsLink(t *testing.T) {
+	r := filingAt(t, "high")
+	id := draftAlone(r, rig.Need(1))
+	r.Config("")
+	lost := fileAndLoseTheAnswer(r, reworded(rig.Need(1)).Distinct())
+	r.Run("approvals", "--json").Has("approvals.#.ref", `["h1"]`)
+
+	r.Run("update", "h2", "--link", lost).OK()
+	r.Run("approvals", "--json").Has("approvals.#", 0)
+	wantWords(t, r.Terminal("approve", id).Wait().Exits(1).Stdout, "h2 has turned out to be filed")
+	needsSent(t, r, 1)
 	r.Run("audit", "verify").OK()
 }
 
-func TestADraftGoesWhenAMergeBringsItsTwin(t *testing.T) {
+func TestEveryDraftGoesWhenItsAccountIsMerged(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.MCP().File(rig.Need(1))
@@ -241,7 +256,9 @@ func TestADraftGoesWhenAMergeBringsItsTwin(t *testing.T) {
 	draftAlone(other, rig.Need(2))
 	accounts := r.Strings("SELECT account FROM handoffs ORDER BY id")
 	r.Terminal("accounts", "merge", accounts[0], accounts[1]).Answer("[y/N]", "y").Wait().OK()
-	r.Run("approvals", "--json").Has("approvals.#.ref", `["h3"]`)
-	wantWords(t, r.Run("show", "h2").OK().Stdout, "meanwhile, as h1")
+	r.Run("approvals", "--json").Has("approvals.#", 0)
+	for _, ref := range []string{"h2", "h3"} {
+		wantWords(t, r.Run("show", ref).OK().Stdout, "its account was merged", "ask again")
+	}
 	r.Run("audit", "verify").OK()
 }

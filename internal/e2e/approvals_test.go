@@ -100,10 +100,14 @@ func TestAnAnswerCountsOnlyForTheQuestionThatWasPut(t *testing.T) {
 	}
 	host := rig.Host{Protocol: rig.Stateless}
 	s, other, need := r.Connect(host), r.As(r.API.NewAgent()).Connect(host), rig.Need(1)
+	ask := func() string { return call(s, need, "").Raw("result.requestState").Str }
 
 	id := call(s, need, "invented").Fails("confirmation_required").Get("error.approval_id").Str
-	call(s, need, id).Fails("confirmation_required")
-	state := call(s, need, "").Raw("result.requestState").Str
+	superseded := ask()
+	state := ask()
+	for _, wrong := range []string{"invented", id, superseded} { // while the question is open
+		call(s, need, wrong).Fails("confirmation_required")
+	}
 	call(s, need.With("domain_hint", "changed"), state).Fails("confirmation_required")
 	call(other, need, state).Fails("confirmation_required")
 	needsSent(t, r, 0)
@@ -111,7 +115,7 @@ func TestAnAnswerCountsOnlyForTheQuestionThatWasPut(t *testing.T) {
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, Status: 400}) // so that the same need may be sent again
 	call(s, need, state).Fails("service_rejected")
 	call(s, need, state).Fails("confirmation_required")
-	state = call(s, need, "").Raw("result.requestState").Str
+	state = ask()
 	expireApprovals(t, r)
 	call(s, need, state).Fails("confirmation_required")
 	needsSent(t, r, 1)
@@ -138,11 +142,9 @@ func TestAGrantIsBoundToAccountArgumentsAndTime(t *testing.T) {
 	approveAtTerminal(r.Keyless(), id).OK()
 
 	askToFile(r.As(r.API.NewAgent()).MCP(), need)
-	same := callAsCommand(action.Lookup("find_specialist"), need)
-	for _, changed := range [][]string{
-		append(slices.Clone(same), "--hint", "api"), append(slices.Clone(same), "--criterion", "more"), append(slices.Clone(same), "--allow-duplicate"),
-	} {
-		r.Run(changed...).Exits(1).Has("error.code", "confirmation_required")
+	same := callAsCommand(action.Lookup("find_specialist"), need.Regardless())
+	for _, change := range [][]string{{"--hint", "api"}, {"--criterion", "more"}} {
+		r.Run(slices.Concat(same, change)...).Exits(1).Has("error.code", "confirmation_required")
 	}
 	expireApprovals(t, r)
 	r.Terminal("approve", r.Text("SELECT id FROM approvals WHERE state = 'pending' LIMIT 1")).Wait().Exits(1)
@@ -191,7 +193,7 @@ func TestApprovingTakesAPersonAndSendsOnce(t *testing.T) {
 func TestTheProcessWithTheKeyCarriesOutAnApproval(t *testing.T) {
 	r := filingAt(t, "high")
 	s := r.MCP()
-	id := askToFile(s, distinctFrom(rig.Need(1), "h2")) // the one that is tracked below, with no text
+	id := askToFile(s, rig.Need(1))
 	s.Close()
 	r.As(r.API.NewAgent()).Start("daemon")
 	approveAtTerminal(r.Keyless(), id).OK()
@@ -218,7 +220,7 @@ func TestADenialStands(t *testing.T) {
 	id := askToFile(r.MCP(), need)
 	r.Terminal("deny", id).Wait().OK()
 	r.Connect(hostSayingYes(rig.Handshake)).Call("find_specialist", need).Fails("permission_denied")
-	r.Terminal("approve", id).Wait().Exits(1)
+	wantWords(t, r.Terminal("approve", id).Answer("[y/N]", "").Wait().Exits(1).Stdout, "overrules", "stays denied")
 	needsSent(t, r, 0)
 	rowsAre(t, r, "SELECT state FROM handoffs, audit_events WHERE kind = 'approval_denied' AND via = 'cli'", "draft")
 	rowsAre(t, r, "SELECT outcome FROM audit_events WHERE kind = 'call' AND action = 'find_specialist' ORDER BY seq", "confirmation_required", "permission_denied")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"testing"
 
@@ -12,9 +13,10 @@ import (
 	"handoffd/internal/testkit/testenv"
 )
 
-type css = chromedp.CSS
-
 // A browserTab is a real Chromium that has signed in to a page.
+//
+// It finds an element and uses it in one script. chromedp's own queries hold a node's id
+// over several requests, and lose it if the page navigates or swaps a live part in between.
 type browserTab struct {
 	t   *testing.T
 	ctx context.Context
@@ -30,8 +32,7 @@ func openBrowserTab(t *testing.T, server *rig.Terminal) browserTab {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 	tab := browserTab{t, ctx}
-	tab.do(chromedp.Navigate(pageLink(t, server)), chromedp.Click(css("#signin")), chromedp.WaitVisible(css("#list")))
-	return tab
+	return tab.open(pageLink(t, server)).click("#signin").shows("#list")
 }
 
 func (b browserTab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -50,9 +51,55 @@ func (b browserTab) eval(script string) string {
 	return value
 }
 
-func (b browserTab) await(script string) {
+// await waits until a script is true in a page that has loaded. It asks again if the page goes away under it.
+func (b browserTab) await(script string) browserTab {
 	b.t.Helper()
-	rig.Eventually(b.t, script, func() bool { return b.eval(script) == "true" })
+	var err error
+	defer func() {
+		if err != nil {
+			b.t.Log("the last attempt:", err)
+		}
+	}()
+	rig.Eventually(b.t, script, func() (holds bool) {
+		holds, err = chromedp.Run(b.ctx, chromedp.Evaluate[bool]("document.readyState == 'complete' && !!("+script+")"))
+		return err == nil && holds
+	})
+	return b
+}
+
+func (b browserTab) open(address string) browserTab {
+	b.t.Helper()
+	b.do(chromedp.Navigate(address))
+	return b
+}
+
+func (b browserTab) shows(selector string) browserTab {
+	b.t.Helper()
+	return b.await(fmt.Sprintf("document.querySelector(%q)?.checkVisibility()", selector))
+}
+
+// use waits until a pointer could reach an element, focuses it, and runs a statement on it as e.
+func (b browserTab) use(selector, statement string) browserTab {
+	b.t.Helper()
+	return b.await(fmt.Sprintf(`(e => {
+		if (!e?.checkVisibility()) return false;
+		e.scrollIntoView({block: "center"});
+		const box = e.getClientRects()[0];
+		if (!e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))) return false;
+		e.focus();
+		%s;
+		return true;
+	})(document.querySelector(%q))`, statement, selector))
+}
+
+func (b browserTab) click(selector string) browserTab {
+	b.t.Helper()
+	return b.use(selector, "e.click()")
+}
+
+func (b browserTab) typeInto(selector, text string) {
+	b.t.Helper()
+	b.use(selector, "").do(chromedp.KeyEvent(text))
 }
 
 func TestPageInABrowser(t *testing.T) {
@@ -67,32 +114,32 @@ func TestPageInABrowser(t *testing.T) {
 	first, second := draft(2), draft(3)
 
 	tab := openBrowserTab(t, r.Terminal("web"))
-	tab.do(chromedp.SendKeys(css("[name=q]"), "half a thought"))
+	tab.typeInto("[name=q]", "half a thought")
 	r.API.Advance(id, fakeapi.Delivered)
-	tab.do(chromedp.WaitVisible(css(".tag.delivered")))
+	tab.shows(".tag.delivered")
 	if typed := tab.eval("document.activeElement.value"); typed != "half a thought" {
 		t.Errorf("after the update the focused field holds %q", typed)
 	}
 
-	tab.do(chromedp.EmulateViewport(375, 700), chromedp.Click(css("nav a[href$=approvals]")), chromedp.WaitVisible(css("#approve-"+second)))
+	tab.do(chromedp.EmulateViewport(375, 700))
+	tab.click("nav a[href$=approvals]").shows("#approve-" + second)
 	place := "document.getElementById('approve-" + second + "').getBoundingClientRect().y + scrollY"
 	before := tab.eval(place)
 	signInToPage(t, pageLink(t, r.Terminal("web", "--link"))).sees(200, "approvals/"+first+"/deny", pageForm())
-	tab.do(chromedp.WaitVisible(css("#approve-"+draft(4))), chromedp.WaitReady(css("#"+first+"-pending[inert]")))
+	tab.shows("#approve-" + draft(4)).await("document.querySelector('#" + first + "-pending[inert]')")
 	if after := tab.eval(place); after != before {
 		t.Errorf("an update moved a button from %s to %s", before, after)
 	}
-	tab.do(chromedp.Click(css("#approve-"+second)), chromedp.WaitVisible(css(".question [role=status]")))
+	tab.click("#approve-" + second).shows(".question [role=status]")
 	if n := len(r.API.Posts()) - 1; n != 1 {
 		t.Errorf("approving the draft made %d POSTs, want 1", n)
 	}
 
 	// An approval runs out with no event.
-	tab.do(chromedp.Click(css("nav a[href$=approvals]")), chromedp.WaitVisible(css(".question .primary")))
+	tab.click("nav a[href$=approvals]").shows(".question .primary")
 	mustExec(t, r, "UPDATE approvals SET expires_at = requested_at")
-	tab.await("document.readyState == 'complete'")
 	tab.eval("(now => { Date.now = () => now() + 25 * 3600e3 })(Date.now)")
-	tab.do(chromedp.WaitReady(css(".question[inert]")))
+	tab.await("document.querySelector('.question[inert]')")
 }
 
 func TestPageLeftOpen(t *testing.T) {
@@ -113,15 +160,14 @@ func TestPageLeftOpen(t *testing.T) {
 	rig.Eventually(t, "an old page that is used to be drawn again", func() bool { return r.Int(calls) > idle })
 
 	// What is being typed outlives an agent's update, and the server.
-	tab.do(chromedp.Navigate(tab.eval("document.querySelector('#list .title').href")))
-	tab.do(chromedp.SendKeys(css("#notes"), "mine"))
+	tab.open(tab.eval("document.querySelector('#list .title').href"))
+	tab.typeInto("#notes", "mine")
 	agent.Call("update_handoff", rig.Args{"handoff_id": "h1", "notes": "theirs", "labels": []string{"seen"}}).OK()
-	tab.do(chromedp.WaitVisible(css("a[href$='label=seen']")),
-		chromedp.Click(css("#save")), chromedp.WaitVisible(css("#saved:target")), chromedp.SendKeys(css("#notes"), "!"))
+	tab.shows("a[href$='label=seen']").click("#save").shows("#saved:target").typeInto("#notes", "!")
 	agent.Call("get_handoff", rig.Args{"handoff_id": "h1"}).Has("notes", "theirs\n\nmine")
 	typed := tab.eval("notes.value")
 	server.Kill()
-	tab.do(chromedp.WaitVisible(css("#offline")), chromedp.Click(css("#save")))
+	tab.shows("#offline").click("#save")
 	if got := tab.eval("notes.value + document.querySelector('.online').checkVisibility({visibilityProperty: true})"); got != typed+"false" {
 		t.Errorf("with the server gone, the notes and whether the page claims to be live: %q", got)
 	}

@@ -51,7 +51,7 @@ func TestACheckFromBeforeTheDeliveryDoesNotCountForIt(t *testing.T) {
 	s.Call("update_handoff", rig.Args{"handoff_id": "h1", "acknowledged": true}).OK().Has("unread", false)
 }
 
-func TestLinkingKeepsTheNotesOfATrackedCopy(t *testing.T) {
+func TestLinkingLeavesATrackedCopyItsOwnNotes(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	s := r.MCP()
@@ -61,7 +61,8 @@ func TestLinkingKeepsTheNotesOfATrackedCopy(t *testing.T) {
 	s.Call("get_handoff_status", rig.Args{"handoff_id": id}).OK().Has("tracking.ref", "h2")
 	s.Call("update_handoff", rig.Args{"handoff_id": id, "notes": "second"}).OK()
 	s.Call("update_handoff", rig.Args{"handoff_id": "h1", "link_handoff_id": id}).OK()
-	s.Call("get_handoff", rig.Args{"handoff_id": id}).OK().Has("ref", "h1").Has("notes", "first\n\nsecond")
+	s.Call("get_handoff", rig.Args{"handoff_id": id}).OK().Has("ref", "h1").Has("notes", "first")
+	s.Call("get_handoff", aboutHandoff("h2")).OK().Has("archived", true).Has("notes", "second")
 }
 
 func TestVerifyingAgainBlamesTheSameCut(t *testing.T) {

@@ -34,7 +34,8 @@ func TestACorrectedNeedIsFiledOnce(t *testing.T) {
 	}
 
 	id := s.File(reworded(rig.Need(1)))
-	wantWords(t, s.Call("get_handoff", aboutHandoff("h2")).Get("notes").Str, "From h1", "replay with curl")
+	s.Call("get_handoff", aboutHandoff("h1")).Has("notes", "replay with curl")
+	s.Call("get_handoff", aboutHandoff("h2")).Has("notes", nil)
 	r.API.Advance(id, fakeapi.Concluded)
 	r.Run("poll").OK()
 	wantWords(t, s.Call("get_next_actions", nil).Get(listedAs("h1", "why")).Str, "h2 may have replaced it")
@@ -60,23 +61,26 @@ func TestANeedWaitsForEachFreeSlot(t *testing.T) {
 		}
 		r.API.Advance(open[i], fakeapi.Concluded)
 		r.Run("poll").OK()
-		makeSuggestedCall(s, ref).Has("tracking.ref", ref)
+		call := s.Call("get_next_actions", nil).Get(listedAs(ref, "call"))
+		tool, args := call.Get("tool").Str, rig.Args(call.Get("arguments").Value().(map[string]any))
+		stillOpen := s.Call(tool, args).Fails("possible_duplicate").Has("error.open.#", 1).Get("error.open.0.ref").Str
+		s.Call(tool, distinctFrom(args, stillOpen)).Has("tracking.ref", ref)
 	}
 	rowsAre(t, r, "SELECT ref FROM audit_events WHERE kind = 'slot_free' ORDER BY seq", "h3", "h4", "h4")
 }
 
-func TestADraftLikeOneThatWasFiledGoesBackToTheAgent(t *testing.T) {
-	r := filingAt(t, "high")
-	s := r.MCP()
-	askToFile(s, rig.Need(1))
-	askToFile(s, reworded(rig.Need(1)))
-	askToFile(s, rig.Need(2))
-	approveAtTerminal(r, "H1").OK()
-	r.Run("approvals", "--json").Has("approvals.#.ref", `["h3"]`)
+func TestAVoidedDraftGoesBackToTheAgent(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	lost := fileAndLoseTheAnswer(r, rig.Need(1))
+	s, need := r.MCP(), reworded(rig.Need(1))
+	askToFile(s, need.Regardless())
+	r.Run("update", "h1", "--link", lost).OK()
 	next := s.Call("get_next_actions", nil).Has(listedAs("h2", "turn"), "agent")
-	wantWords(t, next.Get(listedAs("h2", "why")).Str, "h1 was filed meanwhile", "distinct_from")
+	wantWords(t, next.Get(listedAs("h2", "why")).Str, "h1 has turned out to be filed", "ask again")
 
-	approveAtTerminal(r, askToFile(s, reworded(rig.Need(1)).With("distinct_from", []string{"h1"}))).OK()
+	s.Call("find_specialist", need).Fails("possible_duplicate").Has("error.open.#.ref", `["h1"]`)
+	s.Call("find_specialist", distinctFrom(need, "h1")).OK().Has("tracking.ref", "h2")
 	needsSent(t, r, 2)
 	r.Run("audit", "verify").OK()
 }
@@ -142,19 +146,13 @@ func TestFiveIdleNeedsAreShortWhateverWatches(t *testing.T) {
 	for n := range 5 {
 		s.File(rig.Need(n).With("gap_summary", fmt.Sprint(n, strings.Repeat("é界a", 160))).With("allow_duplicate", true))
 	}
-	wantShort := func(result string) {
-		t.Helper()
-		if len(result) > 2500 {
-			t.Errorf("%d bytes: %s", len(result), result)
-		}
-	}
-	wantShort(s.Call("get_next_actions", nil).Has("watcher.cause", "no_daemon").Text())
+	wantShortEnough(t, s.Call("get_next_actions", nil).Has("watcher.cause", "no_daemon").Text())
 	r.Keyless().Start("daemon")
 	rig.Eventually(t, "the daemon", func() bool {
 		return s.Call("get_next_actions", nil).Get("watcher.cause").Str == "no_key"
 	})
 	next := s.Call("get_next_actions", nil)
-	wantShort(next.Text())
+	wantShortEnough(t, next.Text())
 	if next.Get("watcher.since").Str == "" {
 		t.Errorf("there is no since: %s", next.Get("watcher"))
 	}

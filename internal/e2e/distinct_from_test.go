@@ -32,27 +32,29 @@ func needWithSecret() (need rig.Args, secret string) {
 	return needAbout("GET /orders gives 401 with Authorization: Bearer " + secret + " since Monday"), secret
 }
 
-func TestAFilingIsHeldUntilItNamesTheOpenNeedsLikeIt(t *testing.T) {
+func TestAFilingIsHeldUntilItNamesEveryOpenNeed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	s := r.MCP()
 	first := s.File(needAbout(cartsProblem).With("project", "shop"))
 	s.File(rig.Need(2))
-	open := `[{"ref":"h1","state":"pending","gap_summary":"` + cartsProblem + `","project":"shop"}]`
+	open := `[{"gap_summary":"` + cartsProblem + `","ref":"h1","state":"pending","project":"shop"},` +
+		`{"gap_summary":"` + rig.Need(2)["gap_summary"].(string) + `","ref":"h2","state":"pending","project":null}]`
 	held := s.Call("find_specialist", needAbout(cartsReworded)).Fails("possible_duplicate").Has("error.open", open)
-	wantWords(t, held.Get("error.hint").Str, `"distinct_from":["h1"]`)
+	if hint := held.Get("error.hint").Str; !strings.Contains(hint, "distinct_from") || strings.Contains(hint, "h1") {
+		t.Errorf("the hint should name the argument and no ref: %s", hint)
+	}
 	s.Call("find_specialist", needAbout(cartsReworded).With("dry_run", true)).OK().
 		Has("dry_run.outcome", "possible_duplicate").Has("dry_run.open", open)
-	s.Call("find_specialist", distinctFrom(needAbout(cartsNeighbour), "h1").With("dry_run", true)).OK().
+	s.Call("find_specialist", distinctFrom(needAbout(cartsNeighbour), "h1", "h2").With("dry_run", true)).OK().
 		Has("dry_run.outcome", "would_send")
 	wantPosts(t, r, 2)
 
-	s.File(distinctFrom(needAbout(cartsNeighbour), strings.ToUpper(first)))
-	held = s.Call("find_specialist", distinctFrom(needAbout(cartsReworded), "h1")).Fails("possible_duplicate").
-		Has("error.open.#.ref", `["h3"]`)
-	wantWords(t, held.Get("error.hint").Str, `"h1"`, `"h3"`)
-	s.File(distinctFrom(needAbout(cartsReworded), " H1, h3 "))
-	s.Call("find_specialist", distinctFrom(needAbout(cartsProblem), "h1", "h3", "h4")).OK().
+	s.File(distinctFrom(needAbout(cartsNeighbour), strings.ToUpper(first), "h2"))
+	s.Call("find_specialist", distinctFrom(needAbout(cartsReworded), "h1")).Fails("possible_duplicate").
+		Has("error.open.#.ref", `["h3","h2"]`)
+	s.File(distinctFrom(needAbout(cartsReworded), " H1, h2,h3 "))
+	s.Call("find_specialist", distinctFrom(needAbout(cartsProblem), "h1", "h2", "h3", "h4")).OK().
 		Has("handoff_id", first).Has("tracking.duplicate", true)
 	s.File(needAbout("The cart page shows the wrong total").With("allow_duplicate", true))
 	wantPosts(t, r, 5)
@@ -79,11 +81,11 @@ func TestANeedWithoutTextIsNeverRuledOut(t *testing.T) {
 	id := r.MCP().File(rig.Need(1))
 	elsewhere := r.With("HANDOFFD_HOME=" + t.TempDir()).MCP()
 	elsewhere.Call("get_handoff_status", aboutHandoff(id)).OK()
-	elsewhere.Call("find_specialist", rig.Need(2)).Fails("possible_duplicate").Has("error.open.0.gap_summary", nil)
+	elsewhere.Call("find_specialist", rig.Need(2).Unjudged()).Fails("possible_duplicate").Has("error.open.0.gap_summary", nil)
 	elsewhere.File(distinctFrom(rig.Need(2), "h1"))
 }
 
-func TestOneShortAnswerSettlesManyOpenNeeds(t *testing.T) {
+func TestManyOpenNeedsAreAskedAboutInShortRounds(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With(unwatched, "HANDOFFD_RATE_LIMIT=1000")
 	s := r.MCP()
@@ -100,7 +102,11 @@ func TestOneShortAnswerSettlesManyOpenNeeds(t *testing.T) {
 	if size := len(held.Text()); size > 5000 {
 		t.Errorf("the question takes %d bytes", size)
 	}
-	s.File(needAbout(cartsNeighbour).With("distinct_from", held.Get("error.open.#.ref").Value()))
+	judged := held.Get("error.open.#.ref").Value().([]any)
+	held = s.Call("find_specialist", needAbout(cartsNeighbour).With("distinct_from", judged)).Fails("possible_duplicate").
+		Has("error.open.#", 5)
+	judged = append(judged, held.Get("error.open.#.ref").Value().([]any)...)
+	s.File(needAbout(cartsNeighbour).With("distinct_from", judged))
 }
 
 func TestRewordingsFromTwoProcessesMakeOnePost(t *testing.T) {
@@ -120,8 +126,8 @@ func TestAScriptIsToldWhichFlagToAdd(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Run(fileCommandAbout(cartsProblem, "--distinct-from", "")...).OK()
-	wantWords(t, r.Run(fileCommandAbout(cartsNeighbour)...).Exits(1).Stderr, cartsProblem, "--distinct-from h1")
-	wantWords(t, r.Run(fileCommandAbout(cartsNeighbour, "--dry-run")...).OK().Stdout, cartsProblem, "--distinct-from h1")
+	wantWords(t, r.Run(fileCommandAbout(cartsNeighbour)...).Exits(1).Stderr, "h1", cartsProblem, "--distinct-from REF")
+	wantWords(t, r.Run(fileCommandAbout(cartsNeighbour, "--dry-run")...).OK().Stdout, "h1", cartsProblem, "--distinct-from REF")
 	r.Run(fileCommandAbout(cartsNeighbour, "--distinct-from", "h1")...).OK()
 	r.Run(fileCommandAbout(cartsReworded, "--json")...).Exits(1).Has("error.open.#", 2)
 	r.Run(fileCommandAbout(cartsReworded, "--distinct-from", "H2, h1,")...).OK()
@@ -140,24 +146,21 @@ func TestAPersonIsShownTheOpenNeedsAndAsked(t *testing.T) {
 	wantWords(t, r.Terminal(fileCommandAbout(cartsNeighbour)...).Answer("[y/N]", "y").Wait().OK().Stdout, "Filed as h2")
 }
 
-func TestAnApprovedFilingIsCheckedAgain(t *testing.T) {
+func TestTwoDraftsAreJudgedOnceByTheLaterFiler(t *testing.T) {
 	r := filingAt(t, "high")
 	s := r.MCP()
 	first := askToFile(s, needAbout(cartsProblem))
-	reworded := askToFile(s, needAbout(cartsReworded))
 	need := needAbout(cartsNeighbour)
-	neighbour := askToFile(s, need)
-	if again := askToFile(s, distinctFrom(need, "h1")); again != neighbour {
-		t.Errorf("distinct_from made a second approval, %s", again)
+	s.Call("find_specialist", need).Fails("possible_duplicate").Has("error.open.#.state", `["draft"]`)
+	second := askToFile(s, distinctFrom(need, "h1"))
+	if again := askToFile(s, need); again != second {
+		t.Errorf("leaving out distinct_from made a second approval, %s", again)
 	}
-	approveAtTerminal(r, first).OK()
-	wantWords(t, r.Terminal("approve", reworded).Wait().Exits(1).Stdout, "h1 was filed meanwhile")
-	needsSent(t, r, 1)
-	wantWords(t, s.Call("get_next_actions", rig.Args{}).Get(`actions.#(ref=="h2").why`).Str, "same problem", "again")
 
-	s.Call("find_specialist", need).Fails("possible_duplicate")
-	approveAtTerminal(r, neighbour).OK()
+	approveAtTerminal(r, second).OK()
+	wantWords(t, approveAtTerminal(r, first).OK().Stdout, "filed as h1") // which never named h2
 	needsSent(t, r, 2)
+	r.Run("audit", "verify").OK()
 }
 
 func TestDistinctFromDoesNotGetRoundADenial(t *testing.T) {
@@ -168,7 +171,7 @@ func TestDistinctFromDoesNotGetRoundADenial(t *testing.T) {
 	s.Call("find_specialist", distinctFrom(need, "h1", "h7")).Fails("permission_denied")
 }
 
-func TestNeedsThatDifferOnlyInASecretAreAskedAbout(t *testing.T) {
+func TestNeedsThatDifferOnlyInASecretAreOneNeed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	s := r.MCP()
@@ -177,19 +180,15 @@ func TestNeedsThatDifferOnlyInASecretAreAskedAbout(t *testing.T) {
 	s.File(need)
 	s.Call("find_specialist", needAbout("get  /ORDERS gives 401 with authorization: Bearer "+secret+" since monday\n")).OK().
 		Has("tracking.duplicate", true)
-	s.Call("find_specialist", other).Fails("possible_duplicate").Has("error.open.#.ref", `["h1"]`)
-	s.File(distinctFrom(other, "h1"))
-	s.Call("find_specialist", other).OK().Has("tracking.ref", "h2").Has("tracking.duplicate", true)
+	repeat := s.Call("find_specialist", distinctFrom(other, "h1")).OK().Has("tracking.ref", "h1").Has("tracking.duplicate", true)
+	wantWords(t, repeat.Get("note").Str, "Once masked it is the same need as h1", "allow_duplicate")
 	if files := append(r.FilesWith(secret), r.FilesWith(otherSecret)...); len(files) > 0 {
 		t.Errorf("a secret is in %v", files)
 	}
 
-	r.As(r.API.NewAgent()).MCP().File(need)
-	rowsAre(t, r, "SELECT count(DISTINCT need_digest), count(DISTINCT masked_digest) FROM handoffs", "1|3")
 	r.Terminal("erase", "h1").Answer("[y/N]", "y").Wait().OK()
-	s.Call("find_specialist", distinctFrom(need, "h1", "h2")).OK().Has("tracking.ref", "h1").Has("tracking.duplicate", true)
-	third, _ := needWithSecret()
-	s.Call("find_specialist", third).Fails("possible_duplicate").Has("error.open.#.ref", `["h2","h1"]`)
+	s.Call("find_specialist", other).OK().Has("tracking.ref", "h1").Has("tracking.duplicate", true)
+	needsSent(t, r, 1)
 }
 
 func TestAnotherSecretDoesNotRefileAnUnconfirmedNeedUnapproved(t *testing.T) {
@@ -200,12 +199,13 @@ func TestAnotherSecretDoesNotRefileAnUnconfirmedNeedUnapproved(t *testing.T) {
 	other, _ := needWithSecret()
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
 	s.Call("find_specialist", need).Fails("outcome_unknown")
-	s.Call("find_specialist", distinctFrom(need, "h1")).Fails("outcome_unknown")
-	approval := askToFile(s, distinctFrom(other, "h1"))
+	s.Call("find_specialist", distinctFrom(other, "h1")).Fails("outcome_unknown")
+	mustExec(t, r, "UPDATE handoffs SET sent_at = '2020-01-01T00:00:00.000Z'") // past the guard against doubled calls
+	approval := askToFile(s, other.Regardless())
 	needsSent(t, r, 1)
 
 	approveAtTerminal(r, approval).OK()
-	s.Call("find_specialist", other).OK().Has("tracking.ref", "h2").Has("tracking.duplicate", true)
+	rowsAre(t, r, "SELECT ref, state FROM handoffs ORDER BY id", "h1|unconfirmed", "h2|pending")
 	needsSent(t, r, 2)
 }
 
@@ -227,7 +227,7 @@ func TestAResultSaysThatMaskingChangedAText(t *testing.T) {
 		t.Errorf("nothing was masked, yet: %s", plain.Text())
 	}
 
-	wantWords(t, r.Run(fileCommandAbout(text, "--distinct-from", "h1")...).OK().Stdout, "replaced by ***", masked)
+	wantWords(t, r.Run(fileCommandAbout(text, "--distinct-from", "h1,h2")...).OK().Stdout, "replaced by ***", masked)
 	wantWords(t, r.Run("update", "h1", "--notes", text).OK().Stdout, "replaced by ***")
 	wantWords(t, r.Run("check", "h1", "--criterion", "1", "--passed", "--evidence", text).OK().Stdout, "replaced by ***")
 }

@@ -78,7 +78,7 @@ func TestEraseVoidsADraftsApprovalAndTakesOtherAttempts(t *testing.T) {
 	s := r.MCP()
 	askToFile(s, erasableNeed())
 	expireApprovals(t, r)
-	approval := askToFile(s, erasableNeed().With("deadline", "3d"))
+	approval := askToFile(s, erasableNeed().With("acceptance_criteria", []string{eraseWord + " answers 201"}))
 	if out := eraseAtTerminal(r, "h1").OK(); !strings.Contains(out.Stdout, "Erased h1, h2.") {
 		t.Errorf("it says %q", out.Stdout)
 	}
@@ -93,7 +93,9 @@ func TestEraseNamesAFiledTwin(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.MCP().File(erasableNeed())
-	r.As(r.API.NewAgent()).MCP().File(erasableNeed())
+	other := r.As(r.API.NewAgent())
+	approveAtTerminal(other, draftAlone(other, erasableNeed())).OK()
+	needsSent(t, r, 2)
 	if out := eraseAtTerminal(r, "h1").OK(); !strings.Contains(out.Stdout, "still in h2") {
 		t.Errorf("it says %q", out.Stdout)
 	}
@@ -139,7 +141,10 @@ func TestEraseOneEvent(t *testing.T) {
 	r := rig.New(t)
 	s := r.MCP()
 	s.File(rig.Need(1))
-	s.Call("search_handoffs", rig.Args{"query": eraseWord}).OK()
+	s.Call("search_handoffs", rig.Args{"query": eraseWord, "limit": "many"}).Fails("invalid_input")
+	if len(r.FilesWith(eraseStem)) == 0 {
+		t.Fatal("the call's words were not logged, so there is nothing to erase")
+	}
 	seqOf := func(where string) string { return strconv.Itoa(r.Int("SELECT seq FROM audit_events WHERE " + where)) }
 	for range 2 {
 		eraseAtTerminal(r, "--seq", seqOf("action = 'search_handoffs'")).OK()

@@ -62,10 +62,12 @@ func TestExportSelectsAsSQLDoesAndEachLineProvesItself(t *testing.T) {
 func TestExportedCSVHasNoFormulaOrControlCharacter(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Connect(rig.Host{Name: "=cmd|' /C calc'!A0"}).Call("search_handoffs", rig.Args{"query": "\x1b[2J\u009b, \"x\""}).OK()
+	r.Connect(rig.Host{Name: "=cmd|' /C calc'!A0"}).
+		Call("search_handoffs", rig.Args{"query": "\x1b[2J\u009b, \"x\"", "limit": "many"}).Fails("invalid_input")
 	out := r.Run("audit", "export", "--format", "CSV", "--action", "search_handoffs").OK().Stdout
 	rows, err := csv.NewReader(strings.NewReader(out)).ReadAll()
-	if err != nil || len(rows) != 2 || rows[0][4] != "actor" || rows[1][4] != "'=cmd|' /C calc'!A0" || strings.ContainsAny(out, "\x1b\u009b") {
+	if err != nil || len(rows) != 2 || rows[0][4] != "actor" || rows[1][4] != "'=cmd|' /C calc'!A0" ||
+		!strings.Contains(out, "[2J") || strings.ContainsAny(out, "\x1b\u009b") {
 		t.Errorf("exported %q (%v)", out, err)
 	}
 }

@@ -259,7 +259,8 @@ func TestProjectDefaultsToTheRepository(t *testing.T) {
 	r.WriteFile(r.UserHome+"/shop/.git/HEAD", "")
 	r.WriteFile(r.UserHome+"/shop/api/main.go", "")
 	for i, dir := range []string{r.UserHome + "/shop/api", r.UserHome} {
-		cmd := r.Command("file", "--summary", fmt.Sprint(rig.Need(i)["gap_summary"]), "--criterion", "it works", "--deadline", "2d")
+		cmd := r.Command("file", "--summary", fmt.Sprint(rig.Need(i)["gap_summary"]), "--criterion", "it works", "--deadline", "2d",
+			"--distinct-from", "h1")
 		cmd.Dir = dir
 		r.Launch(cmd).Wait().OK()
 	}

@@ -193,7 +193,7 @@ func TestResumeRecipeTreatsAgentsTextAsText(t *testing.T) {
 	s := r.With("PATH=" + bin + ":" + os.Getenv("PATH")).MCP()
 	for i, dir := range []string{"", "/gone", project} { // only the last can be resumed
 		need := rig.Need(i)
-		id := s.File(need.With("project", dir).With("gap_summary", fmt.Sprint(need["gap_summary"], strings.Repeat(shell, i/2))))
+		id := s.File(need.With("project", dir).With("gap_summary", fmt.Sprint(need["gap_summary"], strings.Repeat(shell, i/2))).Distinct())
 		r.API.Advance(id, fakeapi.Delivered)
 		s.Call("get_handoff_status", rig.Args{"handoff_id": id, "refresh": true}).OK()
 	}

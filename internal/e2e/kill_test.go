@@ -19,9 +19,17 @@ import (
 
 var long = flag.Bool("long", false, "kill 1,000 processes instead of 48")
 
+// A filing has to name every open need, so the needs are concluded after so many kills.
+const killsPerWave = 48
+
 // A killLedger is what hosts asked of processes that were then killed, and what they were told.
 type killLedger struct {
-	filings atomic.Int64
+	filings atomic.Int64 // three for each need
+
+	// These change only between waves.
+	refsBefore    int64
+	filingsBefore int64
+	others        []string // every ref that may be open during the wave
 
 	mu       sync.Mutex
 	asked    map[string]int    // by "actor|tool"
@@ -32,7 +40,7 @@ type killLedger struct {
 func TestKillsLoseNothingAndSendNothingTwice(t *testing.T) {
 	t.Parallel()
 	const atOnce = 8
-	kills := 48
+	kills := killsPerWave
 	if *long {
 		kills = 1000
 	}
@@ -40,20 +48,23 @@ func TestKillsLoseNothingAndSendNothingTwice(t *testing.T) {
 	r.API.SetMaxOpen(fakeapi.Unlimited)
 	r.API.SetLatency(20 * time.Millisecond)
 	l := &killLedger{asked: map[string]int{}, answered: map[string]int{}, refs: map[string]string{}}
-	var hosts sync.WaitGroup
-	for host := range atOnce {
-		hosts.Go(func() {
-			t.Run(fmt.Sprint("host ", host), func(t *testing.T) {
-				for life := host; life < kills; life += atOnce {
-					l.live(t, r.For(t), life)
-				}
+	for first := 0; first < kills && !t.Failed(); first += killsPerWave {
+		l.beginWave(r, first)
+		var hosts sync.WaitGroup
+		for host := range atOnce {
+			hosts.Go(func() {
+				t.Run(fmt.Sprint("host ", host, " from life ", first), func(t *testing.T) {
+					for life := first + host; life < min(first+killsPerWave, kills); life += atOnce {
+						l.live(t, r.For(t), life)
+					}
+				})
 			})
+		}
+		hosts.Wait()
+		rig.Eventually(t, "the last senders", func() bool {
+			return r.Int("SELECT count(*) FROM handoffs WHERE state = 'sending'") == 0
 		})
 	}
-	hosts.Wait()
-	rig.Eventually(t, "the last senders", func() bool {
-		return r.Int("SELECT count(*) FROM handoffs WHERE state = 'sending'") == 0
-	})
 
 	l.checkCalls(t, r)
 	l.checkNeeds(t, r)
@@ -65,6 +76,28 @@ func TestKillsLoseNothingAndSendNothingTwice(t *testing.T) {
 	}
 	t.Logf("%d kills, %d events, %d POSTs, of which %d outlived their caller",
 		kills, r.Int("SELECT count(*) FROM audit_events"), len(r.API.Posts()), outlived)
+}
+
+// beginWave concludes the earlier waves' needs, which are never asked for again.
+func (l *killLedger) beginWave(r *rig.Rig, firstLife int) {
+	const mostNeeds = 10 * killsPerWave
+	if firstLife > 0 {
+		for _, h := range r.API.Handoffs()[l.refsBefore:] {
+			r.API.Advance(h.ID, fakeapi.Concluded)
+		}
+		r.Run("poll").OK()
+		l.others = r.Strings("SELECT ref FROM handoffs WHERE state <> 'concluded'") // a killed process may hold their leases
+		l.refsBefore = int64(len(r.API.Handoffs()))
+		l.filingsBefore = l.filings.Add(3)
+	}
+	for n := range int64(mostNeeds) {
+		l.others = append(l.others, fmt.Sprint("h", l.refsBefore+n+1))
+	}
+}
+
+// need has judged every other, so that only the guard against an exact repeat keeps it from being sent twice.
+func (l *killLedger) need(filing int64) rig.Args {
+	return distinctFrom(rig.Need(int(filing/3)), l.others...)
 }
 
 // live calls one process, three calls at a time, and kills it during a random round. Round 0 includes its start.
@@ -97,7 +130,7 @@ func (l *killLedger) live(t *testing.T, r *rig.Rig, life int) {
 }
 
 func (l *killLedger) killInMidPost(t *testing.T, r *rig.Rig, s *rig.Session, actor string) {
-	need := rig.Need(int(l.filings.Add(3) / 3))
+	need := l.need(l.filings.Add(3))
 	call := s.Go("find_specialist", need)
 	rig.Eventually(t, "the POST", func() bool {
 		return slices.ContainsFunc(r.API.Posts(), func(body string) bool {
@@ -109,19 +142,19 @@ func (l *killLedger) killInMidPost(t *testing.T, r *rig.Rig, s *rig.Session, act
 }
 
 func (l *killLedger) pick(r *rig.Rig, random *rand.Rand) (string, rig.Args) {
-	known := rig.Args{"handoff_id": fmt.Sprint("h", 1+random.Int64N(1+l.filings.Load()/3))}
+	known := rig.Args{"handoff_id": fmt.Sprint("h", l.refsBefore+1+random.Int64N(1+(l.filings.Load()-l.filingsBefore)/3))}
 	switch random.IntN(6) {
 	case 0:
 		return "update_handoff", known.With("notes", fmt.Sprint(random.Int()))
 	case 1:
-		if all := r.API.Handoffs(); len(all) > 0 { // never concluded, after which a need may be sent again
+		if all := r.API.Handoffs()[l.refsBefore:]; len(all) > 0 { // not concluded, after which a need may be sent again
 			r.API.Advance(all[random.IntN(len(all))].ID, fakeapi.Delivered)
 		}
 		return "get_handoff_status", known.With("refresh", true)
 	case 2:
 		return "get_handoff_status", known
 	}
-	return "find_specialist", rig.Need(int(l.filings.Add(1) / 3)) // so each is asked for three times, close together
+	return "find_specialist", l.need(l.filings.Add(1)) // so each is asked for three times, close together
 }
 
 func (l *killLedger) note(call string, res rig.Result) (answered bool) {

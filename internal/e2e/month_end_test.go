@@ -19,7 +19,7 @@ func TestTheReportAnswersMonthEnd(t *testing.T) {
 	id := s.File(proven)
 	s.File(proven)
 	s.Call("find_specialist", proven.With("dry_run", true)).OK()
-	s.Call("find_specialist", proven.With("acceptance_criteria", []string{"other"})).Fails("possible_duplicate")
+	s.Call("find_specialist", proven.Unjudged().With("acceptance_criteria", []string{"other"})).Fails("possible_duplicate")
 	r.API.Advance(id, fakeapi.Concluded)
 	r.Run("poll").OK()
 	s.Call("record_check", rig.Args{"handoff_id": "h1", "criterion": 1, "passed": true}).OK()

@@ -15,9 +15,10 @@ func fileAfterATooLongAttempt(r *rig.Rig) string {
 	edited := "Uploads to the " + eraseWord + " billing endpoint fail with status 500 since Monday"
 	first += strings.Repeat("at frame. ", 600)
 	s.Call("find_specialist", rig.Need(3).With("gap_summary", first)).Fails("invalid_input")
-	s.Call("search_handoffs", rig.Args{"query": "which endpoint gives the status of a billing run"}).OK()
+	s.Call("search_handoffs", rig.Args{"query": "which endpoint gives the status of a billing run", "limit": "many"}).
+		Fails("invalid_input")
 	s.File(rig.Need(1).With("gap_summary", edited))
-	return r.Text("SELECT seq FROM audit_events WHERE outcome = 'invalid_input'")
+	return r.Text("SELECT seq FROM audit_events WHERE action = 'find_specialist' AND outcome = 'invalid_input'")
 }
 
 func TestEraseOffersNearCopies(t *testing.T) {
@@ -25,8 +26,8 @@ func TestEraseOffersNearCopies(t *testing.T) {
 	r := rig.New(t)
 	fileAfterATooLongAttempt(r)
 	out := r.Terminal("erase", "h1").Answer("Erase? [y/N]", "y").Answer("too? [y/N]", "y").Wait().OK()
-	if !strings.Contains(out.Stdout, "invalid_input") || strings.Contains(out.Stdout, "search_handoffs") {
-		t.Errorf("it should list the refused call alone: %s", out.Stdout)
+	if !strings.Contains(out.Stdout, "find_specialist") || strings.Contains(out.Stdout, "search_handoffs") {
+		t.Errorf("it should list the refused filing alone: %s", out.Stdout)
 	}
 	checkErased(t, r)
 }

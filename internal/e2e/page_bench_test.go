@@ -31,7 +31,7 @@ func BenchmarkPage(b *testing.B) {
 	sizes := []int{100, 10_000, 100_000}
 	var users []pageUser
 	for _, n := range sizes {
-		r := seededRig(b, n, n/10)
+		r := seededRig(b, n, seed.OpenAmong(n))
 		r.Config("[risk]\nfind_specialist = \"high\"\n")
 		agent := r.MCP()
 		for i := range 30 {

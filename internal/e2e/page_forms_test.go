@@ -80,7 +80,7 @@ func TestPageNamesNoCommandOrToolThatItHasAButtonFor(t *testing.T) {
 		u.sees(200, "handoffs/h2", nil, "Look for it at ConnexAgents."),
 		u.sees(200, "handoffs/h3", nil, "approve or deny it"),
 		u.sees(404, "handoffs/h9", nil, "See all handoffs"),
-		u.sees(200, "", nil, "A request waits for your approval."),
+		u.sees(200, "", nil, "The request for archive_handoff: Waiting for approval"),
 	} {
 		pageLacks(t, body, "handoffd approve", "handoffd deny", "handoffd archive", "handoffd message",
 			"handoffd show", "list_handoffs")

@@ -64,18 +64,18 @@ func TestTheBareAddressLeadsToThePageOnlyOnItsOwnPort(t *testing.T) {
 		_, _ = w.Write([]byte("<!doctype html><p>another program"))
 	}))
 	defer neighbour.Close()
-	tab.do(chromedp.Navigate(neighbour.URL))
+	tab.open(neighbour.URL)
 	if stored := tab.eval("localStorage.length + document.cookie"); stored != "0" {
 		t.Errorf("another port can read %q", stored)
 	}
 
 	tab.eval("location.assign('" + bare + "')")
-	tab.do(chromedp.WaitVisible(css("#list")))
+	tab.shows("#list")
 	if at := tab.eval("location.href"); at != home {
 		t.Errorf("the bare address led to %s", at)
 	}
-	tab.do(chromedp.Click(css("#signout")), chromedp.WaitVisible(css(".door")))
-	tab.do(chromedp.Navigate(bare), chromedp.WaitVisible(css(".door")))
+	tab.click("#signout").shows(".door")
+	tab.open(bare).shows(".door")
 	wantWords(t, tab.eval("document.body.innerText"), "You need a sign-in link")
 }
 
@@ -83,8 +83,7 @@ func TestAButtonShowsThatItWorksAndCountsADoubleClickOnce(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	tab := openBrowserTab(t, r.Terminal("web"))
-	tab.do(chromedp.Click(css("nav a[href$=log]")), chromedp.WaitVisible(css("#verify")))
-	tab.await("document.readyState == 'complete'")
+	tab.click("nav a[href$=log]").shows("#verify")
 	got := tab.eval(`(() => {
 		const click = detail => verify.dispatchEvent(new MouseEvent("click", {detail, bubbles: true, cancelable: true}));
 		const seen = [];
@@ -97,12 +96,11 @@ func TestAButtonShowsThatItWorksAndCountsADoubleClickOnce(t *testing.T) {
 	if got != "sent,dropped,true,progress" {
 		t.Errorf("got %s", got)
 	}
-	tab.do(chromedp.WaitVisible(css("#verification .good")))
+	tab.shows("#verification .good")
 	wantRows(t, r, "SELECT count(*) FROM audit_events WHERE kind = 'verified'", "1")
 
-	tab.do(chromedp.Click(css("#filter")), chromedp.WaitVisible(css("#search:target")))
-	tab.await("document.readyState == 'complete'")
-	tab.do(chromedp.Click(css("#filter"))) // the same filters again
+	tab.click("#filter").shows("#search:target")
+	tab.click("#filter") // the same filters again
 	tab.await("!document.querySelector('[aria-busy]')")
 }
 
@@ -120,7 +118,7 @@ func TestEveryScreenFitsAPhoneWithLargeText(t *testing.T) {
 	}).map(e => e.outerHTML) + (document.documentElement.scrollWidth > innerWidth ? " and it scrolls sideways" : "")`
 	tab.do(chromedp.EmulateViewport(360, 700))
 	for _, path := range []string{"", "handoffs/h1", "approvals", "log"} {
-		tab.do(chromedp.Navigate(home+path), chromedp.WaitVisible(css("#drawn")))
+		tab.open(home + path).shows("#drawn")
 		for _, size := range []string{"100%", "200%"} {
 			tab.eval("document.documentElement.style.fontSize = '" + size + "'")
 			if found := tab.eval(misfits); found != "" {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"handoffd/fakeapi"
 	"handoffd/internal/testkit/rig"
 )
@@ -60,13 +58,12 @@ func TestPageKeepsTheVerdictOwedAfterAcknowledging(t *testing.T) {
 	agent.Call("get_handoff_status", aboutHandoff("h1")).OK()
 	agent.Call("record_check", passCheck(1)).OK()
 	tab := openBrowserTab(t, r.Terminal("web"))
-	tab.do(chromedp.Click(css("#list .title")), chromedp.Click(css("#acknowledge")))
-	tab.do(chromedp.WaitNotPresent(css("#acknowledge")), chromedp.WaitVisible(css("#copy")))
+	tab.click("#list .title").click("#acknowledge")
+	tab.await("!document.querySelector('#acknowledge')").shows("#copy")
 	wantWords(t, tab.eval("standing.innerText"), "every criterion passed", "Give the verdict")
 	want := r.Run("message", "h1").OK().Stdout
-	tab.await("document.readyState == 'complete'")
 	tab.eval("navigator.clipboard.writeText = async text => { window.copied = text }")
-	tab.do(chromedp.Click(css("#copy")))
+	tab.click("#copy")
 	tab.await("copy.innerText == 'Copied'")
 	if got := tab.eval("copied"); strings.TrimSpace(got) != strings.TrimSpace(want) {
 		t.Errorf("copied %q, want %q", got, want)
@@ -80,7 +77,7 @@ func TestPageShowsOrCountsAllThatNeedsAttention(t *testing.T) {
 	agent := r.MCP()
 	deliver := func(from, to int) {
 		for n := from; n <= to; n++ {
-			id := agent.File(rig.Need(n))
+			id := agent.File(rig.Need(n).Regardless())
 			r.API.Advance(id, fakeapi.Delivered)
 			agent.Call("get_handoff_status", aboutHandoff(id)).OK()
 		}
@@ -105,7 +102,7 @@ func TestPageCountsPastTwoHundred(t *testing.T) {
 	t.Parallel()
 	r := seededRig(t, 260, 210)
 	r.Config("[risk]\nfind_specialist = \"high\"\n")
-	draftAlone(r, rig.Need(1))
+	draftAlone(r, rig.Need(1).Regardless())
 	mustExec(t, r, `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 229)
 		INSERT INTO approvals (id, account, action, risk, reason, state, requested_at, expires_at, args_digest, args)
 		SELECT id || i, account, 'list_handoffs', risk, reason, state, requested_at, expires_at, i, '{}' FROM approvals, n`)
@@ -212,6 +209,8 @@ func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
 		}
 		return once
 	}
+	twice("approvals/"+approved+"/approve", pageForm(), "filed as h2")
+	twice("approvals/"+denied+"/deny", pageForm("reason", "not now"), "not now")
 	twice("handoffs/h1/acknowledge", buttonForm(u.sees(200, "handoffs/h1", nil), "acknowledge"), "the answer was lost")
 	twice("handoffs/h1/notes", pageForm("notes", "secret: "+pastedSecret()), "secret: ***")
 	twice("handoffs/h1/link", pageForm("id", r.API.Handoffs()[0].ID), "linked by hand")
@@ -221,8 +220,6 @@ func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
 	archiving := pageMatches(twice("handoffs/h1/archive", pageForm(), "high risk"), `id="approve-(\w+)"`)
 	twice("approvals/"+archiving+"/approve", pageForm(), "Approved and done")
 	twice("handoffs/h1/archive", pageForm("restore", ""), `id="archive"`)
-	twice("approvals/"+approved+"/approve", pageForm(), "filed as h2")
-	twice("approvals/"+denied+"/deny", pageForm("reason", "not now"), "not now")
 	twice("handoffs/h3/archive", pageForm(), `id="restore"`)
 	for range 2 { // the first verification, and a later one
 		twice("log/verify", buttonForm(u.sees(200, "log", nil), "verify"), "intact")

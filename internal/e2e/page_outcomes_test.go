@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"handoffd/internal/testkit/rig"
 )
 
@@ -74,20 +72,21 @@ func TestPageSaysWhatWillSendAnApprovalWithNoKey(t *testing.T) {
 	id := draftAlone(r, rig.Need(1))
 	u := signInToPage(t, servePage(t, r.Keyless()))
 	u.sees(200, "approvals/"+id+"/approve", pageForm(), "takes the key of", "<code>handoffd login</code>", "Try now")
-	u.sees(200, "handoffs/h1", nil, "Approved, but not sent yet")
+	u.sees(200, "handoffs/h1", nil, "Approved, but not carried out yet")
 
 	controlFake(t, r, 200, "POST", "faults", `{"route":"needs","status":403}`)
 	r.Start("daemon")
 	wantWords(t, u.comesToShow("approvals/"+id, `data-outcome="refused"`), "403", "Approved by")
 }
 
-func TestPageSaysThatAnApprovedNeedWasFiledMeanwhile(t *testing.T) {
-	r := filingAt(t, "high")
-	id := draftAlone(r, rig.Need(1))
-	r.Config("")
-	r.MCP().File(rig.Need(1))
+func TestPageSaysWhyADraftCanNoLongerBeApproved(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	lost := fileAndLoseTheAnswer(r, rig.Need(1))
+	id := draftAlone(r, reworded(rig.Need(1)).Regardless())
 	u := signInToPage(t, servePage(t, r))
-	u.sees(200, "approvals/"+id+"/approve", pageForm(), `data-outcome="duplicate"`, "filed meanwhile")
+	u.sees(200, "handoffs/h1/link", pageForm("id", lost))
+	u.sees(200, "approvals/"+id+"/approve", pageForm(), `data-outcome="void"`, "h1 has turned out to be filed")
 	wantPosts(t, r, 1)
 }
 
@@ -100,7 +99,7 @@ func TestPageTellsTheAgentWhyItWasDenied(t *testing.T) {
 	reason := pageForm("reason", "ask Zoltan, key "+r.Agent.Key)
 	u.sees(200, "approvals/"+id+"/deny", reason, "ask Zoltan", "Denied by", "looked like a secret")
 	u.sees(200, "approvals/"+id+"/approve", pageForm(), `data-outcome="denied"`)
-	u.sees(200, "handoffs/h1", nil, "Denied, so nothing was sent", "ask Zoltan")
+	u.sees(200, "handoffs/h1", nil, "Denied: ", "ask Zoltan", "Nothing was sent")
 	refusal := r.MCP().Call("find_specialist", rig.Need(1)).Fails("permission_denied")
 	wantWords(t, refusal.Text(), "ask Zoltan")
 	draftAlone(r, rig.Need(1).With("domain_hint", "another"))
@@ -132,10 +131,10 @@ func TestADoubleClickApprovesOnceAndSaysSo(t *testing.T) {
 	id := draftAlone(r, rig.Need(1))
 	r.API.SetLatency(300 * time.Millisecond)
 	tab := openBrowserTab(t, r.Terminal("web"))
-	tab.do(chromedp.Click(css("nav a[href$=approvals]")), chromedp.WaitVisible(css("#approve-"+id)))
+	tab.click("nav a[href$=approvals]").shows("#approve-" + id)
 	// Unlike a click, submit() is not held back by the page's script, so the second ends the first's request.
 	tab.eval(`(form => { form.submit(); setTimeout(() => form.submit(), 100) })(document.forms[1])`)
-	tab.do(chromedp.WaitVisible(css("[data-outcome=filed]")))
+	tab.shows("[data-outcome=filed]")
 	wantWords(t, tab.eval("document.querySelector('[data-outcome]').innerText"), "filed as h1")
 	wantPosts(t, r, 1)
 }

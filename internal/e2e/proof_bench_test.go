@@ -25,7 +25,7 @@ func seededLog(tb testing.TB, handoffs, events int) *rig.Rig {
 	tb.Helper()
 	r := rig.New(tb)
 	identity := config.Identity{URL: r.API.URL(), Key: r.Agent.Key, AgentID: r.Agent.ID}
-	if _, err := seed.Fill(r.Home, seed.Options{Seed: 1, Handoffs: handoffs, Open: handoffs / 10, Events: events, Identities: []config.Identity{identity}}); err != nil {
+	if _, err := seed.Fill(r.Home, seed.Options{Seed: 1, Handoffs: handoffs, Open: seed.OpenAmong(handoffs), Events: events, Identities: []config.Identity{identity}}); err != nil {
 		tb.Fatal(err)
 	}
 	return r

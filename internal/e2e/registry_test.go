@@ -22,7 +22,7 @@ func toolSamples() map[string][]rig.Args {
 	return map[string][]rig.Args{
 		"get_next_actions": {{}},
 		"find_specialist": {
-			rig.Need(2), rig.Need(2).With("dry_run", true), rig.Need(9).With("dry_run", true), distinctFrom(rig.Need(9), "h4"),
+			rig.Need(2), rig.Need(2).With("dry_run", true), rig.Need(9).Unjudged().With("dry_run", true), rig.Need(9),
 		},
 		"get_handoff_status":   {h1, h2.With("refresh", true)},
 		"list_match_proposals": {{}},
@@ -228,7 +228,7 @@ type toolCall struct {
 func troubleSamples() []toolCall {
 	calls := []toolCall{
 		{"find_specialist", rig.Need(3)},
-		{"find_specialist", rig.Need(2).With("acceptance_criteria", []string{"it works"})},
+		{"find_specialist", rig.Need(2).Unjudged().With("acceptance_criteria", []string{"it works"})},
 		{"archive_handoff", aboutHandoff("h2")},
 		{"get_handoff_status", aboutHandoff(uuid.NewString())},
 		{"get_handoff_status", aboutHandoff("h3")},

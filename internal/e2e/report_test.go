@@ -19,7 +19,7 @@ func TestReportPrintsEveryHandoffOnceInEachFormat(t *testing.T) {
 	if _, err := seed.Fill(r.Home, seed.Options{Handoffs: 200, Open: 2, Identities: []config.Identity{{URL: r.API.URL(), Key: r.Agent.Key}}}); err != nil {
 		t.Fatal(err)
 	}
-	r.MCP().File(rig.Need(1).With("gap_summary", "Colours \x1b[31m and \u202e a second\nline"))
+	r.MCP().File(rig.Need(1).With("gap_summary", "Colours \x1b[31m and \u202e a second\nline").Regardless())
 
 	asJSON := r.Run("report", "--json").OK().Has("handoffs.#", 201).Has("handoffs.200.ref", "h201").Has("totals.handoffs", 201)
 	if !gjson.Valid(asJSON.Stdout) || asJSON.Stdout != r.Run("report", "--format", "json").OK().Stdout {

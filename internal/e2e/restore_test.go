@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -78,7 +79,7 @@ func TestRestoreCarriesOverWhatHappenedSince(t *testing.T) {
 		(SELECT passed FROM checks WHERE ref = h.ref) FROM handoffs h ORDER BY id`
 	want, old, backup := r.Text(everything), contentOf(t, r.DBPath()), contentOf(t, file)
 
-	wantWords(t, runRestore(r, file).OK().Stdout, "carried over: h2, h3, h4, h5.", "carried over for: h1.", "will be h6")
+	wantWords(t, runRestore(r, file).OK().Stdout, "carried over: h1, h2, h3, h4, h5.", "will be h6")
 	if got := r.Text(everything); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -125,14 +126,14 @@ func TestRestoreRepeatsErasures(t *testing.T) {
 	t.Parallel()
 	r, file := rig.New(t), filepath.Join(t.TempDir(), "backup.db")
 	fileNeeds(r, 1)
-	r.Run("search", "marmalade").OK()
-	seq := r.Text("SELECT max(seq) FROM audit_events")
+	r.Run("search", "marmalade", "--cursor", "none").Exits(1) // one that finds nothing would log no words
+	seq := strconv.Itoa(r.Int("SELECT seq FROM audit_events WHERE instr(detail, 'marmalade')"))
 	r.Run("backup", file).OK()
 	fileNeeds(r, 2)
 	for _, what := range []string{"h1", "h2", "--seq=" + seq} {
 		r.Terminal("erase", what).Answer("Erase?", "y").Wait().OK()
 	}
-	wantWords(t, runRestore(r, file).OK().Stdout, "Erased again: h1, h2.")
+	wantWords(t, runRestore(r, file).OK().Stdout, "carried over: h1, h2.", "Erased again: h1.")
 	erased := []string{rig.Need(1)["gap_summary"].(string), rig.Need(2)["gap_summary"].(string), "marmalade"}
 	for _, text := range erased {
 		if files := r.FilesWith(text); files != nil {

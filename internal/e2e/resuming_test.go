@@ -52,10 +52,10 @@ func TestNextActionsComeMostUrgentFirst(t *testing.T) {
 		s.File(rig.Need(n))
 	}
 	s.File(rig.Need(13).With("deadline", "1h"))
-	r.API.Advance(s.File(rig.Need(14)), fakeapi.Routed)
-	r.API.Advance(s.File(rig.Need(15)), fakeapi.Delivered)
+	r.API.Advance(s.File(rig.Need(14).Regardless()), fakeapi.Routed)
+	r.API.Advance(s.File(rig.Need(15).Regardless()), fakeapi.Delivered)
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Cut: true})
-	s.Call("find_specialist", rig.Need(16)).Fails("outcome_unknown")
+	s.Call("find_specialist", rig.Need(16).Regardless()).Fails("outcome_unknown")
 	s.Call("archive_handoff", aboutHandoff("h1")).Fails("confirmation_required")
 	r.Run("poll").OK()
 	s.Call("get_next_actions", rig.Args{"limit": 5}).Has("actions.#.ref", `["h16","h15","h1","h14","h13"]`).Has("more", 11).
@@ -119,7 +119,7 @@ func TestRelatedFindsPastVerdicts(t *testing.T) {
 	s, specialist := r.MCP(), r.API.NewAgent()
 	past := r.API.Advance(s.File(rig.Need(1).With("gap_summary", "The webhook signature check fails for refunds")), fakeapi.Concluded)
 	r.API.Route(s.File(rig.Need(2)), specialist)
-	r.API.Route(s.File(distinctFrom(needAbout("Webhook signature check fails for every order"), "h1")), specialist)
+	r.API.Route(s.File(needAbout("Webhook signature check fails for every order").Distinct()), specialist)
 	proposals := r.API.SetProposals(r.Agent, fakeapi.Proposal{}, fakeapi.Proposal{PartnerID: specialist.ID})
 	r.Run("poll").OK()
 	s.Call("list_match_proposals", nil).OK()
@@ -133,7 +133,7 @@ func TestPagesAndFiltersAgreeWithSQL(t *testing.T) {
 	r.API.SetMaxOpen(fakeapi.Unlimited)
 	hosts := []*rig.Session{r.Connect(rig.Host{Name: "Ann"}), r.Connect(rig.Host{Name: "Bob"})}
 	for n := range 45 {
-		r.API.Advance(hosts[n%2].File(rig.Need(n).With("project", fmt.Sprint("p", n%3))), fakeapi.Stage(n%5))
+		r.API.Advance(hosts[n%2].File(rig.Need(n).Regardless().With("project", fmt.Sprint("p", n%3))), fakeapi.Stage(n%5))
 		for i := range 6 {
 			hosts[i%2].Call("get_handoff", aboutHandoff(fmt.Sprint("h", (n*7+i)%50+1)))
 		}

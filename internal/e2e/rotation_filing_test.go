@@ -40,8 +40,8 @@ func TestANewKeyRefilesOnlyWithAPersonsApproval(t *testing.T) {
 				}
 			}
 		}
-		askToFile(s, need)
-		askToFile(s, need.With("allow_duplicate", true).With("distinct_from", []string{"h1"}))
+		askToFile(s, need.With("allow_duplicate", true))
+		askToFile(s, need.With("domain_hint", "ledger").Distinct())
 		needsSent(t, r, 1)
 
 		merge := "handoffd accounts merge " + s.Call("get_permissions", nil).Get("account").Str + " " + old
@@ -60,7 +60,7 @@ func TestAnApprovalAfterTheMergeSendsNoRepeat(t *testing.T) {
 		approval := askToFile(r.MCP(), need)
 		accounts := r.Strings("SELECT account FROM handoffs ORDER BY id")
 		r.Terminal("accounts", "merge", accounts[1], accounts[0]).Answer("[y/N]", "y").Wait().OK()
-		wantWords(t, r.Terminal("approve", approval).Wait().OK().Stdout, "Nothing was sent", "as h1")
+		wantWords(t, r.Terminal("approve", approval).Wait().Exits(1).Stdout, "its account was merged", "Nothing was sent")
 		rowsAre(t, r, "SELECT state FROM approvals", "void")
 		needsSent(t, r, 1)
 	})
@@ -117,12 +117,13 @@ func TestWhichAccountsMayBeOneAgent(t *testing.T) {
 			}
 			s.Close()
 			s = r.As(c.second(r, specialist)).MCP()
+			need := reworded(rig.Need(1)) // the very same need would go to a person whoever had it
 			if !c.asks {
-				s.File(rig.Need(1))
+				s.File(need)
 				needsSent(t, r, 2)
 				return
 			}
-			approval := askToFile(s, rig.Need(1))
+			approval := askToFile(s, need)
 			needsSent(t, r, 1)
 			r.Terminal("approvals", approval, "--json").Wait().OK().Has("approvals.0.may_repeat.#.ref", `["h1"]`)
 		})

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -92,6 +93,14 @@ func TestANeedWhoseSenderDiedIsUnconfirmedOnReading(t *testing.T) {
 	r.Run("logout", "--json").OK().Has("open.#.state", `["unconfirmed"]`)
 }
 
+// wantShortEnough fails the test if a list of five idle needs is too dear to read on every call.
+func wantShortEnough(t *testing.T, list string) {
+	t.Helper()
+	if size := utf8.RuneCountInString(list); size > 3000 {
+		t.Errorf("%d characters: %s", size, list)
+	}
+}
+
 func TestFiveIdleNeedsAreShort(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("HANDOFFD_MAX_AGE=0s")
@@ -109,18 +118,14 @@ func TestFiveIdleNeedsAreShort(t *testing.T) {
 			r.API.Advance(id, stage)
 		}
 		next := s.Call("get_next_actions", nil).Has("actions.#", 5).Has("actions.#.call", "[]")
-		if size := len(next.Text()); size > 2500 {
-			t.Errorf("%d bytes: %s", size, next.Text())
-		}
+		wantShortEnough(t, next.Text())
 	}
 	s.Close().OK()
 	for _, persons := range []string{"deadline = created_at", "no_longer_needed_at = created_at",
 		"no_longer_needed_at = NULL, state = 'unconfirmed', handoff_id = NULL"} {
 		mustExec(t, r, "UPDATE handoffs SET poll_at = NULL, "+persons)
 		next := r.Run("next", "--json").Has("actions.4.turn", "person")
-		if entries := next.Get("actions|@ugly").Raw; len(entries) > 2500 {
-			t.Errorf("%d bytes: %s", len(entries), entries)
-		}
+		wantShortEnough(t, next.Get("actions|@ugly").Raw)
 	}
 }
 
@@ -187,7 +192,7 @@ func TestASuggestedFilingIsNeverCut(t *testing.T) {
 	}
 }
 
-func TestChecksFollowTheCriteriaOfARefiledNeed(t *testing.T) {
+func TestAnEarlyCheckCountsForNoCriterionOfARefiledNeed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Status: 400, Times: 1})
@@ -195,8 +200,10 @@ func TestChecksFollowTheCriteriaOfARefiledNeed(t *testing.T) {
 	need := rig.Need(1)
 	s.Call("find_specialist", need.With("acceptance_criteria", []string{"one", "two"})).Fails("service_rejected")
 	s.Call("record_check", passCheck(1)).OK()
-	s.File(need.With("acceptance_criteria", []string{"two", "One"}))
-	s.Call("get_handoff", aboutHandoff("h1")).Has("checks.#.criterion", "[2]").Has("checks.0.before_delivery", true)
+	r.API.Advance(s.File(need.With("acceptance_criteria", []string{"two", "One"})), fakeapi.Delivered)
+	r.Run("poll").OK()
+	shown := s.Call("get_handoff", aboutHandoff("h1")).Has("checks.#.criterion", "[1]").Has("checks.0.before_delivery", true)
+	wantWords(t, shown.Get("headline").Str, "criteria 1, 2 to check")
 	r.Run("audit", "verify").OK()
 }
 

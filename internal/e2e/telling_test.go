@@ -46,7 +46,8 @@ func (w workplace) file(n int) string {
 
 func (w workplace) fileSummary(summary string) string {
 	w.t.Helper()
-	filing := w.start("file", "--json", "--summary", summary, "--criterion", "It returns 200", "--deadline", "2d")
+	filing := w.start("file", "--json", "--summary", summary, "--criterion", "It returns 200", "--deadline", "2d",
+		"--distinct-from", strings.Join(rig.FirstRefs(), ","))
 	return filing.Wait().OK().Get("handoff_id").Str
 }
 
@@ -189,8 +190,7 @@ func TestWakeLeavesOutWhatTheAgentKnows(t *testing.T) {
 	anywhere.reach(untold, fakeapi.Delivered)
 	r.Run("next").OK() // a script's look tells no agent
 
-	// A need with no project goes to a conversation in any.
-	awaitLines(t, []*rig.Process{workIn(t, r, "shop").start("wake")}, wakeLine("h5", "is delivered"))
+	awaitLines(t, []*rig.Process{anywhere.start("wake")}, wakeLine("h5", "is delivered"))
 }
 
 func TestWakeTellsOfADenial(t *testing.T) {

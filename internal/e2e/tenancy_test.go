@@ -16,9 +16,10 @@ func tenancyProbes(id string, need rig.Args) map[string][]rig.Args {
 	about := func(extra rig.Args) []rig.Args {
 		return []rig.Args{extra.With("handoff_id", "h1"), extra.With("handoff_id", id), extra.With("handoff_id", "h3")}
 	}
+	dryRun := need.Unjudged().With("dry_run", true)
 	return map[string][]rig.Args{
 		"get_next_actions":     {{}},
-		"find_specialist":      {need.With("dry_run", true), need.With("dry_run", true).With("domain_hint", "reworded")},
+		"find_specialist":      {dryRun, dryRun.With("domain_hint", "reworded"), distinctFrom(dryRun, "h3")},
 		"get_handoff_status":   about(rig.Args{}),
 		"list_match_proposals": {{}},
 		"list_handoffs":        {{}, {"label": "private"}, {"project": "/src"}, {"state": "draft"}, {"archived": true}},
@@ -58,8 +59,8 @@ func TestNoCapabilityShowsAnotherAccount(t *testing.T) {
 	mine := me.MCP()
 	mine.Subscribe("handoffd://handoffs/h2")
 	mine.Subscribe("handoffd://handoffs/h3")
-	mine.Call("find_specialist", need.With("dry_run", true)).OK().Has("dry_run.outcome", "would_send")
-	own := mine.Call("find_specialist", need).OK().Has("tracking.ref", "h3").Has("tracking.unread", 0).Get("handoff_id").Str
+	mine.Call("find_specialist", need.With("dry_run", true)).OK().Has("dry_run.outcome", "confirmation_required")
+	own := mine.Call("find_specialist", reworded(need)).OK().Has("tracking.ref", "h3").Has("tracking.unread", 0).Get("handoff_id").Str
 	check := func(what any, text string) {
 		t.Helper()
 		for _, p := range private {
@@ -116,6 +117,8 @@ func TestNoCapabilityShowsAnotherAccount(t *testing.T) {
 		t.Errorf("notified of %s", all)
 	}
 	theirs.Call("get_handoff", rig.Args{"handoff_id": "h1"}).Has("notes", "private "+secret).Has("checks.#", 0)
+	check("the same need", mine.Call("find_specialist", need).Fails("confirmation_required").Text())
+	check("its draft", mine.Call("get_handoff", aboutHandoff("h4")).OK().Text()+mine.Call("get_next_actions", nil).OK().Text())
 	me.Terminal("show", "h1").Wait().OK() // a person sees all
 }
 

@@ -19,13 +19,13 @@ func TestNotesAreAddedUnlessReplaced(t *testing.T) {
 	s.File(rig.Need(1).With("notes", "the token broke"))
 	r.Run("update", "h1", "--notes", "a person's line").OK()
 	s.Call("update_handoff", h1.With("notes", "the token broke\nok")).Has("changed", `["notes"]`)
-	for _, nothingNew := range []string{"ok", "", "the token broke\r\nok\r\n"} {
+	for _, nothingNew := range []string{"the token broke\nok", "", "the token broke\r\nok\r\n"} {
 		s.Call("update_handoff", h1.With("notes", nothingNew)).Has("changed", "[]")
 	}
 	tooMuch := h1.With("notes", strings.Repeat("n", 15_990)).With("labels", []string{"lost"})
 	wantWords(t, s.Call("update_handoff", tooMuch).Fails("invalid_input").Text(), "do not fit", "replace_notes")
 	s.Call("update_handoff", h1.With("notes", "a").With("replace_notes", "b")).Fails("invalid_input")
-	s.Call("get_handoff", h1).Has("notes", "the token broke\n\na person's line\n\nok").Has("labels", "[]")
+	s.Call("get_handoff", h1).Has("notes", "the token broke\n\na person's line\n\nthe token broke\nok").Has("labels", "[]")
 
 	r.Run("update", "h1", "--replace-notes", "afresh").OK()
 	s.File(rig.Need(1).With("notes", "fresh")) // a repeated filing adds in the same way

@@ -86,13 +86,7 @@ func TestEachReleasedHandoffHasItsStanding(t *testing.T) {
 			t.Errorf("h%d stands at %q, want %q: %s", i+1, got, standing, shown.Stdout)
 		}
 	}
-	const stored = "SELECT group_concat(attention, ' ') FROM (SELECT attention FROM handoffs ORDER BY id)"
-	if got := r.Text(stored); got != "0 8 0 2 8 8 6 1 5 8 8 8 9 6" {
-		t.Errorf("the stored attention is %s", got)
-	}
-	if got := r.Text("SELECT unread, attention FROM accounts"); got != "9|12" {
-		t.Errorf("the account's tallies are %s", got)
-	}
+	rowsAre(t, r, "SELECT unread FROM accounts", "9")
 
 	next := r.Run("next", "--json", "--limit", "50").OK()
 	for ref, reason := range map[string]string{
@@ -127,6 +121,7 @@ func TestReleasedHandoffsAreFoundReportedAndShown(t *testing.T) {
 func TestReleasedApprovalsStillDecide(t *testing.T) {
 	t.Parallel()
 	r := format1InUse(t)
+	mustExec(t, r, "UPDATE handoffs SET sent_at = (SELECT min(sent_at) FROM handoffs) WHERE ref = 'h13'") // before the draft
 	r.Config("[risk]\nfind_specialist = 'high'\nget_related = 'critical'")
 	s := r.MCP()
 	s.Call("find_specialist", format1Need("Stripe payouts halt on restricted permissions", "Payouts run")).
@@ -145,6 +140,18 @@ func TestReleasedApprovalsStillDecide(t *testing.T) {
 	s.Call("archive_handoff", aboutHandoff("h5")).Fails("permission_denied")
 }
 
+// The release did not show h13 the draft h12, so nobody has judged that pair.
+func TestAReleasedDraftIsComparedWithWhatWasSentAfterIt(t *testing.T) {
+	t.Parallel()
+	r := format1InUse(t)
+	wantWords(t, approveAtTerminal(r, "h12").Exits(1).Stdout, "possible_duplicate", "h13 (unconfirmed")
+	needsSent(t, r, 0)
+
+	again := format1Need("Mailchimp audience sync times out nightly", "Sync ends")
+	r.MCP().Call("find_specialist", distinctFrom(again, "h4", "h5", "h6", "h8", "h9", "h13")).OK().Has("tracking.ref", "h12")
+	needsSent(t, r, 1)
+}
+
 func TestReleasedNeedsAreNotFiledAgain(t *testing.T) {
 	t.Parallel()
 	r := format1InUse(t)
@@ -157,8 +164,7 @@ func TestReleasedNeedsAreNotFiledAgain(t *testing.T) {
 	repeat("h5", "").OK().Has("tracking.ref", "h5").Has("tracking.duplicate", true)
 	repeat("h8", "").Fails("outcome_unknown")
 	repeat("h9", "").Fails("possible_duplicate")
-	// Nothing says which secret the released need held, so the caller is asked.
-	repeat("h4", r.API.NewAgent().Key).Fails("possible_duplicate").Has("error.open.0.ref", "h4")
+	repeat("h4", r.API.NewAgent().Key).OK().Has("tracking.ref", "h4").Has("tracking.duplicate", true)
 	if posts := r.API.Posts(); len(posts) != 0 {
 		t.Errorf("the service got %q", posts)
 	}
@@ -168,7 +174,7 @@ func TestReleasedNewsWakesNobodyAndCanBeAcknowledged(t *testing.T) {
 	t.Parallel()
 	r := format1InUse(t)
 	shop := workIn(t, r, "shop")
-	mustExec(t, r, "UPDATE handoffs SET project = NULL") // so that any conversation may be woken
+	mustExec(t, r, "UPDATE handoffs SET project = ?", shop.dir)
 	waker := shop.start("wake")
 	shop.reach(serviceID(r, "h5"), fakeapi.Delivered)
 	awaitLines(t, []*rig.Process{waker}, wakeLine("h5", "is delivered"))
@@ -176,9 +182,7 @@ func TestReleasedNewsWakesNobodyAndCanBeAcknowledged(t *testing.T) {
 	s := r.MCP()
 	s.Call("get_handoff", aboutHandoff("h2")).OK()
 	s.Call("update_handoff", aboutHandoff("h2").With("acknowledged", true)).OK()
-	if got := r.Text("SELECT unread, attention FROM handoffs WHERE ref = 'h2'"); got != "0|0" {
-		t.Errorf("h2 has %s as unread and attention", got)
-	}
+	s.Call("get_handoff", aboutHandoff("h2")).Has("unread", false).Has("turn", "nobody")
 }
 
 func TestAReleasedBackupIsRestored(t *testing.T) {

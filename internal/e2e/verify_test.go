@@ -142,28 +142,32 @@ func TestVerifyComparesHandoffsWithTheirEvents(t *testing.T) {
 	s.Close()
 	r.Terminal("erase", "h2").Answer("[y/N]", "y").Wait().OK()
 	r.Run("audit", "verify", "--json").OK().Has("handoffs", 2)
+	lastChange := map[string]int{
+		"h1": r.Int("SELECT seq FROM audit_events WHERE kind = 'check_recorded'"),
+		"h2": r.Int("SELECT seq FROM audit_events WHERE kind = 'erased'"),
+	}
 	reset := resetter(t, r)
-	for damage, kind := range map[string]string{
-		"UPDATE handoffs SET gap_summary = 'other' WHERE id = 1":            "need_sending",
-		`UPDATE handoffs SET acceptance_criteria = '["easy"]' WHERE id = 1`: "need_sending",
-		"UPDATE handoffs SET deadline = created_at WHERE id = 1":            "need_sending",
-		"UPDATE handoffs SET delivered_at = NULL WHERE id = 1":              "delivered",
-		"UPDATE handoffs SET verdict = 'splendid' WHERE id = 1":             "concluded",
-		"UPDATE handoffs SET state = 'pending' WHERE id = 1":                "concluded",
-		"UPDATE checks SET passed = 1":                                      "check_recorded",
-		"DELETE FROM checks":                                                "check_recorded",
-		"UPDATE handoffs SET expired_at = created_at WHERE id = 1":          "check_recorded",
-		"UPDATE handoffs SET erased_at = created_at WHERE id = 1":           "check_recorded",
-		"UPDATE handoffs SET verdict = x'00' WHERE id = 1":                  "check_recorded",
-		"DELETE FROM handoffs WHERE id = 1":                                 "check_recorded",
-		"UPDATE handoffs SET gap_summary = 'back' WHERE id = 2":             "erased",
-		"UPDATE handoffs SET deadline = NULL WHERE id = 2":                  "erased",
-		"INSERT OR REPLACE INTO notes VALUES (2, 'back')":                   "erased",
+	for damage, ref := range map[string]string{
+		"UPDATE handoffs SET gap_summary = 'other' WHERE id = 1":            "h1",
+		`UPDATE handoffs SET acceptance_criteria = '["easy"]' WHERE id = 1`: "h1",
+		"UPDATE handoffs SET deadline = created_at WHERE id = 1":            "h1",
+		"UPDATE handoffs SET delivered_at = NULL WHERE id = 1":              "h1",
+		"UPDATE handoffs SET verdict = 'splendid' WHERE id = 1":             "h1",
+		"UPDATE handoffs SET state = 'pending' WHERE id = 1":                "h1",
+		"UPDATE checks SET passed = 1":                                      "h1",
+		"DELETE FROM checks":                                                "h1",
+		"UPDATE handoffs SET expired_at = created_at WHERE id = 1":          "h1",
+		"UPDATE handoffs SET erased_at = created_at WHERE id = 1":           "h1",
+		"UPDATE handoffs SET verdict = x'00' WHERE id = 1":                  "h1",
+		"DELETE FROM handoffs WHERE id = 1":                                 "h1",
+		"UPDATE handoffs SET gap_summary = 'back' WHERE id = 2":             "h2",
+		"UPDATE handoffs SET deadline = NULL WHERE id = 2":                  "h2",
+		"INSERT OR REPLACE INTO notes (id, text) VALUES (2, 'back')":        "h2",
 	} {
 		reset()
 		mustExec(t, r, damage)
 		t.Log(damage)
-		r.Run("audit", "verify", "--json").Exits(1).Has("bad_seq", r.Int("SELECT min(seq) FROM audit_events WHERE kind = ?", kind))
+		r.Run("audit", "verify", "--json").Exits(1).Has("ref", ref).Has("bad_seq", lastChange[ref])
 	}
 	reset()
 	mustExec(t, r, "CREATE TEMP TABLE c AS SELECT * FROM handoffs WHERE id = 1; UPDATE c SET id = 9, ref = 'h9'; INSERT INTO handoffs SELECT * FROM c")
@@ -218,7 +222,7 @@ func TestOddTextNeverBreaksAnHonestLog(t *testing.T) {
 	s := r.Connect(rig.Host{Name: "nul\x00 é\u202e"})
 	for i, odd := range []string{`\u0000`, `\ud800`, `\udc00\ud83d`, `\u2028\u009b\u001b[2J\u007f`, `<&>\"\\`, "\xff\xc3", `…[cut]`, `😀`} {
 		text := `"` + odd + ` x ` + odd + `"`
-		id := s.Call("find_specialist", fmt.Sprintf(`{"gap_summary":"%s %s","acceptance_criteria":[%s],"domain_hint":%[3]s,"deadline":"2d","notes":%[3]s}`,
+		id := s.Call("find_specialist", fmt.Sprintf(`{"gap_summary":"%s %s","acceptance_criteria":[%s],"domain_hint":%[3]s,"deadline":"2d","notes":%[3]s,"allow_duplicate":true}`,
 			rig.Need(i)["gap_summary"], odd, text)).OK().Get("handoff_id").Str
 		r.API.Inject(fakeapi.Fault{Route: fakeapi.Handoffs, ID: id, Status: 200,
 			Body: `{"handoff_id":"` + id + `","status":` + text + `,"timeline":{},"verdict":"` + odd + strings.Repeat("long ", 20_000*(i%2)) + `"}`})

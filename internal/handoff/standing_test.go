@@ -35,7 +35,9 @@ func checksAt(at null.Time, results ...bool) Facts {
 }
 
 func approvalIn(state ApprovalState, hoursLeft int) Facts {
-	return Facts{Approval: &Approval{ID: "ap_1", State: state, ExpiresAt: inHours(hoursLeft), DenialReason: "too dear"}}
+	return Facts{Approval: &Approval{
+		ID: "ap_1", Ref: "h7", Action: FilingAction, State: state, ExpiresAt: inHours(hoursLeft), DenialReason: "too dear",
+	}}
 }
 
 func TestStanding(t *testing.T) {
@@ -83,10 +85,10 @@ func TestStanding(t *testing.T) {
 	none := Facts{}
 	draft := inState(Draft)
 	expect(draft, approvalIn(Requested, 1), DraftWaiting, PersonsTurn, AwaitsApproval, NoTiming, "approve ap_1")
-	expect(draft, approvalIn(Granted, 1), DraftGranted, ServicesTurn, NoAttention, NoTiming, "not sent yet")
+	expect(draft, approvalIn(Granted, 1), DraftGranted, ServicesTurn, NoAttention, NoTiming, "not carried out yet")
 	expect(draft, approvalIn(Requested, -1), DraftExpired, NobodysTurn, NoAttention, NoTiming, "expired")
-	expect(draft, approvalIn(Used, 1), DraftHeld, NobodysTurn, NoAttention, NoTiming, "possible duplicate")
-	expect(inState(Draft, past), approvalIn(Requested, 1), DraftExpired, NobodysTurn, NoAttention, NoTiming, "deadline")
+	expect(draft, approvalIn(Used, 1), DraftHeld, NobodysTurn, NoAttention, NoTiming, "h7 was not filed")
+	expect(inState(Draft, past), approvalIn(Requested, -3), DraftExpired, NobodysTurn, NoAttention, NoTiming, "deadline")
 	expect(inState(Draft, unread), approvalIn(Denied, 1), DraftDenied, AgentsTurn, IsUnread, NoTiming, "too dear")
 	expect(inState(Sending), none, BeingSent, ServicesTurn, IsWaiting, NoTiming, "Being sent")
 	expect(inState(Sending, senderDied), none, AnswerLost, PersonsTurn, IsUnconfirmed, NoTiming, "message h7")

@@ -82,7 +82,11 @@ func TestDamageIsAFaultAndNeverAnError(t *testing.T) {
 		{damage: "UPDATE handoffs SET status = 'other' WHERE id IN (2, 10)", ref: "h2", problem: "its status"},
 		{damage: "UPDATE handoffs SET status = 'other' WHERE id = 9", ref: "h9", problem: "its status"},
 		{damage: "UPDATE handoffs SET verdict = x'00' WHERE id = 12", ref: "h12", problem: "wrong type"},
-		{damage: "UPDATE handoffs SET ref = 'h99' WHERE id = 1", ref: "h1", problem: "row was removed"},
+		{damage: "UPDATE handoffs SET ref = 'h99' WHERE id = 1", ref: "h99", problem: "has no events"},
+		{
+			damage: "UPDATE handoffs SET ref = -id WHERE id < 3; UPDATE handoffs SET ref = 'h' || (3 - id) WHERE id < 3",
+			ref:    "h1", problem: "row was removed",
+		},
 		{damage: "DELETE FROM handoffs WHERE id = 10", ref: "h10", problem: "row was removed"},
 	} {
 		t.Run(c.damage, func(t *testing.T) {

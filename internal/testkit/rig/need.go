@@ -63,3 +63,13 @@ func FirstRefs() []string {
 
 // Distinct returns a copy that is another problem than any of FirstRefs.
 func (a Args) Distinct() Args { return a.With("distinct_from", FirstRefs()) }
+
+// Unjudged returns a copy that says nothing about other needs, and so is asked about each.
+func (a Args) Unjudged() Args {
+	c := maps.Clone(a)
+	delete(c, "distinct_from")
+	return c
+}
+
+// Regardless returns a copy that skips the questions, for when more needs are open than FirstRefs names.
+func (a Args) Regardless() Args { return a.Unjudged().With("allow_duplicate", true) }

@@ -32,6 +32,10 @@ type Options struct {
 	Identities []config.Identity // the first owns most handoffs, any others a hundredth between them
 }
 
+// OpenAmong returns how many of so many handoffs are open in a benchmark. The service
+// allows five at a time, so even with overdue ones they do not grow with the history.
+func OpenAmong(handoffs int) int { return min(handoffs/10, 50) }
+
 // A History is what Fill made.
 type History struct {
 	Accounts []string // in the order of the identities
