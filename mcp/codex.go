@@ -10,8 +10,8 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/awake"
-	"handoffd/internal/backoff"
-	"handoffd/internal/tell"
+	"handoffd/internal/engine"
+	"handoffd/poller"
 )
 
 const (
@@ -23,10 +23,10 @@ const (
 // A codexWaker wakes the Codex conversation that started this server. Codex ends the server once it has
 // closed the conversation, so no news goes to a closed one.
 type codexWaker struct {
-	engine  *action.Engine
+	engine  *engine.Engine
 	start   sync.Once
 	running sync.WaitGroup
-	thread  atomic.Pointer[tell.Thread]
+	thread  atomic.Pointer[engine.Thread]
 }
 
 // wakeCodex learns from the requests whether the host is Codex, and which conversation this is.
@@ -50,7 +50,7 @@ func (w *codexWaker) observe(serving context.Context, caller action.Caller, meta
 		return
 	}
 	id, _ := meta["threadId"].(string)
-	if thread := tell.ParseThread(id); thread != "" {
+	if thread := engine.ParseThread(id); thread != "" {
 		w.thread.Store(&thread)
 	}
 	w.start.Do(func() {
@@ -81,8 +81,8 @@ func (w *codexWaker) run(ctx context.Context, caller action.Caller) {
 		if ctx.Err() != nil {
 			return
 		}
-		w.engine.Log().Warn("could not wake Codex", "error", err)
-		_ = awake.Sleep(ctx, backoff.Delay(failures)) // meanwhile another conversation may take the news
+		w.engine.Log.Warn("could not wake Codex", "error", err)
+		_ = awake.Sleep(ctx, poller.Backoff(failures)) // meanwhile another conversation may take the news
 	}
 }
 

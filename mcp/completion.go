@@ -7,6 +7,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"handoffd/internal/action"
+	"handoffd/internal/tracking"
 )
 
 const maxCompletions = 100
@@ -36,7 +37,7 @@ func (s *server) suggest(ctx context.Context, params *sdk.CompleteParams) []stri
 
 func (s *server) suggestProposals(ctx context.Context, caller action.Caller, typed string) []string {
 	req := action.Request{Caller: caller, Name: "list_match_proposals", Local: true}
-	list, _ := action.Do[action.Proposals](ctx, s.engine, req, action.ProposalsInput{Full: true})
+	list, _ := action.Do[tracking.Proposals](ctx, s.engine.Path, req, tracking.ProposalsInput{})
 	ids := []string{}
 	for _, p := range list.Proposals {
 		if completes(string(p.MatchID), typed) {
@@ -48,7 +49,7 @@ func (s *server) suggestProposals(ctx context.Context, caller action.Caller, typ
 
 func (s *server) suggestHandoffs(ctx context.Context, caller action.Caller, typed string) []string {
 	req := action.Request{Caller: caller, Name: "list_handoffs", Local: true, Hidden: true}
-	page, _ := action.Do[action.Page](ctx, s.engine, req, action.Paging{Limit: 200})
+	page, _ := action.Do[tracking.Page](ctx, s.engine.Path, req, action.Paging{Limit: 200})
 	ids := []string{}
 	for _, h := range page.Handoffs {
 		switch {

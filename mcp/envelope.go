@@ -7,8 +7,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
+	"handoffd/internal/action"
 	"handoffd/internal/rawjson"
-	"handoffd/internal/schema"
 )
 
 // An envelope is what can be read of a line's outer members, even if the line is damaged.
@@ -70,7 +70,7 @@ func (e *envelope) check() *jsonrpc.Error {
 	switch {
 	case e.oversized:
 		return invalidRequest("the message is larger than 1 MiB")
-	case rawjson.Deeper(e.line, schema.MaxDepth):
+	case rawjson.Deeper(e.line, action.MaxDepth):
 		return invalidRequest("the message has more than 32 levels of nesting")
 	case !gjson.ValidBytes(e.line):
 		return &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: "the line is not valid JSON"}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"handoffd/internal/action"
+	"handoffd/internal/engine"
 )
 
 // Unanswered requests share a budget, by their size but at least minCost each.
@@ -31,7 +32,7 @@ func resultCost(method string, params gjson.Result) int {
 	switch {
 	case method == methodReadResource:
 		return pageCost
-	case !returnsPages(action.Lookup(params.Get("name").Str)):
+	case !returnsPages(engine.Catalogue.Lookup(params.Get("name").Str)):
 		return minCost
 	case params.Get("arguments.limit").Int() > longPage:
 		return longPageCost

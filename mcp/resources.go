@@ -80,8 +80,15 @@ var resources = []resource{
 	{
 		uri:         "handoffd://capabilities",
 		name:        "capabilities",
-		description: "Each capability's risk, and its input, output, error and audit schemas.",
+		description: "Each capability with its risk.",
 		capability:  "list_capabilities",
+	},
+	{
+		uri:         "handoffd://capabilities/{id}",
+		name:        "capability",
+		description: "One capability by its name, with its input, output, error and audit schemas.",
+		capability:  "list_capabilities",
+		argument:    "name",
 	},
 }
 

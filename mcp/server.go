@@ -13,7 +13,8 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/project"
+	"handoffd/internal/config"
+	"handoffd/internal/engine"
 )
 
 // Some hosts show only the first 240 characters of the instructions, so instructionsOpening must stand alone.
@@ -37,12 +38,12 @@ const (
 // Options describe the process to the server.
 type Options struct {
 	Version string
-	Place   project.Place
+	Place   config.Place
 }
 
 type server struct {
 	Options
-	engine    *action.Engine
+	engine    *engine.Engine
 	sdk       *sdk.Server
 	transport *transport
 	session   atomic.Pointer[sdk.ServerSession]
@@ -55,10 +56,10 @@ type server struct {
 
 // Serve answers the requests on in until it ends or ctx does. It then returns
 // within about a second. A filing that is under way goes on in its own process.
-func Serve(ctx context.Context, engine *action.Engine, in io.Reader, out io.Writer, o Options) error {
+func Serve(ctx context.Context, e *engine.Engine, in io.Reader, out io.Writer, o Options) error {
 	stopping, stop := context.WithCancel(ctx)
 	defer stop()
-	s := newServer(stopping, engine, o)
+	s := newServer(stopping, e, o)
 	t := newTransport(in, out, s.refuse)
 	defer t.close()
 	s.transport = t
@@ -72,7 +73,7 @@ func Serve(ctx context.Context, engine *action.Engine, in io.Reader, out io.Writ
 		t.pending.drain(ctx, callGrace)
 	}
 	stop()
-	engine.BeginShutdown()
+	e.Store.BeginShutdown()
 	s.awaitHandlers()
 	s.codex.running.Wait()
 	t.pending.drain(context.Background(), drainTimeout)
@@ -80,8 +81,8 @@ func Serve(ctx context.Context, engine *action.Engine, in io.Reader, out io.Writ
 	return nil
 }
 
-func newServer(stopping context.Context, engine *action.Engine, o Options) *server {
-	s := &server{Options: o, engine: engine, stopping: stopping}
+func newServer(stopping context.Context, e *engine.Engine, o Options) *server {
+	s := &server{Options: o, engine: e, stopping: stopping}
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "handoffd", Version: o.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &sdk.ServerCapabilities{
@@ -94,7 +95,7 @@ func newServer(stopping context.Context, engine *action.Engine, o Options) *serv
 		UnsubscribeHandler: s.unsubscribe,
 		SetCacheable:       func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
-	s.codex.engine = engine
+	s.codex.engine = e
 	s.addTools()
 	s.addResources()
 	s.addPrompts()

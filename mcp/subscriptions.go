@@ -75,11 +75,11 @@ func (s *server) acknowledgeListens(next sdk.MethodHandler) sdk.MethodHandler {
 }
 
 // updates returns a notification for each subscription that the entries affect.
-func (subs *subscriptions) updates(entries []action.Entry) (updates []sdk.ResourceUpdatedNotificationParams) {
+func (subs *subscriptions) updates(feed *action.Feed, entries []audit.Event) (updates []sdk.ResourceUpdatedNotificationParams) {
 	subs.mu.Lock()
 	defer subs.mu.Unlock()
 	for sub := range subs.active {
-		if !slices.ContainsFunc(entries, func(e action.Entry) bool { return affects(e, sub.uri) }) {
+		if !slices.ContainsFunc(entries, func(e audit.Event) bool { return affects(feed, e, sub.uri) }) {
 			continue
 		}
 		switch {
@@ -105,7 +105,7 @@ func (s *server) subscribe(ctx context.Context, req *sdk.SubscribeRequest) error
 		return errors.New("there are too many subscriptions; handoffd://handoffs covers all handoffs")
 	}
 	if len(subs.active) == 0 {
-		feed, err := s.engine.Changes(ctx, s.caller(req.Params.Meta))
+		feed, err := s.engine.Follow(ctx, s.caller(req.Params.Meta), "list_handoffs", action.Changes)
 		if failure, ok := errors.AsType[*errcode.Error](err); ok {
 			return protocolError(failure)
 		}
@@ -135,20 +135,20 @@ func (s *server) follow(ctx context.Context, feed *action.Feed) {
 		if err != nil { // the watcher reports a failing database
 			_ = awake.Sleep(ctx, feedRetryPause)
 		}
-		for _, update := range s.subscriptions.updates(entries) {
+		for _, update := range s.subscriptions.updates(feed, entries) {
 			params, _ := rawjson.Marshal(update) // a URI and an id always marshal
 			_ = s.transport.Write(ctx, &jsonrpc.Request{Method: "notifications/resources/updated", Params: params})
 		}
 	}
 }
 
-func affects(e action.Entry, uri string) bool {
+func affects(feed *action.Feed, e audit.Event, uri string) bool {
 	id, aboutOne := strings.CutPrefix(strings.TrimSuffix(uri, timelineSuffix), handoffsURI+"/")
 	switch {
 	case e.Kind == audit.ProposalsChanged:
 		return strings.HasPrefix(uri, proposalsURI)
 	case aboutOne:
-		return id != "" && (strings.EqualFold(id, string(e.Ref)) || strings.EqualFold(id, string(e.HandoffID)))
+		return id != "" && (strings.EqualFold(id, string(e.Ref)) || strings.EqualFold(id, string(feed.IDOf(e.Ref))))
 	}
 	return uri == nextURI || (uri == handoffsURI && e.Ref != "")
 }

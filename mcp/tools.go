@@ -9,16 +9,16 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
-	"handoffd/internal/schema"
 )
 
 // addTools routes the hidden capabilities too, so that calling one is refused
 // by the policy and logged as such. What is listed comes from listTools, because
 // the SDK would encode and decode each schema again at start-up.
 func (s *server) addTools() {
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		if c.Tool || c.Risk == handoff.Forbidden {
 			s.sdk.AddTool(&sdk.Tool{Name: c.Name, InputSchema: &jsonschema.Schema{Type: "object"}}, s.callTool)
 		}
@@ -46,7 +46,7 @@ func (s *server) finishToolResults(next sdk.MethodHandler) sdk.MethodHandler {
 
 func (s *server) listTools() []*sdk.Tool {
 	tools := []*sdk.Tool{}
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		if c.Tool && s.engine.Decide(action.Caller{Via: audit.ViaMCP}, c).Access != action.Never {
 			tools = append(tools, describeTool(c))
 		}
@@ -81,10 +81,10 @@ func loadingHint(c *action.Capability) sdk.Meta {
 
 // resultOrError widens a result's schema to admit the error object. Gemini CLI checks a failed call's text
 // against the schema too, and would show its model the complaint in place of the error.
-func resultOrError(result *schema.Schema) *schema.Schema {
+func resultOrError(result *action.Schema) *action.Schema {
 	either := *result
 	either.Required = nil
-	either.AnyOf = []*schema.Schema{{Required: result.Required}, {Required: []string{"error"}}}
+	either.AnyOf = []*action.Schema{{Required: result.Required}, {Required: []string{"error"}}}
 	return &either
 }
 

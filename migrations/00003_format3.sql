@@ -62,6 +62,10 @@ UPDATE approvals SET args_digest = digest(action || char(10) || h.need_digest) F
 DELETE FROM cursors WHERE name GLOB 'tell *';
 INSERT INTO shown SELECT ref, 'told', (SELECT max(seq) FROM audit_events) FROM handoffs WHERE unread;
 
+-- The log
+
+DROP INDEX audit_by_account;
+
 -- Notes
 
 ALTER TABLE notes ADD COLUMN last_from

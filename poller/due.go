@@ -6,13 +6,11 @@ import (
 	"handoffd/internal/account"
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
-	"handoffd/internal/hook"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
 
 const (
-	approvalsPerTick = 200
 	// approverHeadStart leaves a fresh approval to the process in which it was given,
 	// which can tell the person the result.
 	approverHeadStart = time.Second / 2
@@ -23,7 +21,8 @@ type dueWork struct {
 	now            null.Time
 	accounts       []*watchedAccount
 	unenrolledKeys []config.Identity // keys with no account yet
-	consumers      []*hook.Consumer  // those that may have news
+	refusedKeys    []config.Identity // whose pause is over
+	consumers      []*Consumer       // those that may have news
 }
 
 // A watchedAccount is an account in a watcher's care, and what is due for it.
@@ -35,8 +34,6 @@ type watchedAccount struct {
 }
 
 func (a *watchedAccount) canPoll() bool { return a.cred.Account != "" }
-
-func (a *watchedAccount) hasAcceptedKey() bool { return a.canPoll() && !a.cred.Refused() }
 
 // account returns the account with that id, adding it if need be.
 func (d *dueWork) account(id string) *watchedAccount {
@@ -55,7 +52,7 @@ func (w *Watcher) findDueWork() (*dueWork, error) {
 	ids := w.usableIdentities()
 	horizon := w.horizon()
 	var due *dueWork
-	err := w.parts.Store.Peek(func(tx *store.Tx) error {
+	err := w.Store.Peek(func(tx *store.Tx) error {
 		due = &dueWork{now: horizon.Now}
 		if err := w.findAccounts(tx, due, ids); err != nil {
 			return err
@@ -82,19 +79,15 @@ func (w *Watcher) findDueWork() (*dueWork, error) {
 
 // usableIdentities reads the keys again, so that a login or a new identity file takes effect.
 func (w *Watcher) usableIdentities() []config.Identity {
-	ring := w.parts.Keys.Reload()
-	ids := ring.All
-	if !w.options.All || len(ids) == 0 {
-		ids = []config.Identity{ring.Own}
-	}
+	w.Keys.Reload()
 	var usable []config.Identity
-	for _, id := range ids {
+	for _, id := range w.Keys.Watched() {
 		switch {
 		case id.Err == nil:
 			usable = append(usable, id)
 		case id.Err.Error() != w.warnings[id.Source]:
 			w.warnings[id.Source] = id.Err.Error()
-			w.parts.Log.Warn("not watching", "reason", id.Err)
+			w.Log.Warn("not watching", "reason", id.Err)
 		}
 	}
 	return usable
@@ -113,9 +106,11 @@ func (w *Watcher) findAccounts(tx *store.Tx, due *dueWork, ids []config.Identity
 			continue
 		}
 		a := due.account(key.Account)
-		paused := due.now.Within(account.KeyPause+time.Second, key.PausedUntil)
-		if !paused && !a.hasAcceptedKey() {
+		switch {
+		case key.PausedUntil == "" && !a.canPoll():
 			a.cred = account.Credential{Identity: id, Key: key}
+		case key.PausedUntil != "" && !due.now.Within(account.KeyPause+time.Second, key.PausedUntil):
+			due.refusedKeys = append(due.refusedKeys, id)
 		}
 	}
 	if !w.options.All {
@@ -132,19 +127,19 @@ func (w *Watcher) findAccounts(tx *store.Tx, due *dueWork, ids []config.Identity
 }
 
 func (w *Watcher) findApproved(tx *store.Tx, due *dueWork) error {
-	granted, err := tx.Approvals("", handoff.Granted, due.now, approvalsPerTick)
+	granted, err := tx.OpenApprovals("", due.now)
 	if err != nil {
 		return err
 	}
 	for _, approval := range granted {
-		if approval.DecidedAt.Within(approverHeadStart, w.now()) || !w.parts.Executor.MayCarryOut(&approval) {
+		if approval.DecidedAt.Within(approverHeadStart, w.Now()) || !w.executor.MayCarryOut(&approval) {
 			continue
 		}
-		if !approval.DueAt(due.now) {
+		if approval.State != handoff.Granted || !approval.DueAt(due.now) {
 			continue
 		}
 		for _, a := range due.accounts {
-			if a.id == approval.Account && a.hasAcceptedKey() {
+			if a.id == approval.Account && a.canPoll() {
 				a.approved = append(a.approved, approval)
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"sync"
 
-	"handoffd/internal/backoff"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
@@ -41,7 +40,7 @@ func (js *jobs) start(ctx context.Context, name string, work func() error) {
 		j = &job{}
 		js.byName[name] = j
 	}
-	if j.running || backoff.Waiting(js.now(), j.retryAt) {
+	if j.running || backingOff(js.now(), j.retryAt) {
 		return
 	}
 	j.running = true
@@ -59,7 +58,7 @@ func (js *jobs) finish(ctx context.Context, name string, err error) {
 	j.running = false
 	// After a failure of storage, the next tick that works may as well try again.
 	if _, storage := errors.AsType[*store.Error](err); !storage {
-		j.retryAt = js.now().Add(backoff.Delay(j.failures))
+		j.retryAt = js.now().Add(Backoff(j.failures))
 	}
 	j.failures++
 	if j.failures == 1 {

@@ -35,27 +35,27 @@ func (w *Watcher) PollAll(ctx context.Context) (Pass, *errcode.Error) {
 }
 
 func (w *Watcher) asError(err error) *errcode.Error {
-	return errcode.From(err, w.parts.Masker, w.parts.Log)
+	return errcode.From(err, w.Masker, w.Log)
 }
 
 // pollEveryAccount starts the polls, with each account's best key.
 func (w *Watcher) pollEveryAccount(ctx context.Context) error {
-	if err := w.parts.HookStarter.Start(); err != nil {
+	if err := w.HookStarter.Start(); err != nil {
 		return err
 	}
-	creds, leftOut := w.parts.Keys.All(ctx, w.parts.Author, account.HandoffRoute)
+	creds, leftOut := w.Keys.All(ctx, w.author, account.HandoffRoute)
 	if len(creds) == 0 {
 		return leftOut
 	}
 	if leftOut != nil {
-		w.parts.Log.Warn("not polling", "reason", leftOut)
+		w.Log.Warn("not polling", "reason", leftOut)
 	}
-	start := w.now()
+	start := w.Now()
 	for _, cred := range creds {
 		if w.pollers[cred.Account] != nil {
 			continue
 		}
-		if err := w.parts.Store.Write(func(tx *store.Tx) error { return tx.PollAll(cred.Account, start) }); err != nil {
+		if err := w.Store.Write(func(tx *store.Tx) error { return tx.PollAll(cred.Account, start) }); err != nil {
 			return err
 		}
 		poller := w.pollerFor(cred.Account)
@@ -76,7 +76,7 @@ func (w *Watcher) pass() Pass {
 		pass.Polled += poller.polled.Load()
 		pass.Failed += poller.failed.Load()
 		if problem := poller.lastProblem.Load(); problem != nil {
-			pass.Problems = append(pass.Problems, "account "+w.parts.Store.AccountName(accountID)+": "+*problem)
+			pass.Problems = append(pass.Problems, "account "+w.Store.AccountName(accountID)+": "+*problem)
 		}
 	}
 	return pass
@@ -103,7 +103,7 @@ func (w *Watcher) finishPass(ctx context.Context) error {
 func (w *Watcher) handleAllAlarms(a *watchedAccount) error {
 	more := a.work.Alarms
 	for more {
-		err := w.parts.Store.Write(func(tx *store.Tx) (err error) {
+		err := w.Store.Write(func(tx *store.Tx) (err error) {
 			more, err = w.handleAlarms(tx, a.id, false)
 			return err
 		})

@@ -13,6 +13,7 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
+	"handoffd/internal/engine"
 	"handoffd/internal/mask"
 	"handoffd/internal/testkit/rig"
 	"handoffd/poller"
@@ -21,7 +22,7 @@ import (
 
 // newEngine returns an engine in r's home.
 func newEngine(t *testing.T, r *rig.Rig) *action.Engine {
-	settings, err := config.Load(r.Getenv, action.CheckRisk)
+	settings, err := config.Load(r.Getenv, engine.CheckRisk)
 	if err != nil {
 		t.Fatal(err)
 	}

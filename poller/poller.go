@@ -18,15 +18,17 @@ package poller
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
+	"strings"
 	"time"
 
 	"handoffd/internal/account"
+	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
-	"handoffd/internal/hook"
 	"handoffd/internal/ledger"
 	"handoffd/internal/mask"
 	"handoffd/internal/null"
@@ -41,55 +43,91 @@ type Executor interface {
 	CarryOut(ctx context.Context, cred account.Credential, a *handoff.Approval) error
 }
 
-// Parts are what a Watcher works with. All are required.
+// Parts are what one process works with. The watcher and the path share them.
 type Parts struct {
 	Settings    *config.Settings
 	Store       *store.Store
 	Client      *connex.Client
-	Masker      *mask.Masker
+	Masker      *mask.Masker // is taught each key that the process finds
 	Keys        *account.Keys
 	Log         *slog.Logger
-	HookStarter *hook.Starter
-	Executor    Executor
+	Narrator    *slog.Logger // if set, it is told each change that the process records, as in a daemon
 	Clock       func() time.Time
-	Author      ledger.Author // stamps the watcher's events, by the same clock; its session names the process
+	Session     string // names the process in events and leases
+	HookStarter *HookStarter
 }
+
+// NewParts wires a process. It touches neither the disk nor the network.
+func NewParts(settings *config.Settings, version string, masker *mask.Masker, log *slog.Logger) *Parts {
+	db := store.New(settings.Database())
+	client := connex.New(settings.Timeout, version, masker)
+	return &Parts{
+		Settings:    settings,
+		Store:       db,
+		Client:      client,
+		Masker:      masker,
+		Keys:        account.NewKeys(settings, db, client, masker),
+		Log:         log,
+		Clock:       time.Now,
+		Session:     strings.ToLower(rand.Text()[:12]),
+		HookStarter: &HookStarter{Store: db, Configured: len(settings.OnEvent) > 0},
+	}
+}
+
+// Now returns the time by the process's clock.
+func (p *Parts) Now() null.Time { return null.At(p.Clock()) }
+
+// Close releases the database and the connections. Calls and watchers must have ended.
+func (p *Parts) Close() error {
+	p.Client.Close()
+	return p.Store.Close()
+}
+
+// Actor is the watcher's name in the log.
+const Actor = "handoffd"
 
 // Options say what a Watcher looks after.
 type Options struct {
-	All     bool                                   // every key that can be found, not only the process's own
-	Daemon  bool                                   // it is meant to outlive any host
-	Desktop func(context.Context, hook.News) error // shows news to a person; may be nil
+	All     bool                              // every key that can be found, not only the process's own
+	Daemon  bool                              // it is meant to outlive any host
+	Desktop func(context.Context, News) error // shows news to a person; may be nil
 }
 
 // A Watcher is one process's share of the watching. Its methods are for one goroutine.
 type Watcher struct {
-	parts     Parts
-	options   Options
-	consumers []*hook.Consumer
-	jobs      *jobs
+	*Parts
+	executor Executor
+	author   ledger.Author
+	options  Options
 
+	consumers  []*Consumer
+	jobs       *jobs
 	pollers    map[string]*accountPoller // by account
 	warnings   map[string]string         // the last about each source of an unusable key
 	presence   []store.Watcher           // as last stored
 	presenceAt null.Time
 }
 
-// New returns a watcher, which does nothing until it is run.
-func New(parts Parts, options Options) *Watcher {
+// New returns a watcher, which does nothing until it is run. Make it before any call runs.
+func New(parts *Parts, executor Executor, options Options) *Watcher {
+	parts.Keys.Watch(options.All)
+	if options.Daemon {
+		parts.Narrator = parts.Log
+	}
 	w := &Watcher{
-		parts:    parts,
+		Parts:    parts,
+		executor: executor,
+		author:   ledger.Author{Actor: Actor, Via: audit.ViaWatcher, Session: parts.Session, Now: parts.Now, Narrator: parts.Narrator},
 		options:  options,
-		jobs:     newJobs(parts.Author.Now, parts.Log),
+		jobs:     newJobs(parts.Now, parts.Log),
 		pollers:  map[string]*accountPoller{},
 		warnings: map[string]string{},
 	}
-	process := hook.Process{Store: parts.Store, Session: parts.Author.Session, Now: parts.Author.Now, Log: parts.Log}
-	if command := parts.Settings.OnEvent; len(command) > 0 {
-		w.consumers = append(w.consumers, hook.OnEvent(process, command, parts.Keys, parts.Masker))
+	if len(parts.Settings.OnEvent) > 0 {
+		w.consumers = append(w.consumers, onEventConsumer(parts))
 	}
-	if options.Desktop != nil {
-		w.consumers = append(w.consumers, hook.Desktop(process, options.Desktop))
+	if options.Desktop != nil { // it gets only news from now on, and is not retried
+		w.consumers = append(w.consumers, &Consumer{Name: "desktop", process: parts, audience: audit.Desktop, receive: options.Desktop})
 	}
 	return w
 }
@@ -101,7 +139,7 @@ func (w *Watcher) Run(ctx context.Context) *errcode.Error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var gone error
-	eachSecond(ctx, w.parts.Log, func(ctx context.Context) error {
+	eachSecond(ctx, w.Log, func(ctx context.Context) error {
 		err := w.Tick(ctx)
 		if w.options.Daemon && store.Gone(err) {
 			gone = err
@@ -122,16 +160,14 @@ func (w *Watcher) Stop() {
 		return
 	}
 	// If this fails, the presence lapses.
-	_ = w.parts.Store.Write(func(tx *store.Tx) error { return tx.SetWatchers(w.parts.Author.Session, nil, "", "") })
+	_ = w.Store.Write(func(tx *store.Tx) error { return tx.SetWatchers(w.Session, nil, "", "") })
 }
 
-func (w *Watcher) now() null.Time { return w.parts.Author.Now() }
-
 func (w *Watcher) horizon() store.Horizon {
-	now := w.parts.Clock()
+	now := w.Clock()
 	return store.Horizon{
 		Now:      null.At(now),
-		NextPoll: null.At(w.parts.Settings.Schedule.Next(now)),
-		GiveUp:   null.At(now.Add(w.parts.Settings.Timeout + handoff.AbandonedAfter)),
+		NextPoll: null.At(w.Settings.Schedule.Next(now)),
+		GiveUp:   null.At(now.Add(w.Settings.Timeout + handoff.AbandonedAfter)),
 	}
 }

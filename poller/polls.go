@@ -2,9 +2,7 @@ package poller
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,11 +20,7 @@ const (
 
 // An accountPoller makes one account's polls. Only one pollDue runs at a time.
 type accountPoller struct {
-	store     *store.Store
-	refresher Refresher
-	log       *slog.Logger
-	claimLife time.Duration
-	running   *sync.WaitGroup
+	*Watcher
 
 	slots   chan struct{} // holds a token for each request in flight
 	refused atomic.Bool   // the key got a 401 during this pollDue
@@ -39,12 +33,8 @@ type accountPoller struct {
 func (w *Watcher) pollerFor(accountID string) *accountPoller {
 	if w.pollers[accountID] == nil {
 		w.pollers[accountID] = &accountPoller{
-			store:     w.parts.Store,
-			refresher: Refresher{Client: w.parts.Client, Schedule: w.parts.Settings.Schedule, Author: w.parts.Author},
-			log:       w.parts.Log,
-			claimLife: w.parts.Settings.Timeout + claimSlack,
-			running:   &w.jobs.running,
-			slots:     make(chan struct{}, PollsAtOnce),
+			Watcher: w,
+			slots:   make(chan struct{}, PollsAtOnce),
 		}
 	}
 	return w.pollers[accountID]
@@ -54,23 +44,13 @@ func (w *Watcher) pollerFor(accountID string) *accountPoller {
 // at once, and does not wait for the last replies, so a handoff that hangs holds up no other.
 func (p *accountPoller) pollDue(ctx context.Context, cred account.Credential, dueBy func() null.Time) error {
 	p.refused.Store(false)
-	if cred.Refused() { // one poll is enough to learn whether the key works again
-		claims, _, err := p.claim(ctx, cred.Account, dueBy, 1)
-		if err != nil {
-			return err
-		}
-		if len(claims) == 0 {
-			return nil
-		}
-		p.poll(ctx, cred, claims[0])
-	}
 	for {
 		claims, more, err := p.claim(ctx, cred.Account, dueBy, PollsAtOnce)
 		if err != nil {
 			return err
 		}
 		for _, claim := range claims {
-			p.running.Go(func() { p.poll(ctx, cred, claim) })
+			p.jobs.running.Go(func() { p.poll(ctx, cred, claim) })
 		}
 		if !more {
 			return nil
@@ -90,9 +70,9 @@ func (p *accountPoller) claim(
 	if p.refused.Load() {
 		return nil, false, nil
 	}
-	err = p.store.Log(func(tx *store.Tx) (err error) {
-		now := p.refresher.Author.Now()
-		claims, err = tx.Claim(accountID, dueBy(), now, now.Add(p.claimLife), slots)
+	err = p.Store.Log(func(tx *store.Tx) (err error) {
+		now := p.Now()
+		claims, err = tx.Claim(accountID, dueBy(), now, now.Add(p.Settings.Timeout+claimSlack), slots)
 		return err
 	})
 	if err != nil {
@@ -126,7 +106,7 @@ func (p *accountPoller) freeSlots(n int) {
 
 // poll makes and stores a claimed poll. Its slot is free as soon as the reply has come.
 func (p *accountPoller) poll(ctx context.Context, cred account.Credential, claim store.Claim) {
-	poll, cancelled := p.refresher.Ask(ctx, cred, claim.ID)
+	poll, cancelled := p.Ask(ctx, cred, claim.ID)
 	p.polled.Add(1)
 	if poll.Failure != nil {
 		p.countFailure(poll.Failure)
@@ -137,16 +117,16 @@ func (p *accountPoller) poll(ctx context.Context, cred account.Credential, claim
 	p.freeSlots(1)
 
 	if cancelled != nil {
-		_ = p.store.Write(func(tx *store.Tx) error { return tx.Release(claim) }) // or else it lapses
+		_ = p.Store.Write(func(tx *store.Tx) error { return tx.Release(claim) }) // or else it lapses
 		return
 	}
-	err := p.store.Write(func(tx *store.Tx) error {
-		_, err := p.refresher.Apply(tx, claim.Num, poll)
+	err := p.Store.Write(func(tx *store.Tx) error {
+		_, err := poll.Apply(tx, p.author, claim.Num)
 		return err
 	})
 	if err != nil {
 		p.countFailure(err)
-		p.log.Warn("cannot store a poll; it will be made again", "error", err)
+		p.Log.Warn("cannot store a poll; it will be made again", "error", err)
 	}
 }
 

@@ -19,30 +19,14 @@ type Poll struct {
 	Asked   null.Time
 	Record  handoff.Record // set unless Failure is
 	Failure *connex.Error
-}
 
-// A Refresher brings a handoff up to date in two steps, so that no transaction
-// is open during a request: Ask, then Apply. The watcher and callers both use it.
-type Refresher struct {
-	Client   *connex.Client
-	Schedule handoff.Schedule
-	Author   ledger.Author
-}
-
-// Ask makes the request. It fails only if ctx ends, which says nothing about the service.
-func (r Refresher) Ask(ctx context.Context, cred account.Credential, id string) (Poll, error) {
-	p := Poll{Cred: cred, Asked: r.Author.Now()}
-	p.Record, p.Failure = r.Client.Handoff(ctx, cred.Identity, id)
-	if p.Failure != nil {
-		return p, ctx.Err()
-	}
-	return p, nil
+	schedule handoff.Schedule
 }
 
 // Apply stores a poll of the handoff with that number. It returns the handoff
 // as it then is, or nil if there is none.
-func (r Refresher) Apply(tx *store.Tx, num int64, p Poll) (*handoff.Handoff, error) {
-	if err := account.RecordAnswer(tx, r.Author, p.Cred, handoff.FormatRef(num), p.Failure); err != nil {
+func (p Poll) Apply(tx *store.Tx, by ledger.Author, num int64) (*handoff.Handoff, error) {
+	if err := account.RecordAnswer(tx, by, p.Cred.Identity, handoff.FormatRef(num), p.Failure); err != nil {
 		return nil, err
 	}
 	h, err := tx.Handoff(num)
@@ -67,18 +51,38 @@ func (r Refresher) Apply(tx *store.Tx, num int64, p Poll) (*handoff.Handoff, err
 			return nil, err
 		}
 	}
-	err = r.Author.Edit(tx, h, func(now null.Time) []handoff.Change {
+	err = by.Edit(tx, h, func(now null.Time) []handoff.Change {
 		if p.Failure == nil {
-			return repeats.WithoutRepeatedNews(h.Polled(p.Record, p.Asked, now, r.Schedule))
+			return repeats.WithoutRepeatedNews(h.Polled(p.Record, p.Asked, now, p.schedule))
 		}
 		failure := errcode.FailureOf(p.Failure, errcode.FromService(p.Failure).Code)
-		return h.PollFailed(failure, p.Asked, now, r.Schedule)
+		return h.PollFailed(failure, p.Asked, now, p.schedule)
 	})
 	if err != nil || !differs {
 		return h, err
 	}
 	if neverConcluded && h.State == handoff.Concluded {
-		return h, r.Author.AnnounceFreeSlot(tx, h.Account)
+		return h, by.AnnounceFreeSlot(tx, h.Account)
 	}
-	return h, r.Author.AnnounceTurn(tx, h) // its checks may have come before we saw the delivery
+	return h, by.AnnounceTurn(tx, h) // its checks may have come before we saw the delivery
+}
+
+// Ask makes the request of a poll, for which no transaction may be open. It fails only
+// if ctx ends, which says nothing about the service. Poll.Apply then stores what came of it.
+func (p *Parts) Ask(ctx context.Context, cred account.Credential, id string) (Poll, error) {
+	poll := Poll{Cred: cred, Asked: p.Now(), schedule: p.Settings.Schedule}
+	poll.Record, poll.Failure = p.Client.Handoff(ctx, cred.Identity, id)
+	if poll.Failure != nil {
+		return poll, ctx.Err()
+	}
+	return poll, nil
+}
+
+// Adopt stores h with the id and record of a successful poll.
+func (p Poll) Adopt(tx *store.Tx, by ledger.Author, h *handoff.Handoff, origin handoff.Origin) error {
+	return by.Edit(tx, h, func(now null.Time) []handoff.Change {
+		h.Origin = origin
+		changes := h.Adopt(audit.Kind("need_"+origin), p.Record)
+		return append(changes, h.Polled(h.Record, p.Asked, now, p.schedule)...)
+	})
 }

@@ -19,7 +19,7 @@ const (
 
 // Tick starts whatever is due, and waits for nothing slow.
 func (w *Watcher) Tick(ctx context.Context) error {
-	if err := w.parts.HookStarter.Start(); err != nil {
+	if err := w.HookStarter.Start(); err != nil {
 		return err
 	}
 	due, err := w.findDueWork()
@@ -28,8 +28,16 @@ func (w *Watcher) Tick(ctx context.Context) error {
 	}
 	for _, id := range due.unenrolledKeys {
 		w.jobs.start(ctx, "recognise the key in "+id.Source, func() error {
-			_, err := w.parts.Keys.Credential(ctx, w.parts.Author, id, account.HandoffRoute)
+			_, err := w.Keys.Credential(ctx, w.author, id, account.HandoffRoute)
 			return err
+		})
+	}
+	for _, id := range due.refusedKeys {
+		w.jobs.start(ctx, "use the key in "+id.Source, func() error {
+			if _, failure := w.Keys.Try(ctx, w.author, id); failure != nil {
+				return failure
+			}
+			return nil
 		})
 	}
 	for _, a := range due.accounts {
@@ -45,7 +53,7 @@ func (w *Watcher) Tick(ctx context.Context) error {
 
 func (w *Watcher) startAccountWork(ctx context.Context, a *watchedAccount) error {
 	if a.work.Alarms || a.work.Pace {
-		err := w.parts.Store.Write(func(tx *store.Tx) error {
+		err := w.Store.Write(func(tx *store.Tx) error {
 			if err := tx.SetPace(a.id, w.horizon()); err != nil {
 				return err
 			}
@@ -58,8 +66,8 @@ func (w *Watcher) startAccountWork(ctx context.Context, a *watchedAccount) error
 	}
 	if a.canPoll() && (a.work.Polls || a.work.Alarms) {
 		poller := w.pollerFor(a.id)
-		job := "poll account " + w.parts.Store.AccountName(a.id)
-		w.jobs.start(ctx, job, func() error { return poller.pollDue(ctx, a.cred, w.now) })
+		job := "poll account " + w.Store.AccountName(a.id)
+		w.jobs.start(ctx, job, func() error { return poller.pollDue(ctx, a.cred, w.Now) })
 	}
 	w.startApproved(ctx, a)
 	return nil
@@ -69,7 +77,7 @@ func (w *Watcher) startAccountWork(ctx context.Context, a *watchedAccount) error
 func (w *Watcher) startApproved(ctx context.Context, a *watchedAccount) {
 	for _, approval := range a.approved {
 		w.jobs.start(ctx, "carry out "+approval.ID, func() error {
-			return w.parts.Executor.CarryOut(ctx, a.cred, &approval)
+			return w.executor.CarryOut(ctx, a.cred, &approval)
 		})
 	}
 }
@@ -80,13 +88,13 @@ func (w *Watcher) handleAlarms(tx *store.Tx, accountID string, pollFirst bool) (
 	if err := w.expireApprovals(tx, accountID); err != nil {
 		return false, err
 	}
-	due, err := tx.Alarms(accountID, w.now(), alarmsPerTick)
+	due, err := tx.Alarms(accountID, w.Now(), alarmsPerTick)
 	if err != nil {
 		return false, err
 	}
 	for i := range due {
 		h := &due[i]
-		err := w.parts.Author.Edit(tx, h, func(now null.Time) []handoff.Change {
+		err := w.author.Edit(tx, h, func(now null.Time) []handoff.Change {
 			return h.HandleAlarm(now, pollFirst)
 		})
 		if err != nil {
@@ -113,14 +121,14 @@ func (w *Watcher) recordPresence(due *dueWork) error {
 	if !changed && !needsRenewal {
 		return nil
 	}
-	err := w.parts.Store.Write(func(tx *store.Tx) error {
-		return tx.SetWatchers(w.parts.Author.Session, presence, due.now, due.now.Add(-account.PresenceLife))
+	err := w.Store.Write(func(tx *store.Tx) error {
+		return tx.SetWatchers(w.Session, presence, due.now, due.now.Add(-account.PresenceLife))
 	})
 	if err != nil {
 		return err
 	}
 	if changed && w.options.Daemon {
-		w.parts.Log.Info("watching", "accounts", polled)
+		w.Log.Info("watching", "accounts", polled)
 	}
 	w.presence = presence
 	w.presenceAt = due.now
@@ -134,13 +142,13 @@ func lapsedApprovals(tx *store.Tx, accountID string, now null.Time) ([]handoff.A
 }
 
 func (w *Watcher) expireApprovals(tx *store.Tx, accountID string) error {
-	lapsed, err := lapsedApprovals(tx, accountID, w.now())
+	lapsed, err := lapsedApprovals(tx, accountID, w.Now())
 	if err != nil {
 		return err
 	}
 	for _, a := range lapsed {
 		a.State = handoff.Expired
-		if err := w.parts.Author.SaveApproval(tx, audit.ApprovalExpired, &a); err != nil {
+		if err := w.author.SaveApproval(tx, audit.ApprovalExpired, &a); err != nil {
 			return err
 		}
 	}

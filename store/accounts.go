@@ -101,7 +101,7 @@ func (tx *Tx) Copies(account string) ([]handoff.Handoff, error) {
 			WHERE handoff_id = t.handoff_id AND +account = ?1 AND (origin <> 'tracked' OR id < t.id))`, account)
 }
 
-// OpenNeeds returns the account's open handoffs, archived or not, oldest first.
+// OpenNeeds returns the open handoffs of one account or of all, archived or not, oldest first.
 func (tx *Tx) OpenNeeds(account string) ([]handoff.Handoff, error) {
-	return tx.handoffs("INDEXED BY handoffs_open WHERE account = ? AND "+isOpen+" ORDER BY id", account)
+	return tx.handoffs("INDEXED BY handoffs_open WHERE ? IN ('', account) AND "+isOpen+" ORDER BY id", account)
 }

@@ -37,26 +37,6 @@ func (tx *Tx) ApprovalFor(account, argsDigest string, now null.Time) (*handoff.A
 		AND state IN ('pending', 'granted', 'denied') ORDER BY rowid DESC LIMIT 1`, argsDigest, account, now))
 }
 
-// LastApproval returns the newest approval about a handoff, or nil.
-func (tx *Tx) LastApproval(ref string) (*handoff.Approval, error) {
-	return one(tx.approvals("WHERE ref = ? ORDER BY rowid DESC LIMIT 1", ref))
-}
-
-// Approvals returns the account's (or everyone's) unexpired approvals in a state, oldest first.
-func (tx *Tx) Approvals(
-	account string, state handoff.ApprovalState, now null.Time, limit int,
-) ([]handoff.Approval, error) {
-	const where = "WHERE state = ? AND expires_at > ? AND ? IN ('', account) ORDER BY expires_at LIMIT ?"
-	return tx.approvals(where, state, now, account, limit)
-}
-
-// CountApprovals returns how many there are of those that Approvals lists.
-func (tx *Tx) CountApprovals(account string, state handoff.ApprovalState, now null.Time) (n int, err error) {
-	const query = "SELECT count(*) FROM approvals WHERE state = ? AND expires_at > ? AND ? IN ('', account)"
-	err = tx.scan(query, []any{state, now, account}, &n)
-	return n, err
-}
-
 // DeniedFilings returns the account's filings that were denied since then, newest first.
 func (tx *Tx) DeniedFilings(account string, since null.Time, limit int) ([]handoff.Approval, error) {
 	const where = `WHERE state = 'denied' AND expires_at > ? AND account = ? AND action = ?
@@ -114,4 +94,15 @@ AND (ref IS NOT NULL OR expires_at > ?) ORDER BY rowid`, account, now.Add(-hando
 // MarkHeard records that the endings so far of the approvals about a handoff have been taken in.
 func (tx *Tx) MarkHeard(ref string) error {
 	return tx.exec("UPDATE approvals SET unheard = 0 WHERE ref = ? AND state NOT IN ('pending', 'granted')", ref)
+}
+
+// OpenApprovals returns the approvals, of one account or of all, that could still be used: those that wait, then the granted.
+func (tx *Tx) OpenApprovals(account string, now null.Time) ([]handoff.Approval, error) {
+	return tx.approvals(`WHERE state IN ('pending', 'granted') AND expires_at > ? AND ? IN ('', account)
+		ORDER BY state DESC, expires_at`, now, account)
+}
+
+// ApprovalsNamed returns the approval with that id, or those about the handoff with that ref, newest first.
+func (tx *Tx) ApprovalsNamed(name string) ([]handoff.Approval, error) {
+	return tx.approvals("WHERE id = ?1 OR ref = ?1 ORDER BY rowid DESC", name)
 }

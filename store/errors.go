@@ -26,7 +26,8 @@ func (e *Error) Hint() string {
 	case errors.Is(e, errNewer):
 		return "Upgrade handoffd and restart this process."
 	case code == sqlite3.SQLITE_BUSY:
-		return lockHint(nil)
+		return "Another process holds the write lock: a suspended handoffd, or a program with an open transaction. " +
+			"Resume or end it, and try again."
 	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
 		return DamageHint
 	}

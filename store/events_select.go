@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 )
 
@@ -19,14 +20,13 @@ const (
 
 var errBatchFull = errors.New("the batch is full")
 
-// An EventFilter selects events. Each zero field selects all.
+// An EventFilter selects events, as the WHERE in conditions does. Each zero field selects all.
 type EventFilter struct {
 	Account      string // with the accounts merged into it
 	Ref          string
 	Kind         audit.Kind
 	Action       string
 	Actor        string    // whatever its case and accents
-	Consequences bool      // with Actor, also what others did about its filings and requests
 	Outcome      string    // ok, an error code, AnyRefusal or AnyFailure
 	Since, Until null.Time // both included
 	After        int64     // only later seqs
@@ -35,34 +35,66 @@ type EventFilter struct {
 	NoReads      bool      // no successful reads
 }
 
-// ofAccount selects the events of an account and of those merged into it.
-const ofAccount = "account IN (SELECT id FROM accounts WHERE ? IN (id, merged_into))"
+// Outcomes that an EventFilter takes besides "ok" and the error codes.
+const (
+	AnyRefusal = "refused" // by handoffd, a person or the service
+	AnyFailure = "failed"  // any call that did not succeed
+)
 
-func (f *EventFilter) onlyChanges() bool { return f.Changes || f.Kind != "" && f.Kind != audit.Call }
-
-func (f *EventFilter) onlyFailures() bool {
-	return f.Outcome != "" && f.Outcome != "ok" && f.Outcome != AnyRefusal
-}
+// SQLite uses a partial index only if the query repeats its condition, as these do.
+const (
+	isRefusedCall = `outcome <> 'ok' AND outcome IN ('invalid_input', 'permission_denied', 'policy_violation',
+		'possible_duplicate', 'rate_limited', 'service_rejected', 'unauthorized')`
+	isRefusal = "(" + isRefusedCall + ` OR kind <> 'call'
+		AND kind IN ('approval_denied', 'approval_declined', 'need_rejected', 'key_refused'))`
+	isNoRead = `(outcome = 'ok' AND (action GLOB 'get_*' OR action GLOB 'list_*' OR action GLOB 'search_*'
+		OR action GLOB 'browse_*' OR action = 'wait_for_handoff')) IS NOT 1`
+)
 
 // conditions returns the filter as SQL. A unary plus keeps SQLite from using that column's index.
 func (f *EventFilter) conditions() *conditions {
+	// Only a name that is not ASCII pays for a call into Go.
+	const isActor = "iif(length(actor) = octet_length(actor), actor, folded(actor)) = ? COLLATE NOCASE"
 	w := &conditions{}
-	w.add(f.Account != "", "+"+ofAccount, f.Account)
+	w.add(f.Account != "", "+account IN (SELECT id FROM accounts WHERE ? IN (id, merged_into))", f.Account)
 	w.add(f.Ref != "", "ref = ?", f.Ref)
 	w.add(f.Kind != "", "kind = ?", string(f.Kind))
+	w.add(f.Changes || f.Kind != "" && f.Kind != audit.Call, "kind <> 'call'")
 	w.add(f.Action != "", "action = ?", f.Action)
-	f.addActor(w)
+	w.add(f.Actor != "", isActor, handoff.Fold(f.Actor))
+	w.add(f.Outcome == AnyRefusal, isRefusal)
+	w.add(f.Outcome != "" && f.Outcome != AnyRefusal && f.Outcome != "ok", "outcome <> 'ok'")
 	w.add(f.Outcome != "" && f.Outcome != AnyRefusal && f.Outcome != AnyFailure, "outcome = ?", f.Outcome)
-	w.add(f.Outcome == AnyRefusal, refused)
-	w.add(f.NoReads, noRead)
+	w.add(f.NoReads, isNoRead)
 	w.add(f.Since != "", "at >= ?", f.Since)
 	w.add(f.Until != "", "at <= ?", f.Until)
 	w.add(f.After != 0, "seq > ?", f.After)
 	w.add(f.Before != 0, "seq < ?", f.Before)
-	// SQLite uses a partial index only if the query repeats its condition.
-	w.add(f.onlyChanges(), "kind <> 'call'")
-	w.add(f.onlyFailures(), "outcome <> 'ok'")
 	return w
+}
+
+// CountEvents returns how many events the filter selects, and stops counting at limit.
+func (tx *Tx) CountEvents(f EventFilter, limit int) (count int, err error) {
+	w := f.conditions()
+	query := "SELECT count(*) FROM (SELECT seq FROM audit_events" + w.String() + " LIMIT ?)"
+	err = tx.scan(query, append(w.args, limit), &count)
+	return count, err
+}
+
+// Actors returns the names in the newest so many of the selected events.
+func (tx *Tx) Actors(f EventFilter, newest int) ([]null.Text, error) {
+	w := f.conditions()
+	events := "SELECT actor FROM audit_events" + w.String() + " ORDER BY seq DESC LIMIT ?"
+	query := "SELECT DISTINCT CAST(actor AS TEXT) FROM (" + events + ") WHERE actor NOTNULL ORDER BY 1"
+	return collect(tx, alone[null.Text], query, append(w.args, newest)...)
+}
+
+// LastNotable returns the seq of the newest event that is neither a successful read nor a call of the page, or 0.
+func (tx *Tx) LastNotable() (seq int64, err error) {
+	const query = "SELECT seq FROM audit_events WHERE " + isNoRead +
+		" AND (kind <> 'call' OR via IS NOT 'web') ORDER BY seq DESC LIMIT 1"
+	err = tx.scan(query, nil, &seq)
+	return seq, err
 }
 
 // EachEvent calls fn for the selected events, oldest first. The event is reused between calls.
@@ -92,34 +124,16 @@ func (tx *Tx) EventBatch(f EventFilter) (events []audit.Event, more bool, err er
 	return events, false, err
 }
 
-// source returns the FROM and WHERE clauses of a query for the selected seqs, and their arguments.
-func (f *EventFilter) source() (from string, args []any) {
-	w := f.conditions()
-	from = "audit_events"
-	// With any further filter, looking up each event of a large account would be slower than a scan.
-	onlyAccount := EventFilter{Account: f.Account, After: f.After, Before: f.Before}
-	hasBetterIndex := f.Ref != "" || f.onlyChanges() || f.onlyFailures() || f.Outcome == AnyRefusal
-	switch {
-	case f.Account != "" && *f == onlyAccount:
-		from += " INDEXED BY audit_by_account"
-		w.add(true, ofAccount, f.Account)
-	case f.NoReads && !hasBetterIndex:
-		from += " INDEXED BY audit_without_reads"
-	}
-	return from + w.String(), w.args
-}
-
 // Events returns the newest limit of the selected events, newest first.
 // A filter that no index covers, such as a rare actor, reads the log backwards until the page is full.
 func (tx *Tx) Events(f EventFilter, limit int) ([]audit.Event, error) {
-	from, args := f.source()
-	seqs := "SELECT seq FROM " + from + " ORDER BY seq DESC LIMIT ?"
-	query := "SELECT " + eventColumns + " FROM audit_events WHERE seq IN (" + seqs + ") ORDER BY seq DESC"
+	w := f.conditions()
+	query := "SELECT " + eventColumns + " FROM audit_events" + w.String() + " ORDER BY seq DESC LIMIT ?"
 
 	events := []audit.Event{}
 	size := 0
 	var e audit.Event
-	err := tx.each(query, append(args, limit), eventFields(&e), func() error {
+	err := tx.each(query, append(w.args, limit), eventFields(&e), func() error {
 		size += len(e.Detail)
 		if size > pageBytes {
 			e.Detail = audit.Fit(e.Detail, shortDetail)

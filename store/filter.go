@@ -1,10 +1,9 @@
 package store
 
 import (
+	"handoffd/internal/config"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/internal/project"
-	"handoffd/internal/similar"
 )
 
 // byDeadline puts the handoffs with no deadline last.
@@ -17,11 +16,12 @@ type Filter struct {
 	Open         bool
 	Overdue      *bool // as of Now
 	Now          null.Time
-	Project      string // see project.Match
-	Label        string // see similar.Loose
-	Text         string // every word must occur, unless it is a handoff's id
-	Archived     bool   // only the archived ones, instead of none of them
-	WithArchived bool   // the archived ones as well
+	Project      string    // see config.MatchProject
+	Label        string    // see handoff.Loose
+	Since, Until null.Time // in which it was last sent, or else created; both included
+	Text         string    // every word must occur, unless it is a handoff's id
+	Archived     bool      // only the archived ones, instead of none of them
+	WithArchived bool      // the archived ones as well
 
 	ByDeadline bool  // the earliest deadline first, instead of the newest handoff
 	After      int64 // only those that come after this one in that order
@@ -58,12 +58,12 @@ func (tx *Tx) selection(f Filter) (*conditions, error) {
 	const dueLater = "(" + byDeadline + ") > (SELECT " + byDeadline + " FROM handoffs WHERE id = ?)"
 	const hasLabel = "id IN (SELECT id FROM labels WHERE label IN (SELECT value FROM json_each(?)))"
 
-	projects, err := tx.spellings("SELECT DISTINCT project FROM handoffs", f.Project, project.Match(f.Project))
+	projects, err := tx.spellings("SELECT DISTINCT project FROM handoffs", f.Project, config.MatchProject(f.Project))
 	if err != nil {
 		return nil, err
 	}
 	labels, err := tx.spellings("SELECT DISTINCT label FROM labels", f.Label, func(label null.Text) bool {
-		return similar.Loose(string(label)) == similar.Loose(f.Label)
+		return handoff.Loose(string(label)) == handoff.Loose(f.Label)
 	})
 	onlyOverdue := f.Overdue != nil && *f.Overdue
 
@@ -74,6 +74,8 @@ func (tx *Tx) selection(f Filter) (*conditions, error) {
 	w.add(f.Overdue != nil, overdue+" = ?", f.Now, f.Now, onlyOverdue)
 	w.add(f.Project != "", "project IN (SELECT value FROM json_each(?))", projects)
 	w.add(f.Label != "", hasLabel, labels)
+	w.add(f.Since != "", "coalesce(sent_at, created_at) >= ?", f.Since)
+	w.add(f.Until != "", "coalesce(sent_at, created_at) <= ?", f.Until)
 	w.add(f.Archived, "archived_at IS NOT NULL")
 	w.add(!f.Archived && !f.WithArchived, "archived_at IS NULL")
 	w.add(f.After != 0 && !f.ByDeadline, "id < ?", f.After)

@@ -6,17 +6,14 @@ import (
 	"modernc.org/sqlite"
 
 	"handoffd/internal/audit"
-	"handoffd/internal/null"
-	"handoffd/internal/project"
-	"handoffd/internal/similar"
+	"handoffd/internal/handoff"
 )
 
 // Migrations and queries call these functions. No view may, since sqlite3 lacks them.
 func init() {
-	registerFunction("folded", similar.Fold)
+	registerFunction("folded", handoff.Fold)
 	registerFunction("spelled", spelled)
 	registerFunction("digest", func(text string) string { return audit.Digest([]byte(text)) })
-	sqlite.MustRegisterDeterministicScalarFunction("in_project", 2, inProject)
 }
 
 func registerFunction(name string, convert func(string) string) {
@@ -25,10 +22,4 @@ func registerFunction(name string, convert func(string) string) {
 			text, _ := args[0].(string) // NULL counts as empty
 			return convert(text), nil
 		})
-}
-
-func inProject(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-	have, _ := args[0].(string)
-	wanted, _ := args[1].(string)
-	return project.Match(wanted)(null.Text(have)), nil
 }

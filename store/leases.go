@@ -23,26 +23,18 @@ func (tx *Tx) LeaseFree(l Lease, now null.Time) (free bool, err error) {
 	return free, err
 }
 
-// TakeLease takes the job if it is free, and reports whether it was.
-func (tx *Tx) TakeLease(l Lease, now null.Time) (bool, error) {
-	free, err := tx.LeaseFree(l, now)
-	if err != nil {
-		return false, err
-	}
-	if !free {
-		return false, nil
-	}
-	return true, tx.exec("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)", l.Job, l.Holder, now.Add(LeaseLife))
+// TakeLease takes a job that is free.
+func (tx *Tx) TakeLease(l Lease, now null.Time) error {
+	return tx.exec("INSERT OR REPLACE INTO leases VALUES (?, ?, ?)", l.Job, l.Holder, now.Add(LeaseLife))
 }
 
-// RenewLease extends the lease. It reports false if another process has taken the job since TakeLease.
-func (tx *Tx) RenewLease(l Lease, now null.Time) (bool, error) {
-	const query = "UPDATE leases SET until = ? WHERE job = ? AND holder = ? RETURNING job"
-	renewed, err := collect(tx, alone[string], query, now.Add(LeaseLife), l.Job, l.Holder)
-	return len(renewed) > 0, err
+// RenewLease extends the lease, unless another process has taken the job.
+func (tx *Tx) RenewLease(l Lease, now null.Time) error {
+	return tx.exec("UPDATE leases SET until = ? WHERE job = ? AND holder = ?", now.Add(LeaseLife), l.Job, l.Holder)
 }
 
-// EndLease frees the job, unless another process has taken it.
-func (tx *Tx) EndLease(l Lease) error {
-	return tx.exec("DELETE FROM leases WHERE job = ? AND holder = ?", l.Job, l.Holder)
+// EndLease frees the job. It reports false if another process has taken it since TakeLease.
+func (tx *Tx) EndLease(l Lease) (held bool, err error) {
+	err = tx.scan("DELETE FROM leases WHERE job = ? AND holder = ? RETURNING true", []any{l.Job, l.Holder}, &held)
+	return held, err
 }

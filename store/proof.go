@@ -22,12 +22,6 @@ func (tx *Tx) HashAt(seq int64) (hash string, err error) {
 	return hash, err
 }
 
-// FirstSeq returns the lowest seq, or 1 for an empty log.
-func (tx *Tx) FirstSeq() (seq int64, err error) {
-	err = tx.scan("SELECT coalesce(min(seq), 1) FROM audit_events", nil, &seq)
-	return seq, err
-}
-
 // InspectEvents calls fn for every event, oldest first, and converts nothing: wellFormed is false for
 // a row with empty text or a value of the wrong storage type. The event is reused between calls.
 func (tx *Tx) InspectEvents(fn func(e *audit.Event, wellFormed bool) error) error {
@@ -92,9 +86,15 @@ func (tx *Tx) Replay(ref string) (*handoff.Replay, error) {
 	})
 }
 
-// Refs returns every ref that has a row or a change in the log. A row whose two names disagree gives both.
+// Misnamed returns the ref of a row whose number is another, or "".
+func (tx *Tx) Misnamed() (ref null.Text, err error) {
+	err = tx.scan("SELECT 'h' || id FROM handoffs WHERE ref IS NOT 'h' || id", nil, &ref)
+	return ref, err
+}
+
+// Refs returns every ref that has a row or a change in the log.
 func (tx *Tx) Refs() ([]null.Text, error) {
-	return collect(tx, alone[null.Text], `SELECT CAST(ref AS TEXT) FROM handoffs UNION SELECT 'h' || id FROM handoffs
+	return collect(tx, alone[null.Text], `SELECT 'h' || id FROM handoffs
 UNION SELECT ref FROM audit_events WHERE kind <> 'call' AND ref IS NOT NULL`)
 }
 

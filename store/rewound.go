@@ -4,8 +4,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
-	"slices"
 	"strings"
 
 	"handoffd/internal/audit"
@@ -34,36 +34,38 @@ func bringsNeed(kind audit.Kind) bool {
 }
 
 func (s *Store) detectRewind() error {
-	last, err := s.lastCheckpoint()
-	if err != nil {
+	const tail = 1024 // bytes: a dozen lines
+	saved, _, err := s.readCheckpoints(max(0, size(s.CheckpointsPath())-tail))
+	if len(saved) == 0 {
 		return err
 	}
+	last := saved[len(saved)-1]
 	hash, err := (&Tx{conn: s.conn}).HashAt(last.Seq)
 	s.rewound = hash != last.Hash
 	return err
 }
 
-// lastCheckpoint returns the last one saved that can be read, or that of the empty log.
-func (s *Store) lastCheckpoint() (audit.Checkpoint, error) {
-	const tailLength = 1024 // a dozen lines
-	none := audit.Checkpoint{Hash: audit.Genesis}
+// SavedCheckpoints returns those that are saved beside the database, and how many lines could not be read.
+func (s *Store) SavedCheckpoints() (saved []audit.Checkpoint, unreadable int, err error) {
+	return s.readCheckpoints(0)
+}
+
+func (s *Store) readCheckpoints(from int64) (saved []audit.Checkpoint, unreadable int, err error) {
 	f, err := os.Open(s.CheckpointsPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return none, nil
+		return nil, 0, nil
 	}
 	if err != nil {
-		return none, err
+		return nil, 0, s.fail(err)
 	}
 	defer f.Close()
-	start := max(0, size(f.Name())-tailLength)
-	tail, err := io.ReadAll(io.NewSectionReader(f, start, tailLength))
-	if err != nil {
-		return none, err
-	}
-	for _, line := range slices.Backward(strings.Split(string(tail), "\n")) {
+	text, err := io.ReadAll(io.NewSectionReader(f, from, math.MaxInt64))
+	for line := range strings.Lines(string(text)) {
 		if checkpoint, err := audit.ParseCheckpoint(line); err == nil {
-			return checkpoint, nil
+			saved = append(saved, checkpoint)
+		} else if strings.TrimSpace(line) != "" {
+			unreadable++
 		}
 	}
-	return none, nil
+	return saved, unreadable, s.fail(err)
 }

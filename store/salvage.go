@@ -1,9 +1,6 @@
 package store
 
 import (
-	"os"
-	"strings"
-
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 )
@@ -35,6 +32,7 @@ type Salvaged struct {
 	Local   *Local
 	Checks  *[]handoff.Check
 	Changes []audit.Event // oldest first
+	Edited  bool          // one of its events does not match its hash
 }
 
 func (r *Remains) handoff(num int64, account string) *Salvaged {
@@ -71,12 +69,10 @@ func (s *Store) salvage(dir, target, backup string) (*Remains, error) {
 		Keys:        map[string]string{},
 		savedHashes: map[int64]string{},
 	}
-	saved, _ := os.ReadFile(s.CheckpointsPath()) // there may be none
-	for line := range strings.Lines(string(saved)) {
-		if checkpoint, err := audit.ParseCheckpoint(line); err == nil {
-			r.LastSeq = max(r.LastSeq, checkpoint.Seq)
-			r.savedHashes[checkpoint.Seq] = checkpoint.Hash
-		}
+	saved, _, _ := s.SavedCheckpoints() // they only add to what is known
+	for _, checkpoint := range saved {
+		r.LastSeq = max(r.LastSeq, checkpoint.Seq)
+		r.savedHashes[checkpoint.Seq] = checkpoint.Hash
 	}
 	// A WAL whose database has gone may belong to the file being restored.
 	source := target
@@ -146,11 +142,12 @@ func (r *Remains) readEvents(tx *Tx) {
 			r.Diverged = true
 		}
 		num := handoff.ParseRef(string(e.Ref))
-		if num == 0 || !isSound {
+		if num == 0 {
 			return
 		}
 		s := r.handoff(num, string(e.Account))
-		if e.Kind != audit.Call {
+		s.Edited = s.Edited || !isSound
+		if isSound && e.Kind != audit.Call {
 			s.Changes = append(s.Changes, e)
 		}
 	})

@@ -17,25 +17,7 @@ func (s *Store) Scrub() error {
 	if err := s.open(); err != nil {
 		return err
 	}
-	if err := s.withWorkFolder(func(string) error { return nil }); err != nil {
-		return err
-	}
-	turn := s.Lock("scrub")
-	defer turn.Close()
-	start := time.Now()
-	for {
-		locked, err := turn.TryLock()
-		if err != nil {
-			return s.fail(err)
-		}
-		if locked {
-			return s.nameHolder(s.withHeartbeat(s.rewrite))
-		}
-		if time.Since(start) > lockWait && !s.erasing() { // the other erasure is suspended
-			return s.lockedOut()
-		}
-		time.Sleep(scrubPause)
-	}
+	return s.withWorkFolder(func(string) error { return s.withHeartbeat(s.rewrite) })
 }
 
 func (s *Store) rewrite() error {

@@ -1,16 +1,13 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"handoffd/internal/config"
 	"handoffd/internal/handoff"
-	"handoffd/internal/null"
-	"handoffd/internal/project"
-	"handoffd/internal/similar"
 )
 
 const (
@@ -28,10 +25,10 @@ func (tx *Tx) index(h *handoff.Handoff) error {
 		[]string{string(h.Hint), string(local.Notes.Text), string(h.Verdict)},
 		h.Criteria,
 		local.Labels,
-		[]string{string(project.Name(h.Project))},
+		[]string{string(config.ProjectName(h.Project))},
 	)
-	need := similar.Fold(string(h.Summary))
-	extra := similar.Fold(strings.Join(others, "\n"))
+	need := handoff.Fold(string(h.Summary))
+	extra := handoff.Fold(strings.Join(others, "\n"))
 	// The ref is not spelled, or a search for 401 would find h401.
 	return tx.exec("INSERT OR REPLACE INTO search (rowid, account, need, extra, spelled) VALUES (?, ?, ?, ?, ?)",
 		h.Num, h.Account, need, h.Ref()+"\n"+extra, spelled(need+"\n"+extra))
@@ -44,7 +41,7 @@ func phrases(text string) []string {
 	parted := strings.NewReplacer("'", "' ", "’", "' ").Replace(text)
 	var all []string
 	for word := range strings.FieldsSeq(parted) {
-		parts := strings.FieldsFunc(similar.Fold(word), isSeparator)
+		parts := strings.FieldsFunc(handoff.Fold(word), isSeparator)
 		elided := len(word) <= 3 && strings.HasSuffix(word, "'") && word != strings.TrimSpace(text)
 		if len(parts) > 0 && !elided && len(all) < maxSearchWords {
 			all = append(all, `"`+strings.Join(parts, " ")+`"`)
@@ -85,26 +82,10 @@ func (w *conditions) addSearch(text string) {
 	w.add(query != "", found, query, strings.TrimSpace(text))
 }
 
-// A Summary is a handoff's number and gap_summary.
-type Summary struct {
-	Num  int64
-	Text null.Text
-}
-
-// Mentioning returns the account's newest summaries that hold each of words,
-// up to perWord for each, newest first. A rare word thus reaches far back.
-func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]Summary, error) {
-	const query = `SELECT id, gap_summary FROM search CROSS JOIN handoffs h ON id = search.rowid
-WHERE search MATCH ? AND h.account = ? ORDER BY search.rowid DESC LIMIT ?`
-	fields := func(s *Summary) []any { return []any{&s.Num, &s.Text} }
-	var all []Summary
-	for _, word := range phrases(strings.Join(words, " ")) {
-		found, err := collect(tx, fields, query, "need: "+word, account, perWord)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, found...)
-	}
-	slices.SortFunc(all, func(a, b Summary) int { return cmp.Compare(b.Num, a.Num) })
-	return slices.Compact(all), nil
+// Mentioning returns the account's newest handoffs whose summaries hold each of words, up to perWord for each, newest first.
+func (tx *Tx) Mentioning(account string, words []string, perWord int) ([]handoff.Handoff, error) {
+	return tx.handoffs(`WHERE id IN (SELECT mention.value FROM json_each(?1) word, json_each((
+		SELECT json_group_array(id) FROM (SELECT id FROM search CROSS JOIN handoffs h ON id = search.rowid
+		WHERE search MATCH 'need: ' || word.value AND h.account = ?2 ORDER BY search.rowid DESC LIMIT ?3))) mention)
+		ORDER BY id DESC`, new(list(phrases(strings.Join(words, " ")))), account, perWord)
 }

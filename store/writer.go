@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -32,8 +33,6 @@ type writer struct {
 	conn  *conn
 	mu    sync.Mutex
 	queue []*job
-
-	holders holderFinder
 }
 
 type job struct {
@@ -95,12 +94,12 @@ func (s *Store) lead(j *job, start time.Time) {
 	}
 	if err != nil {
 		s.withdraw(j)
-		j.err = s.nameHolder(err)
+		j.err = err
 		close(j.done)
 		return
 	}
 	group := s.takeQueue()
-	err = s.nameHolder(s.commit(group))
+	err = s.commit(group)
 	for _, member := range group {
 		// A job that was rolled back has no part in a commit that could not be synced.
 		keepsOwnError := member.err != nil && Committed(err)
@@ -219,3 +218,14 @@ func Committed(err error) bool { return err == nil || errors.Is(err, ErrUnsynced
 
 // Durable makes the commit a synced one, even if it only logs a call.
 func (tx *Tx) Durable() { tx.changed = true }
+
+// Rehearse runs fn and undoes what it wrote, to learn whether it would work.
+func (tx *Tx) Rehearse(fn func() error) error {
+	if err := tx.exec("SAVEPOINT rehearsal"); err != nil {
+		return err
+	}
+	before := *tx
+	err := fn()
+	*tx = before
+	return cmp.Or(err, tx.rollbackTo("rehearsal"), tx.exec("RELEASE rehearsal"))
+}

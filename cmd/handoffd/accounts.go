@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
+	"handoffd/internal/keys"
 	"handoffd/internal/screen"
 )
 
@@ -30,7 +30,7 @@ func confirmMerge(cmd *cobra.Command, in input) error {
 	return nil
 }
 
-func showAccounts(p *screen.Page, list action.Accounts) {
+func showAccounts(p *screen.Page, list keys.Accounts) {
 	if len(list.Accounts) == 0 {
 		p.Line("No accounts yet. A key gets one when it is first used.")
 		return

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
+	"handoffd/internal/engine"
 )
 
 // disclosesAllAgents lists the commands that hand out every account's data, and that --agent cannot narrow.
@@ -28,12 +29,12 @@ func (a *app) agentFilter(capability string) string {
 		return ""
 	}
 	switch capability {
-	case "report", "list_approvals", "list_accounts", "search_audit", "get_stage_times":
+	case "report", "list_approvals", "list_accounts":
 		return a.agent
 	case "find_specialist":
 		return ""
 	}
-	if action.Lookup(capability).Scope != action.OwnAccount {
+	if engine.Catalogue.Lookup(capability).Scope != action.OwnAccount {
 		return ""
 	}
 	return a.agent

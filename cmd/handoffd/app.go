@@ -5,11 +5,10 @@ import (
 	"log/slog"
 	"os"
 
-	"handoffd/internal/action"
 	"handoffd/internal/config"
-	"handoffd/internal/connex"
+	"handoffd/internal/engine"
 	"handoffd/internal/mask"
-	"handoffd/store"
+	"handoffd/poller"
 )
 
 // An app is the process: its global flags, and what open has wired together.
@@ -24,7 +23,7 @@ type app struct {
 	log      *slog.Logger
 	logQueue *logQueue
 	settings *config.Settings
-	engine   *action.Engine
+	engine   *engine.Engine
 }
 
 // open reads the settings and wires the engine, which opens the database when it is first needed.
@@ -32,7 +31,7 @@ func (a *app) open() error {
 	if a.engine != nil {
 		return nil
 	}
-	settings, err := config.Load(os.Getenv, action.CheckRisk)
+	settings, err := config.Load(os.Getenv, engine.CheckRisk)
 	if err != nil {
 		return err
 	}
@@ -45,15 +44,8 @@ func (a *app) wire(settings *config.Settings) {
 	a.settings.Agent = cmp.Or(a.agent, a.settings.Agent)
 	a.logQueue = newLogQueue(os.Stderr)
 	a.log = slog.New(slog.NewTextHandler(a.logQueue, &slog.HandlerOptions{ReplaceAttr: a.maskAttr}))
-	a.engine = action.New(action.Options{
-		Settings:    a.settings,
-		Store:       store.New(a.settings.Database()),
-		Masker:      a.masker,
-		Log:         a.log,
-		ReadOnly:    a.readOnly,
-		Client:      connex.New(a.settings.Timeout, buildVersion(), a.masker),
-		StartSender: senderStarter(a.settings),
-	})
+	a.engine = engine.New(poller.NewParts(settings, buildVersion(), a.masker, a.log), senderStarter(settings))
+	a.engine.ReadOnly = a.readOnly
 }
 
 func (a *app) maskAttr(_ []string, attr slog.Attr) slog.Attr {

@@ -72,25 +72,18 @@ func (a *app) confirmApproval(cmd *cobra.Command, in input) error {
 }
 
 func showApprovals(p *screen.Page, list action.Approvals) {
-	if list.History {
-		showApprovalHistory(p, list)
-		return
-	}
 	if len(list.Approvals) == 0 {
 		p.Line("Nothing waits for approval.")
 		return
 	}
-	p.Row("ID", "STATE", "RISK", "ACTION", "REF", "ACCOUNT", "ASKED BY", "EXPIRES", "SUMMARY")
-	for _, approval := range list.Approvals {
-		askedBy := screen.Fit(string(approval.RequestedBy), 20)
-		summary := screen.Fit(string(approval.Summary), 48)
-		p.Row(approval.ID, approval.State, approval.Risk, approval.Action, approval.Ref, approval.AccountName,
-			askedBy, screen.Ago(approval.ExpiresAt), summary)
+	p.Row("ID", "OUTCOME", "RISK", "ACTION", "REF", "ACCOUNT", "ASKED", "ASKED BY", "DECIDED BY", "EXPIRES", "SUMMARY")
+	for _, q := range list.Approvals {
+		p.Row(q.ID, q.Kind, q.Risk, q.Action, q.Ref, q.AccountName, screen.Clock(q.RequestedAt),
+			screen.Fit(q.RequestedBy, 20), screen.Fit(q.DecidedBy, 20), screen.Ago(q.ExpiresAt), screen.Fit(q.Summary, 48))
 	}
-	for _, approval := range list.Approvals {
-		if approval.State != handoff.Requested {
-			p.Line("%s: %s", approval.ID, approval.Note)
-			showDecision(p, approval.Fate)
+	for _, q := range list.Approvals {
+		if q.State != handoff.Requested {
+			p.Line("%s: %s", q.ID, handoff.Sentences(q.Note, q.Decision, q.Next, q.Trouble))
 		}
 	}
 }
@@ -98,8 +91,7 @@ func showApprovals(p *screen.Page, list action.Approvals) {
 func showDecided(p *screen.Page, d action.Decided) {
 	p.Line("%s", d.Note)
 	if d.Error != nil && d.Error.Code == errcode.StorageUnavailable { // which the note cannot know of
-		p.Line("%s", d.Error)
-		p.Line("%s", d.Error.Hint)
+		p.Line("%s\n%s", d.Error, d.Error.Hint)
 	}
 	if d.Error != nil {
 		showOpen(p, d.Error.Open)
@@ -108,18 +100,8 @@ func showDecided(p *screen.Page, d action.Decided) {
 	if len(d.Warnings) > 0 {
 		p.Line("A secret in the reason was masked.")
 	}
-	showDecision(p, d.Fate)
-}
-
-// showDecision prints who decided, and what follows.
-func showDecision(p *screen.Page, fate handoff.Fate) {
-	if fate.Decision != "" {
-		p.Line("%s", fate.Decision)
+	if d.Next == "" && d.Ref != "" && d.Kind != handoff.FateDenied {
+		d.Next = "See `handoffd show " + string(d.Ref) + "`."
 	}
-	switch {
-	case fate.Next != "":
-		p.Line("%s", fate.Next)
-	case fate.Ref != "" && fate.Kind != handoff.FateDenied:
-		p.Line("See `handoffd show %s`.", fate.Ref)
-	}
+	p.Line("%s", handoff.Sentences(d.Decision, d.Next, d.Trouble))
 }

@@ -9,8 +9,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/proof"
-	"handoffd/internal/report"
+	"handoffd/internal/logbook"
 	"handoffd/internal/screen"
 )
 
@@ -29,9 +28,7 @@ func (a *app) auditCommand() *cobra.Command {
 	}
 	return parent("audit", "Read, verify and copy the audit log",
 		a.auditListCommand(),
-		command(a, spec{capability: "search_audit", args: "[REF]", positions: positionID}, showFoundEvents),
-		command(a, spec{capability: "get_stage_times"}, report.ShowStageTimes),
-		a.customCommand(verify, a.runVerify),
+		command(a, verify, showVerification),
 		command(a, checkpoint, showCheckpoint),
 		a.customCommand(export, a.runExport),
 		command(a, mirror, showMirrored))
@@ -39,22 +36,7 @@ func (a *app) auditCommand() *cobra.Command {
 
 func showCheckpoint(p *screen.Page, head audit.Checkpoint) { p.Line("%s", head) }
 
-func (a *app) runVerify(ctx context.Context, req action.Request, in input) error {
-	showsProgress := isTerminal(os.Stderr)
-	if showsProgress {
-		req.Progress = func(done, total int64) { fmt.Fprintf(os.Stderr, "Checked %d of %d events\r", done, total) }
-	}
-	v, err := action.Do[proof.Verification](ctx, a.engine, req, in)
-	if showsProgress {
-		fmt.Fprintf(os.Stderr, "%60s\r", "") // blanks the line
-	}
-	if err != nil {
-		return err
-	}
-	return printValue(a, v, showVerification)
-}
-
-func showVerification(p *screen.Page, v proof.Verification) {
+func showVerification(p *screen.Page, v logbook.Verification) {
 	switch {
 	case v.OK && v.Seq == 0:
 		p.Line("The log is empty. If it should not be, check HANDOFFD_HOME.")
@@ -74,7 +56,7 @@ func showVerification(p *screen.Page, v proof.Verification) {
 
 // runExport prints nothing itself, since the action streams the events.
 func (a *app) runExport(ctx context.Context, req action.Request, in input) error {
-	exported, err := action.Do[action.Exported](ctx, a.engine, req, in)
+	exported, err := action.Do[logbook.Exported](ctx, a.engine.Path, req, in)
 	if err != nil {
 		return err
 	}
@@ -85,7 +67,7 @@ func (a *app) runExport(ctx context.Context, req action.Request, in input) error
 	return nil
 }
 
-func showMirrored(p *screen.Page, m action.Mirrored) {
+func showMirrored(p *screen.Page, m logbook.Mirrored) {
 	if m.PreviousID != "" {
 		p.Line("This log has a new id. The mirror keeps its earlier copy as %s.", m.PreviousID)
 	}

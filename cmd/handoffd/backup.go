@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/restore"
+	"handoffd/internal/logbook"
 	"handoffd/internal/screen"
 )
 
@@ -15,7 +15,7 @@ func (a *app) backupCommand() *cobra.Command {
 	return command(a, spec{capability: "backup", args: "FILE", positions: []string{"file"}}, showBackup)
 }
 
-func showBackup(p *screen.Page, b restore.Backup) {
+func showBackup(p *screen.Page, b logbook.Backup) {
 	p.Line("Wrote %s, up to %s", b.File, b.Checkpoint)
 	if b.Unconfirmed+b.Voided > 0 {
 		p.Line("In the copy, needs being sent (%s) are unconfirmed and unused approvals (%s) are void.",
@@ -52,7 +52,7 @@ func confirmRestore(cmd *cobra.Command, in input) error {
 	return nil
 }
 
-func showRestoration(p *screen.Page, r restore.Result) {
+func showRestoration(p *screen.Page, r logbook.Restoration) {
 	if r.File == "" {
 		p.Line("Started a new log. Keys and settings are unchanged.")
 	} else {
@@ -71,12 +71,12 @@ func showRestoration(p *screen.Page, r restore.Result) {
 		p.Line("What was %s is now %s, because the backup gives that ref to another need.", need.From, need.To)
 	}
 	switch r.Old {
-	case restore.Unreadable:
+	case logbook.Unreadable:
 		p.Line("The old database was missing or unreadable, so nothing was carried over.")
-	case restore.PartlyRead:
+	case logbook.PartlyRead:
 		p.Line("The old database is damaged, and some of it could not be read.")
 	}
-	if r.Old != restore.Read || r.Unread > 0 {
+	if r.Old != logbook.WhollyRead || r.Unread > 0 {
 		p.Line("A need that is missing here is neither watched nor guarded against a second filing: " +
 			"`handoffd status ID` tracks it again. Erased text may be back.")
 	}

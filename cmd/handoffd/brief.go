@@ -11,9 +11,9 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/project"
+	"handoffd/internal/config"
+	"handoffd/internal/engine"
 	"handoffd/internal/rawjson"
-	"handoffd/internal/tell"
 )
 
 // hookInputWait bounds the wait for a host that leaves the hook's input open.
@@ -76,7 +76,7 @@ var briefFormats = map[string]briefFormat{
 
 // agentHere is the agent that works in the current directory. It is never a person, who would see every account.
 func agentHere() action.Caller {
-	return action.Caller{Actor: username(), Via: audit.ViaCLI, Place: project.Of(".")}
+	return action.Caller{Actor: username(), Via: audit.ViaCLI, Place: config.PlaceOf(".")}
 }
 
 func (a *app) printBrief(ctx context.Context, encode briefFormat, server string) error {
@@ -84,14 +84,14 @@ func (a *app) printBrief(ctx context.Context, encode briefFormat, server string)
 		return err
 	}
 	caller := agentHere()
-	brief, err := a.engine.Brief(ctx, caller)
+	text, agentsTurn, err := a.engine.Brief(ctx, caller)
 	if err != nil {
 		return err
 	}
-	if brief.Text == "" {
+	if text == "" {
 		return a.printEmptyBrief(encode)
 	}
-	output, err := encode(onServer(brief.Text, server))
+	output, err := encode(onServer(text, server))
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (a *app) printBrief(ctx context.Context, encode briefFormat, server string)
 	if isTerminal(os.Stdout) {
 		return nil // a person has had a look, and no agent was told
 	}
-	a.engine.MarkTold(caller, brief.AgentsTurn)
+	a.engine.MarkTold(caller, agentsTurn)
 	thread := codexThread(ctx)
 	if thread == "" {
 		return nil
@@ -118,7 +118,7 @@ func (a *app) printEmptyBrief(encode briefFormat) error {
 }
 
 // codexThread returns the conversation that the hook's input names, if that comes from Codex.
-func codexThread(ctx context.Context) tell.Thread {
+func codexThread(ctx context.Context) engine.Thread {
 	if atTerminal() {
 		return ""
 	}
@@ -128,5 +128,5 @@ func codexThread(ctx context.Context) tell.Thread {
 	if err != nil {
 		return ""
 	}
-	return tell.HookThread(input)
+	return engine.HookThread(input)
 }

@@ -10,7 +10,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/project"
+	"handoffd/internal/config"
 )
 
 func atTerminal() bool { return isTerminal(os.Stdin) }
@@ -20,7 +20,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 // request starts a call by whoever ran the command. Without a terminal that is an agent or a script.
 func (a *app) request(capability string) action.Request {
 	req := action.Request{
-		Caller: action.Caller{Actor: username(), Via: audit.ViaCLI, Person: atTerminal(), Place: project.Of(".")},
+		Caller: action.Caller{Actor: username(), Via: audit.ViaCLI, Person: atTerminal(), Place: config.PlaceOf(".")},
 		Name:   capability,
 		Stream: os.Stdout,
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
-	"handoffd/internal/hook"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
+	"handoffd/internal/tracking"
+	"handoffd/poller"
 )
 
 const (
@@ -91,12 +91,12 @@ func (a *app) replay(ctx context.Context, program []string, in input) error {
 		return err
 	}
 	criterion, _ := strconv.Atoi(strings.TrimSpace(in.text("criterion"))) // Checkable refuses 0
-	if err := action.Checkable(h.Ref, h.Criteria, criterion); err != nil {
+	if err := tracking.Checkable(h.Handoff, criterion); err != nil {
 		return err
 	}
 	child := exec.CommandContext(ctx, program[0], program[1:]...)
 	child.Stdin = os.Stdin
-	output, err := hook.Capture(child)
+	output, err := poller.Capture(child)
 	if child.ProcessState == nil || ctx.Err() != nil {
 		return fmt.Errorf("the replay did not run to its end, so nothing was recorded: %w", errors.Join(err, ctx.Err()))
 	}
@@ -105,7 +105,7 @@ func (a *app) replay(ctx context.Context, program []string, in input) error {
 	if in.has("evidence") {
 		intro = rawjson.Cut(a.masker.Text(in.text("evidence")), maxEvidenceIntro) + "\n" + intro
 	}
-	room := action.MaxEvidence - maskingRoom - utf8.RuneCountInString(intro)
+	room := tracking.MaxEvidence - maskingRoom - utf8.RuneCountInString(intro)
 	in.setText("evidence", intro+output.End(room, a.masker.Text))
 	in.setBool("passed", child.ProcessState.Success())
 	return nil
@@ -122,7 +122,7 @@ func quoteWords(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-func showChecked(p *screen.Page, c action.Checked) {
+func showChecked(p *screen.Page, c tracking.Checked) {
 	p.Line("%s criterion %s: %s", c.Ref, c.Check.Criterion, checkOutcome(c.Check))
 	p.Field("", c.Check.Evidence)
 	p.Field("note", c.Note)

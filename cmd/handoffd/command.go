@@ -9,9 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
+	"handoffd/internal/tracking"
 )
 
 // command makes the command for a capability whose result show prints.
@@ -26,7 +28,7 @@ type runner func(context.Context, action.Request, input) error
 
 // customCommand makes the command for a capability, but leaves the call and the printing to run.
 func (a *app) customCommand(s spec, run runner) *cobra.Command {
-	c := action.Lookup(s.capability)
+	c := engine.Catalogue.Lookup(s.capability)
 	words := strings.Fields(c.Command)
 	cmd := &cobra.Command{
 		Use:               strings.TrimSpace(words[len(words)-1] + " " + s.args),
@@ -92,7 +94,7 @@ func call[Out any](ctx context.Context, a *app, capability string, in any) (out 
 	}
 	req := a.request(capability)
 	req.Hidden = true
-	return action.Do[Out](ctx, a.engine, req, in)
+	return action.Do[Out](ctx, a.engine.Path, req, in)
 }
 
 func callAndShow[Out any](
@@ -116,10 +118,10 @@ func (a *app) completeRef(cmd *cobra.Command, args []string, _ string) ([]cobra.
 	if len(args) > 0 {
 		return nil, directive
 	}
-	page, _ := call[action.Page](cmd.Context(), a, "list_handoffs", action.Paging{Limit: 100})
+	page, _ := call[tracking.Page](cmd.Context(), a, "list_handoffs", action.Paging{Limit: 100})
 	var refs []cobra.Completion
 	for _, h := range page.Handoffs {
-		refs = append(refs, cobra.CompletionWithDesc(h.Ref, screen.Fit(string(h.Summary), 60)))
+		refs = append(refs, cobra.CompletionWithDesc(h.Ref, screen.Fit(h.Summary, 60)))
 	}
 	return refs, directive
 }

@@ -7,28 +7,24 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
-	"handoffd/internal/hook"
-	"handoffd/internal/notify"
 	"handoffd/internal/screen"
+	"handoffd/poller"
 )
 
 // desktop returns what shows news on the desktop, or nil if there is none or it is turned off.
-func (a *app) desktop() func(context.Context, hook.News) error {
-	if !a.settings.Notify || !notify.Available() {
+func (a *app) desktop() func(context.Context, poller.News) error {
+	if !a.settings.Notify || !hasDesktop() {
 		return nil
 	}
-	return func(ctx context.Context, n hook.News) error {
-		if !n.Kind.Reaches(audit.Desktop) {
-			return nil
-		}
+	return func(ctx context.Context, n poller.News) error {
 		title, body := desktopWords(n)
-		return notify.Desktop(ctx, "handoffd: "+title, strings.TrimSpace(body))
+		return notifyDesktop(ctx, "handoffd: "+title, strings.TrimSpace(body))
 	}
 }
 
-func desktopWords(n hook.News) (title, body string) {
+func desktopWords(n poller.News) (title, body string) {
 	subject := cmp.Or(string(n.Ref), "an agent")
-	summary := screen.Fit(string(n.Summary), 160)
+	summary := screen.Fit(n.Summary, 160)
 	if n.ApprovalID != "" { // which may be for any action, and so is not in the standing
 		return subject + " needs your approval", summary + "\nRun: handoffd approve " + string(n.ApprovalID)
 	}

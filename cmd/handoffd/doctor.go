@@ -3,17 +3,18 @@ package main
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
 	"handoffd/internal/config"
-	"handoffd/internal/doctor"
+	"handoffd/internal/engine"
+	"handoffd/internal/keys"
 	"handoffd/internal/screen"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	c := action.Lookup("doctor")
+	c := engine.Catalogue.Lookup("doctor")
 	return &cobra.Command{
 		Use:   c.Command,
 		Short: c.Title,
@@ -30,19 +31,26 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 // checkup goes on with default settings if it must, as long as it is clear where the home and the service are.
-func (a *app) checkup(ctx context.Context) (doctor.Checkup, error) {
+func (a *app) checkup(ctx context.Context) (checkup keys.Checkup, err error) {
 	settingsErr := a.open()
-	if settingsErr != nil {
-		defaults, err := config.Defaults(os.Getenv)
-		if err != nil {
-			return doctor.BadSettings(a.masker.Text(err.Error())), nil
-		}
-		a.wire(defaults)
+	if settingsErr == nil {
+		return call[keys.Checkup](ctx, a, "doctor", nil)
 	}
-	return a.engine.Doctor(ctx, a.request("doctor"), settingsErr)
+	if defaults, unusable := config.Defaults(os.Getenv); unusable == nil {
+		a.wire(defaults)
+		checkup, err = call[keys.Checkup](ctx, a, "doctor", nil)
+	}
+	checkup.Settings = []keys.Setting{} // the defaults are not what the user set
+	checkup.Findings = slices.Insert(checkup.Findings, 0, keys.Finding{
+		Check:   "settings",
+		Level:   keys.Fault,
+		Message: a.masker.Text(settingsErr.Error()),
+		Fix:     "Correct that setting. No other command runs until then.",
+	})
+	return checkup, err
 }
 
-func showCheckup(p *screen.Page, checkup doctor.Checkup) {
+func showCheckup(p *screen.Page, checkup keys.Checkup) {
 	if len(checkup.Settings) > 0 {
 		p.Row("SETTING", "VALUE", "FROM")
 		for _, s := range checkup.Settings {

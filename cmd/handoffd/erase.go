@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/proof"
+	"handoffd/internal/logbook"
 	"handoffd/internal/screen"
 )
 
@@ -38,7 +38,7 @@ func (a *app) confirmErase(cmd *cobra.Command, in input) error {
 		if err != nil {
 			return err
 		}
-		summary := screen.Fit(string(h.Summary), summaryWidth)
+		summary := screen.Fit(h.Summary, summaryWidth)
 		what = fmt.Sprintf("the text, notes, checks and verdict of %s (%q)", in.text("handoff_id"), summary)
 	}
 	question := "This removes " + what + " for good. ConnexAgents, backups and exports keep their copies. Erase?"
@@ -55,7 +55,7 @@ func (a *app) confirmErase(cmd *cobra.Command, in input) error {
 func (a *app) offerNearCopies(ctx context.Context, in input) error {
 	dryRun := maps.Clone(in)
 	dryRun.setBool("dry_run", true)
-	found, err := call[proof.Erasure](ctx, a, "erase", dryRun)
+	found, err := call[logbook.Erasure](ctx, a, "erase", dryRun)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (a *app) offerNearCopies(ctx context.Context, in input) error {
 	return nil
 }
 
-func showNearCopies(p *screen.Page, copies []proof.NearCopy) {
+func showNearCopies(p *screen.Page, copies []logbook.NearCopy) {
 	p.Line("These other events hold much of the same text:")
 	p.Row("SEQ", "ACTION", "OUTCOME", "TEXT")
 	for _, c := range copies {
@@ -81,7 +81,7 @@ func showNearCopies(p *screen.Page, copies []proof.NearCopy) {
 	}
 }
 
-func showErasure(p *screen.Page, e proof.Erasure) {
+func showErasure(p *screen.Page, e logbook.Erasure) {
 	if len(e.Refs) > 0 {
 		p.Line("Erased %s.", strings.Join(e.Refs, ", "))
 	}

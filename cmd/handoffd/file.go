@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
 	"handoffd/internal/errcode"
+	"handoffd/internal/filing"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
 )
@@ -78,7 +78,7 @@ func describeOpen(need errcode.OpenNeed) string {
 	return fmt.Sprintf("%s (%s): %q", need.Ref, about, need.Summary)
 }
 
-func showFiling(p *screen.Page, f action.Filing) {
+func showFiling(p *screen.Page, f filing.Filing) {
 	switch {
 	case f.DryRun != nil:
 		showDryRun(p, f.DryRun)
@@ -95,7 +95,7 @@ func showFiling(p *screen.Page, f action.Filing) {
 	p.Field("masked", strings.Join(f.Warnings, ", "))
 	p.Field("note", f.Note)
 	for _, earlier := range f.Earlier {
-		p.Field("before", earlier.Ref+" "+earlier.Summary)
+		p.Field("before", earlier.Ref+" "+string(earlier.Summary))
 		p.Field("its verdict", earlier.Verdict)
 		p.Field("its notes", earlier.Notes)
 	}
@@ -106,7 +106,7 @@ func showFiling(p *screen.Page, f action.Filing) {
 	p.Field("service says", f.NextStep)
 }
 
-func showDryRun(p *screen.Page, d *action.DryRun) {
+func showDryRun(p *screen.Page, d *filing.DryRun) {
 	body, _ := rawjson.Marshal(d.Body) // strings always marshal
 	p.Line("Dry run: nothing was sent.")
 	p.Field("body", string(body))

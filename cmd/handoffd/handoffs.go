@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/action"
 	"handoffd/internal/handoff"
+	"handoffd/internal/tracking"
 )
 
 func (a *app) handoffCommands() []*cobra.Command {
@@ -18,9 +18,8 @@ func (a *app) handoffCommands() []*cobra.Command {
 		command(a, spec{capability: "get_next_actions"}, showNext),
 		a.fileCommand(),
 		command(a, spec{capability: "get_handoff_status", args: "REF", positions: positionID}, showStatus),
-		command(a, spec{capability: "list_handoffs"}, showPage),
+		command(a, spec{capability: "list_handoffs", args: "[WORDS...]", positions: []string{"query"}}, showPage),
 		command(a, spec{capability: "search_handoffs", args: "WORDS...", positions: []string{"query"}}, showPage),
-		command(a, spec{capability: "browse_handoffs", args: "[WORDS...]", positions: []string{"query"}}, showBrowsed),
 		command(a, spec{capability: "get_handoff", args: "REF", positions: positionID}, showDetails),
 		a.updateCommand(),
 		a.checkCommand(),
@@ -77,6 +76,6 @@ func timeoutAsSeconds(_ *cobra.Command, in input) error {
 }
 
 // getHandoff returns the handoff that a command's arguments name.
-func (a *app) getHandoff(ctx context.Context, in input) (action.Details, error) {
-	return call[action.Details](ctx, a, "get_handoff", input{"handoff_id": in["handoff_id"]})
+func (a *app) getHandoff(ctx context.Context, in input) (tracking.Details, error) {
+	return call[tracking.Details](ctx, a, "get_handoff", input{"handoff_id": in["handoff_id"]})
 }

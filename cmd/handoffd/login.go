@@ -16,6 +16,7 @@ import (
 	"handoffd/internal/account"
 	"handoffd/internal/action"
 	"handoffd/internal/config"
+	"handoffd/internal/errcode"
 	"handoffd/internal/screen"
 )
 
@@ -99,8 +100,8 @@ func offerJoin(ctx context.Context, offer account.JoinOffer) bool {
 	return confirm(ctx, "Is it the same agent?")
 }
 
-func showOpenNeeds(p *screen.Page, needs []account.OpenNeed) {
-	if !slices.ContainsFunc(needs, func(need account.OpenNeed) bool { return need.Summary != "" }) {
+func showOpenNeeds(p *screen.Page, needs []errcode.OpenNeed) {
+	if !slices.ContainsFunc(needs, func(need errcode.OpenNeed) bool { return need.Summary != "" }) {
 		p.Row("REF", "STATE") // a script is not given another agent's text
 		for _, need := range needs {
 			p.Row(need.Ref, need.State)
@@ -109,7 +110,7 @@ func showOpenNeeds(p *screen.Page, needs []account.OpenNeed) {
 	}
 	p.Row("REF", "STATE", "SUMMARY")
 	for _, need := range needs {
-		p.Row(need.Ref, need.State, screen.Fit(string(need.Summary), 60))
+		p.Row(need.Ref, need.State, screen.Fit(need.Summary, 60))
 	}
 }
 
@@ -123,7 +124,7 @@ func showLogin(p *screen.Page, l account.SavedKey) {
 			"They are left unwatched, unless a host has a key of its own:")
 		p.Row("REF", "STATE", "ACCOUNT", "SUMMARY")
 		for _, need := range l.Unwatched {
-			p.Row(need.Ref, need.State, l.AccountNames.Of(need.Account), screen.Fit(string(need.Summary), 60))
+			p.Row(need.Ref, need.State, l.AccountNames.Of(need.Account), screen.Fit(need.Summary, 60))
 		}
 		p.Line("If such an account is this same agent: handoffd accounts merge %s ACCOUNT", l.Account)
 	}

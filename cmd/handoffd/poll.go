@@ -24,7 +24,7 @@ func (a *app) pollOnce(ctx context.Context) error {
 		return err
 	}
 	start := time.Now()
-	pass, failure := a.engine.Watcher(poller.Options{All: true}).PollAll(ctx)
+	pass, failure := poller.New(a.engine.Parts, a.engine, poller.Options{All: true}).PollAll(ctx)
 	if failure != nil {
 		return failure
 	}

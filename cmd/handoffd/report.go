@@ -2,41 +2,33 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"handoffd/internal/action"
+	"handoffd/internal/report"
 	"handoffd/internal/screen"
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	s := spec{
-		capability: "report",
-		example:    "  handoffd report --since 2027-01 --until 2027-01 --format csv > january.csv",
-		prepare:    a.applyJSONFlag,
-	}
+	s := spec{capability: "report", example: "  handoffd report --since 2027-01 --until 2027-01 --format csv > january.csv"}
 	return a.customCommand(s, func(ctx context.Context, req action.Request, in input) error {
-		report, err := action.Do[action.Report](ctx, a.engine, req, in)
+		format := in.word("format")
+		if a.json && format != "" && format != "json" {
+			return usage("--json means --format json; give only one of them")
+		}
+		a.json = a.json || format == "json"
+		r, err := action.Do[report.Report](ctx, a.engine.Path, req, in)
 		if err != nil {
 			return err
 		}
-		if in.word("format") != "csv" {
-			return nil
+		if format != "csv" {
+			return printValue(a, r, report.Show)
 		}
 		page := screen.New(os.Stderr) // so that the file is one clean table
-		report.Totals.Show(page)
-		return page.Flush()
+		report.ShowTotals(page, r)
+		return errors.Join(r.WriteCSV(os.Stdout), page.Flush())
 	})
-}
-
-func (a *app) applyJSONFlag(_ *cobra.Command, in input) error {
-	if !a.json {
-		return nil
-	}
-	if format := in.word("format"); format != "" && format != "json" {
-		return usage("--json means --format json; give only one of them")
-	}
-	in.setText("format", "json")
-	return nil
 }

@@ -30,7 +30,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Approvals and accounts:",
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.accountsCommand(),
 		command(a, spec{capability: "get_permissions"}, showPermissions),
-		command(a, spec{capability: "list_capabilities"}, showCapabilities))
+		command(a, spec{capability: "list_capabilities", args: "[NAME]", positions: []string{"name"}}, showCapabilities))
 	addGroup(root, "The log:",
 		a.auditCommand(), a.reportCommand(), a.eraseCommand(), a.backupCommand(), a.restoreCommand())
 	addGroup(root, "Serving and watching:", serve, a.daemonCommand(), a.pollCommand(), a.webCommand())

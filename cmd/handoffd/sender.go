@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"handoffd/internal/action"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
+	"handoffd/internal/filing"
 	"handoffd/internal/mask"
-	"handoffd/internal/sender"
 	"handoffd/migrations"
 	"handoffd/store"
 )
@@ -21,20 +20,20 @@ func senderVersion() string {
 	return fmt.Sprintf("%s (database format %d)", buildVersion(), migrations.Latest)
 }
 
-func senderStarter(settings *config.Settings) action.SenderStarter {
-	return sender.NewStarter(senderVersion(), sender.Settings{
+func senderStarter(settings *config.Settings) filing.Start {
+	return filing.NewSenderStarter(senderVersion(), filing.SenderSettings{
 		Home:     settings.Home,
 		Timeout:  settings.Timeout,
 		Schedule: strings.TrimSpace(settings.Sources["schedule"].Value),
 	}).Start
 }
 
-func startedAsSender() bool { return len(os.Args) == 2 && os.Args[1] == sender.Command }
+func startedAsSender() bool { return len(os.Args) == 2 && os.Args[1] == filing.SenderCommand }
 
 // runSender is the whole of a sender's process. A filing waits for it, so it
 // builds no commands and reads no configuration.
 func runSender(ctx context.Context) (status int) {
-	link, given, err := sender.Accept(ctx, senderVersion())
+	link, given, err := filing.Accept(ctx, senderVersion())
 	if err != nil {
 		return statusFailed
 	}
@@ -47,7 +46,7 @@ func runSender(ctx context.Context) (status int) {
 	database := store.New(settings.Database())
 	defer database.Close()
 	masker := mask.New()
-	sender.Sender{
+	filing.Sender{
 		Store:    database,
 		Client:   connex.New(given.Timeout, buildVersion(), masker),
 		Masker:   masker,

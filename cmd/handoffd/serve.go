@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"handoffd/internal/config"
 	"handoffd/internal/errcode"
-	"handoffd/internal/project"
 	"handoffd/mcp"
 	"handoffd/poller"
 )
@@ -21,7 +21,7 @@ func (a *app) watch(ctx context.Context, o poller.Options, serve func(context.Co
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	tuneGCForServing()
 
-	watcher := a.engine.Watcher(o)
+	watcher := poller.New(a.engine.Parts, a.engine, o)
 	watching, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	var watchErr *errcode.Error
@@ -31,7 +31,7 @@ func (a *app) watch(ctx context.Context, o poller.Options, serve func(context.Co
 	})
 	err := serve(watching)
 	stop()
-	a.engine.BeginShutdown()
+	a.engine.Store.BeginShutdown()
 	running.Wait()
 	watcher.Stop()
 	if watchErr != nil {
@@ -57,7 +57,7 @@ func (a *app) mcpCommand() *cobra.Command {
 }
 
 func (a *app) serveMCP(ctx context.Context) error {
-	return mcp.Serve(ctx, a.engine, os.Stdin, os.Stdout, mcp.Options{Version: buildVersion(), Place: project.Of(".")})
+	return mcp.Serve(ctx, a.engine, os.Stdin, os.Stdout, mcp.Options{Version: buildVersion(), Place: config.PlaceOf(".")})
 }
 
 func (a *app) daemonCommand() *cobra.Command {

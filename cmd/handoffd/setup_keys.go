@@ -9,6 +9,8 @@ import (
 	"handoffd/internal/account"
 	"handoffd/internal/action"
 	"handoffd/internal/config"
+	"handoffd/internal/engine"
+	"handoffd/internal/keys"
 )
 
 // setupKeys runs login and logout for setup.
@@ -22,12 +24,12 @@ func (k setupKeys) Save(ctx context.Context, id config.Identity) error {
 	defer other.close()
 	req := other.request("login")
 	req.OfferedKey = id.Key
-	_, err = action.Do[account.SavedKey](ctx, other.engine, req, action.LoginInput{Name: id.Name, AgentID: id.AgentID})
+	_, err = action.Do[account.SavedKey](ctx, other.engine.Path, req, keys.LoginInput{Name: id.Name, AgentID: id.AgentID})
 	return err
 }
 
 func (k setupKeys) Remove(ctx context.Context, name string) error {
-	_, err := call[account.RemovedKey](ctx, k.app, "logout", action.LogoutInput{Name: name})
+	_, err := call[account.RemovedKey](ctx, k.app, "logout", keys.LogoutInput{Name: name})
 	return err
 }
 
@@ -40,7 +42,7 @@ func (a *app) withEnv(variables map[string]string) (*app, error) {
 		}
 		return os.Getenv(name)
 	}
-	settings, err := config.Load(getenv, action.CheckRisk)
+	settings, err := config.Load(getenv, engine.CheckRisk)
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"handoffd/internal/account"
-	"handoffd/internal/autostart"
-	"handoffd/internal/doctor"
+	"handoffd/internal/errcode"
 	"handoffd/internal/hosts"
+	"handoffd/internal/keys"
 	"handoffd/internal/screen"
 )
 
@@ -21,8 +21,8 @@ type setupReport struct {
 	Notes    []string           `json:"notes,omitempty"`
 	Problems []string           `json:"problems,omitempty"`
 	Snippets []hosts.Snippet    `json:"snippets,omitempty"`
-	Findings []doctor.Finding   `json:"findings,omitempty"` // advice, which does not decide the exit status
-	Open     []account.OpenNeed `json:"open,omitzero"`
+	Findings []keys.Finding     `json:"findings,omitempty"` // advice, which does not decide the exit status
+	Open     []errcode.OpenNeed `json:"open,omitzero"`
 
 	app     *app
 	failure error
@@ -53,18 +53,18 @@ func (r *setupReport) moveIn(ctx context.Context, setup *hosts.Setup, agreed boo
 
 // findingsAfterSetup runs the check-up. A daemon that has only just been started has not yet said that it is
 // watching, so the advice to install one is left out while the service runs.
-func (a *app) findingsAfterSetup(ctx context.Context) ([]doctor.Finding, error) {
+func (a *app) findingsAfterSetup(ctx context.Context) ([]keys.Finding, error) {
 	checkup, err := a.checkup(ctx)
 	if !a.serviceRuns(ctx) {
 		return checkup.Findings, err
 	}
-	lacksDaemon := func(f doctor.Finding) bool { return f.Fix == account.InstallFix }
+	lacksDaemon := func(f keys.Finding) bool { return f.Fix == account.InstallFix }
 	return slices.DeleteFunc(checkup.Findings, lacksDaemon), err
 }
 
 // serviceRuns reports whether the user's service is known to be running.
 func (a *app) serviceRuns(ctx context.Context) bool {
-	service, err := autostart.New(a.settings)
+	service, err := hosts.NewService(a.settings)
 	if err != nil || service.CheckRehearsal() != nil {
 		return false
 	}
@@ -100,7 +100,7 @@ func (r *setupReport) offer(ctx context.Context, plan *hosts.Plan) error {
 	return nil
 }
 
-func (r *setupReport) moveOut(ctx context.Context, plan *hosts.Plan, open []account.OpenNeed, openErr error) {
+func (r *setupReport) moveOut(ctx context.Context, plan *hosts.Plan, open []errcode.OpenNeed, openErr error) {
 	if len(plan.Steps) == 0 && len(plan.Problems) == 0 {
 		r.note("There is nothing to undo.")
 	}
@@ -162,7 +162,7 @@ func (r *setupReport) printJSON() error {
 }
 
 func showSetupReport(p *screen.Page, r *setupReport) {
-	showCheckup(p, doctor.Checkup{Findings: r.Findings})
+	showCheckup(p, keys.Checkup{Findings: r.Findings})
 	switch {
 	case r.Open == nil:
 	case len(r.Open) == 0:

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
-	"handoffd/internal/action"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/screen"
+	"handoffd/internal/tracking"
 )
 
 func when(t null.Time) string {
@@ -42,34 +43,38 @@ func nextStep(s handoff.Standing) string {
 	return s.ForAgent
 }
 
-func checkOutcome(check action.ShownCheck) string {
+func checkOutcome(check tracking.ShownCheck) string {
 	if check.BeforeDelivery {
 		return passedOrFailed(check.Passed) + " before delivery"
 	}
 	return passedOrFailed(check.Passed)
 }
 
-func showStatus(p *screen.Page, s action.Status) {
+func showStatus(p *screen.Page, s tracking.Status) {
 	t := s.Tracking
 	p.Line("%s is %s", t.Ref, describeState(t.State, t.Overdue))
 	showStanding(p, t.Standing)
-	p.Field("id", s.HandoffID)
-	showRecord(p, s.Status, s.Specialist, s.Verdict, s.RecordURL)
-	p.Field("checked", when(t.CheckedAt))
-	p.Field("STALE", t.StaleReason)
-	showTimeline(p, s.Timeline, t.Deadline, t.Standing)
+	showRecord(p, t.Glimpse, t.StaleReason)
 }
 
-func showRecord(p *screen.Page, status null.Text, specialist *handoff.Specialist, verdict, url null.Text) {
-	p.Field("status", status)
-	if specialist != nil {
-		p.Field("specialist", specialist.ID)
+// showRecord shows what the service says, with the time that each stage took.
+func showRecord(p *screen.Page, g tracking.Glimpse, staleReason string) {
+	h := g.Handoff
+	p.Field("id", h.ID)
+	p.Field("status", h.Status)
+	p.Field("specialist", h.Specialist.ID)
+	p.Field("verdict", h.Verdict)
+	p.Field("record", h.URL)
+	p.Field("checked", when(h.CheckedAt))
+	p.Field("STALE", staleReason)
+	for _, stay := range h.Timeline.Stays(g.State, null.At(time.Now())) {
+		p.Field(string(stay.State), screen.Clock(stay.From)+", for "+screen.Span(stay.Took))
 	}
-	p.Field("verdict", verdict)
-	p.Field("record", url)
+	p.Field("concluded", screen.Clock(h.Timeline.VerdictAt))
+	p.Field("deadline", handoff.Sentences(screen.Clock(h.Deadline), describeDeadline(g)))
 }
 
-func showDetails(p *screen.Page, d action.Details) {
+func showDetails(p *screen.Page, d tracking.Details) {
 	p.Line("%s is %s", d.Ref, briefState(d.Brief))
 	showStanding(p, d.Standing)
 	p.Field("summary", d.Summary)
@@ -77,7 +82,7 @@ func showDetails(p *screen.Page, d action.Details) {
 		p.Field(fmt.Sprint("criterion ", i+1), criterion)
 		for _, check := range d.Checks {
 			if check.Criterion == i+1 {
-				evidence := screen.Fit(string(check.Evidence), 100)
+				evidence := screen.Fit(check.Evidence, 100)
 				p.Field("  "+checkOutcome(check), screen.Ago(check.At)+": "+evidence)
 			}
 		}
@@ -87,15 +92,11 @@ func showDetails(p *screen.Page, d action.Details) {
 	p.Field("labels", strings.Join(d.Labels, ", "))
 	p.Field("project", d.Project)
 	p.Field("account", d.AccountName)
-	p.Field("id", d.HandoffID)
 	p.Field("erased", when(d.ErasedAt))
-	showRecord(p, d.Status, d.Specialist, d.Verdict, d.RecordURL)
-	p.Field("checked", when(d.CheckedAt))
-	p.Field("STALE", d.StaleReason)
-	showTimeline(p, d.Timeline, d.Deadline, d.Standing)
+	showRecord(p, d.Glimpse, d.StaleReason)
 }
 
-func briefState(h action.Brief) string {
+func briefState(h tracking.Brief) string {
 	text := describeState(h.State, h.Overdue)
 	if h.Standing.UnknownStatus != "" {
 		text += fmt.Sprintf(", status %q", h.Standing.UnknownStatus)
@@ -115,7 +116,7 @@ func briefState(h action.Brief) string {
 	return text
 }
 
-func showUpdated(p *screen.Page, u action.Updated) {
+func showUpdated(p *screen.Page, u tracking.Updated) {
 	p.Line("%s is %s. Changed: %s.", u.Ref, briefState(u.Brief), cmp.Or(strings.Join(u.Changed, ", "), "nothing"))
 	if u.Note != "" {
 		p.Line("%s", u.Note)
@@ -128,7 +129,7 @@ func showUpdated(p *screen.Page, u action.Updated) {
 	}
 }
 
-func showWaited(p *screen.Page, w action.Waited) {
+func showWaited(p *screen.Page, w tracking.Waited) {
 	for _, e := range w.Events {
 		p.Row(screen.Clock(e.At), e.Ref, e.Kind)
 	}

@@ -5,24 +5,24 @@ import (
 	"slices"
 	"strings"
 
-	"handoffd/internal/action"
+	"handoffd/internal/config"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
-	"handoffd/internal/project"
 	"handoffd/internal/screen"
+	"handoffd/internal/tracking"
 )
 
 const summaryWidth = 64
 
 // showNext is short, and silent in a pipe when there is nothing to say, because hosts put it into a model's context.
-func showNext(p *screen.Page, next action.NextActions) {
+func showNext(p *screen.Page, next tracking.NextActions) {
 	if len(next.Actions) == 0 && toPerson() {
 		p.Line("Nothing is open, and nothing needs attention.")
 	}
 	for _, a := range next.Actions {
 		facts := []string{spaced(a.Reason), spaced(a.Turn) + "'s turn"}
 		if a.Elsewhere {
-			facts = append(facts, "in "+string(project.Name(a.Project)))
+			facts = append(facts, "in "+string(config.ProjectName(a.Project)))
 		}
 		if a.Deadline != "" && a.State.Awaited() && a.State.Filed() {
 			facts = append(facts, "due "+screen.Ago(a.Deadline))
@@ -31,7 +31,7 @@ func showNext(p *screen.Page, next action.NextActions) {
 			facts = append(facts, "last checked "+cmp.Or(screen.Ago(a.CheckedAt), "never"))
 		}
 		subject := cmp.Or(string(a.Ref), a.ApprovalID)
-		p.Line("%s (%s) %s", subject, strings.Join(facts, ", "), screen.Fit(string(a.Summary), 100))
+		p.Line("%s (%s) %s", subject, strings.Join(facts, ", "), screen.Fit(a.Summary, 100))
 		switch {
 		case a.Idle:
 		case toPerson():
@@ -40,7 +40,7 @@ func showNext(p *screen.Page, next action.NextActions) {
 			p.Line("  %s", a.Why)
 		}
 		if a.Notes != "" {
-			p.Line("  notes: %s", screen.Fit(string(a.Notes), 120))
+			p.Line("  notes: %s", screen.Fit(a.Notes, 120))
 		}
 	}
 	if next.More > 0 {
@@ -54,7 +54,7 @@ func showNext(p *screen.Page, next action.NextActions) {
 func spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
 
 // describeDeadline says how a handoff does against its deadline. One that was not filed is not due.
-func describeDeadline(h action.Brief) string {
+func describeDeadline(h tracking.Glimpse) string {
 	switch h.Standing.Timing {
 	case handoff.InTime:
 		return "met"
@@ -66,13 +66,21 @@ func describeDeadline(h action.Brief) string {
 	return screen.Ago(h.Deadline)
 }
 
-func showPage(p *screen.Page, page action.Page) {
+func showPage(p *screen.Page, page tracking.Page) {
 	if len(page.Handoffs) == 0 {
 		p.Line("No handoffs.")
-		return
+	} else {
+		showHandoffs(p, page.Handoffs)
 	}
-	first := page.Handoffs[0].Account
-	severalAccounts := slices.ContainsFunc(page.Handoffs, func(h action.Listed) bool { return h.Account != first })
+	showCursor(p, page.NextCursor)
+	if page.Elsewhere > 0 {
+		p.Line("Add --state all for %s more, archived or in another state.", page.Elsewhere)
+	}
+}
+
+func showHandoffs(p *screen.Page, handoffs []tracking.Brief) {
+	first := handoffs[0].Account
+	severalAccounts := slices.ContainsFunc(handoffs, func(h tracking.Brief) bool { return h.Account != first })
 	row := func(account string, cells ...any) {
 		if severalAccounts {
 			cells = slices.Insert(cells, 1, any(account))
@@ -80,12 +88,11 @@ func showPage(p *screen.Page, page action.Page) {
 		p.Row(cells...)
 	}
 	row("ACCOUNT", "REF", "STATE", "TURN", "DEADLINE", "CHECKED", "SUMMARY")
-	for _, h := range page.Handoffs {
-		summary := screen.Fit(string(h.Summary), summaryWidth)
+	for _, h := range handoffs {
+		summary := screen.Fit(h.Summary, summaryWidth)
 		checked := screen.Ago(h.CheckedAt)
-		row(h.AccountName, h.Ref, briefState(h.Brief), h.Turn, describeDeadline(h.Brief), checked, summary)
+		row(h.AccountName, h.Ref, briefState(h), h.Turn, describeDeadline(h.Glimpse), checked, summary)
 	}
-	showCursor(p, page.NextCursor)
 }
 
 func showCursor(p *screen.Page, cursor null.Text) {
@@ -94,7 +101,7 @@ func showCursor(p *screen.Page, cursor null.Text) {
 	}
 }
 
-func showRelated(p *screen.Page, r action.Related) {
+func showRelated(p *screen.Page, r tracking.Related) {
 	if len(r.Similar)+len(r.SameSpecialist)+len(r.Proposals) == 0 {
 		p.Line("Nothing is related to %s.", r.Ref)
 		return
@@ -107,19 +114,19 @@ func showRelated(p *screen.Page, r action.Related) {
 	}
 }
 
-func showRelatives(p *screen.Page, title string, relatives []action.Relative) {
+func showRelatives(p *screen.Page, title string, relatives []tracking.Relative) {
 	if len(relatives) > 0 {
 		p.Line(title)
 	}
 	for _, h := range relatives {
-		p.Row("  "+h.Ref, h.State, screen.Fit(string(h.Summary), summaryWidth))
+		p.Row("  "+h.Ref, h.State, screen.Fit(h.Summary, summaryWidth))
 		if h.Verdict != "" {
-			p.Line("\tverdict\t%s", screen.Fit(string(h.Verdict), summaryWidth))
+			p.Line("\tverdict\t%s", screen.Fit(h.Verdict, summaryWidth))
 		}
 	}
 }
 
-func showProposals(p *screen.Page, list action.Proposals) {
+func showProposals(p *screen.Page, list tracking.Proposals) {
 	if len(list.Proposals) == 0 {
 		p.Line("No proposals.")
 	} else {
@@ -140,7 +147,7 @@ func proposalTable(p *screen.Page, proposals []handoff.Proposal) {
 		if m.Specialist.Profile != nil {
 			name = cmp.Or(m.Specialist.Profile.DisplayName, name)
 		}
-		angle := screen.Fit(string(m.Angle), summaryWidth)
-		p.Row(m.MatchID, m.StatusA+"/"+m.StatusB, screen.Ago(m.ExpiresAt), screen.Fit(string(name), 36), angle)
+		angle := screen.Fit(m.Angle, summaryWidth)
+		p.Row(m.MatchID, m.StatusA+"/"+m.StatusB, screen.Ago(m.ExpiresAt), screen.Fit(name, 36), angle)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
-	"handoffd/internal/schema"
 )
 
 // noFlag, in a spec's flags, keeps a field off the command line.
@@ -36,7 +36,7 @@ type spec struct {
 
 var positionID = []string{"handoff_id"}
 
-func (s spec) schema() *schema.Schema { return action.Lookup(s.capability).Input() }
+func (s spec) schema() *action.Schema { return engine.Catalogue.Lookup(s.capability).Input() }
 
 // flag returns the name of a field's flag.
 func (s spec) flag(field string) string {
@@ -98,7 +98,7 @@ func (s spec) ownArgs(cmd *cobra.Command, args []string) []string {
 
 func (s spec) checkArgs(cmd *cobra.Command, args []string) error {
 	given := len(s.ownArgs(cmd, args))
-	tooMany := given > len(s.positions) && !strings.HasSuffix(s.args, "...")
+	tooMany := given > len(s.positions) && !strings.Contains(s.args, "...")
 	tooFew := given < len(s.positions) && !strings.HasPrefix(s.args, "[")
 	if tooMany || tooFew {
 		return fmt.Errorf("usage: %s", cmd.UseLine())

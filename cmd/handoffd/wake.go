@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"handoffd/internal/project"
+	"handoffd/internal/config"
 )
 
 func (a *app) wakeCommand() *cobra.Command {
@@ -63,7 +63,7 @@ func (a *app) printNews(ctx context.Context, onlyIn, server string) error {
 		if err != nil {
 			return err
 		}
-		if project.Of(folder).Project != caller.Project {
+		if config.PlaceOf(folder).Project != caller.Project {
 			return fmt.Errorf("waking is only for the project of %s", folder)
 		}
 	}

@@ -60,7 +60,7 @@ func (a *app) listenForPage(cmd *cobra.Command) (func(context.Context) error, er
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(cmd.Context(), a.engine.BeginShutdown) // Serve waits for its calls
+	context.AfterFunc(cmd.Context(), a.engine.Store.BeginShutdown) // Serve waits for its calls
 	if !isTerminal(os.Stdout) {
 		a.log.Info("serving the page; run `handoffd web --link` in a terminal to sign in", "address", server.Addr)
 		return server.Serve, nil

@@ -2,13 +2,23 @@ package account
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/store"
 )
+
+// PresenceLife is for how long a watcher is believed to be there after it last said so.
+const PresenceLife = 40 * time.Second
 
 // A Cause is why news of an account may pass unseen.
 type Cause string
@@ -39,105 +49,168 @@ type Health struct {
 	Fix     string `json:"-"`
 }
 
-func (h Health) withMessage() Health {
-	h.Message = strings.TrimSpace(h.Finding + " " + h.Fix)
-	return h
+// Blind reports whether news may be passing unseen at this moment.
+func (h Health) Blind() bool { return !h.Watching || h.Cause == KeyIsRefused || h.Cause == PollsFail }
+
+// Info is an account and who looks after it.
+type Info struct {
+	store.Account
+	Attention  int    `json:"needing_attention"`
+	HasKey     bool   `json:"has_key" desc:"This process can find a key for the account"`
+	KeyRefused bool   `json:"key_refused" desc:"The service refuses every such key"`
+	Watched    bool   `json:"watched" desc:"Some process is polling for the account"`
+	Daemon     bool   `json:"daemon" desc:"A daemon is polling for the account"`
+	Health     Health `json:"health"`
+
+	daemonRuns bool // for whichever accounts
+	keyInFile  bool
+	lastPolled null.Time // with success, or else the last filing
+	lastWorked null.Time // the last poll with success, or else the first filing
+	failing    bool      // every handoff that has been polled
+}
+
+// Describe says whether the account with that id, or each if it is empty, is watched and well.
+// Tools, commands and screens all go by it.
+func (k *Keys) Describe(tx *store.Tx, id string, now null.Time) ([]Info, error) {
+	accounts, err := tx.Accounts(id)
+	infos := make([]Info, len(accounts))
+	for i, a := range accounts {
+		info := &infos[i]
+		info.Account = a
+		if err := errors.Join(k.readKeys(tx, info, now), info.readPolls(tx, now), info.diagnose(tx)); err != nil {
+			return nil, err
+		}
+	}
+	return infos, err
+}
+
+// readKeys finds who has a key for the account: this process, and the watchers.
+func (k *Keys) readKeys(tx *store.Tx, a *Info, now null.Time) error {
+	ring := k.Ring()
+	accepted := false
+	for _, id := range ring.All {
+		key, err := tx.Key(id.Fingerprint())
+		if err != nil {
+			return err
+		}
+		if id.Err != nil || key.Account != a.ID {
+			continue
+		}
+		a.HasKey = true
+		a.keyInFile = a.keyInFile || id.Name != ""
+		if key.PausedUntil == "" {
+			accepted = true
+			a.Watched = a.Watched || slices.Contains(k.Watched(), id) // which this process may not have stored yet
+		}
+	}
+	a.KeyRefused = a.HasKey && !accepted
+
+	watchers, err := tx.Watchers(now.Add(-PresenceLife))
+	for _, w := range watchers {
+		a.daemonRuns = a.daemonRuns || w.Daemon
+		a.Watched = a.Watched || w.Account == a.ID
+		a.Daemon = a.Daemon || w.Account == a.ID && w.Daemon
+	}
+	return err
+}
+
+func (a *Info) readPolls(tx *store.Tx, now null.Time) error {
+	live, err := tx.Live(a.ID)
+	works := false
+	for _, h := range live {
+		if h.AttentionAt(now) != handoff.NoAttention {
+			a.Attention++
+		}
+		if h.PollAt != "" && h.State.Open() {
+			a.lastPolled = max(a.lastPolled, cmp.Or(h.CheckedAt, h.SentAt))
+			a.lastWorked = cmp.Or(a.lastWorked, h.CreatedAt)
+			a.failing = a.failing || h.Failures > 0
+			if h.CheckedAt > h.SentAt { // a filing is no poll
+				a.lastWorked = max(a.lastWorked, h.CheckedAt)
+				works = works || h.Failures == 0
+			}
+		}
+	}
+	a.failing = a.failing && !works
+	return err
 }
 
 // InstallFix is the whole fix for an account that lacks only a daemon.
 const InstallFix = "Run `handoffd service install` or `handoffd daemon`."
 
-const saveKeyFix = "Run `handoffd login` with its key: a daemon finds only keys that are in identity files."
-
-// diagnose returns the health of one account. It names no other.
-func diagnose(a Info, seen evidence) Health {
-	name := a.Label
-	h := Health{Watching: a.Watched, Daemon: a.Daemon, KeyRefused: a.KeyRefused, Account: name}
+// diagnose sets the account's Health. It names no other.
+func (a *Info) diagnose(tx *store.Tx) (err error) {
+	const saveKeyFix = "Run `handoffd login` with its key: a daemon finds only keys that are in identity files."
+	h := Health{Watching: a.Watched, Daemon: a.Daemon, KeyRefused: a.KeyRefused, Account: a.Label, Since: a.lastPolled}
+	loss := "Deliveries and deadlines pass unseen" + since(a.lastPolled) + "."
+	if a.Watched {
+		h.Since = ""
+		loss = "Once the host or `handoffd web` stops, deliveries and deadlines pass unseen."
+	}
+	var events []audit.Event
 	switch {
 	case a.KeyRefused:
-		h.Cause = KeyIsRefused
-		h.Since = seen.refusedAt
-		h.Finding = fmt.Sprintf("The key of %s is refused%s, so nothing is polled with it.", name, since(h.Since))
-		h.Fix = errcode.NewKeyHint
+		events, err = tx.Events(store.EventFilter{Account: a.ID, Kind: audit.KeyRefused}, 1)
+		h.Since = append(events, audit.Event{})[0].At
+		h.say(KeyIsRefused, errcode.NewKeyHint, "The key of %s is refused%s, so nothing is polled with it.", a.Label, since(h.Since))
 	case !a.HasKey && !a.Watched:
-		h.Cause = NoKey
-		h.Since = seen.lastPolled
-		h.Finding = fmt.Sprintf("There is no key for %s here, so it has not been polled%s.", name, since(h.Since))
-		h.Fix = "Run `handoffd login` with its key. If a new key was not recognised: " + MergeCommand(a.ID, "INTO")
-	case seen.outage.Since != "":
-		h.Cause = PollsFail
-		h.Since = seen.outage.Since
-		reason := cmp.Or(seen.outage.Reason, "the reason was erased")
-		h.Finding = fmt.Sprintf("Every poll for %s has failed%s: %s.", name, since(h.Since), reason)
-		h.Fix = "Run `handoffd doctor`, which checks the key and the way to the service."
+		fix := "Run `handoffd login` with its key. If a new key was not recognised: " + MergeCommand(a.ID, "INTO")
+		h.say(NoKey, fix, "There is no key for %s here, so it has not been polled%s.", a.Label, since(h.Since))
+	case a.failing:
+		events, _, err = tx.EventBatch(store.EventFilter{Account: a.ID, Kind: audit.PollFailing, Since: a.lastWorked})
+		start := append(events, audit.Event{})[0]
+		h.Since = start.At
+		reason := cmp.Or(gjson.GetBytes(start.Detail, "message").Str, "the reason was erased")
+		const fix = "Run `handoffd doctor`, which checks the key and the way to the service."
+		h.say(PollsFail, fix, "Every poll for %s has failed%s: %s.", a.Label, since(h.Since), reason)
 	case a.Daemon:
-		h.Cause = Healthy
 		h.Account = ""
-		h.Finding = "A daemon is watching."
-	case seen.daemonRuns:
-		h.Cause = NoKey
-		h.Since = seen.lastPolled
-		h.Finding = fmt.Sprintf("A daemon is running, but has no key for %s that works. %s", name, loss(a, seen))
-		h.Fix = saveKeyFix
+		h.say(Healthy, "", "A daemon is watching.")
+	case a.daemonRuns:
+		h.Since = a.lastPolled
+		h.say(NoKey, saveKeyFix, "A daemon is running, but has no key for %s that works. %s", a.Label, loss)
+	case a.keyInFile:
+		h.say(NoDaemon, InstallFix, "No daemon is watching %s. %s", a.Label, loss)
 	default:
-		h.Cause = NoDaemon
-		h.Since = seen.lastPolled
-		h.Finding = fmt.Sprintf("No daemon is watching %s. %s", name, loss(a, seen))
-		h.Fix = InstallFix
-		if !seen.keyInFile {
-			h.Fix = saveKeyFix + " " + InstallFix
-		}
+		h.say(NoDaemon, saveKeyFix+" "+InstallFix, "No daemon is watching %s. %s", a.Label, loss)
 	}
-	return h.withMessage()
+	a.Health = h
+	return err
 }
 
-// loss says what follows from having no daemon.
-func loss(a Info, seen evidence) string {
-	if a.Watched {
-		return "Once the host or `handoffd web` stops, deliveries and deadlines pass unseen."
-	}
-	return "Deliveries and deadlines pass unseen" + since(seen.lastPolled) + "."
+func (h *Health) say(cause Cause, fix, format string, args ...any) {
+	h.Cause = cause
+	h.Finding = fmt.Sprintf(format, args...)
+	h.Fix = fix
+	h.Message = strings.TrimSpace(h.Finding + " " + fix)
 }
 
 func since(t null.Time) string {
 	if t == "" {
 		return ""
 	}
-	return " since " + t.Time().UTC().Format("2006-01-02 15:04 UTC")
+	return " since " + t.Time().Format("2006-01-02 15:04 UTC")
 }
 
-// Blind reports whether news may be passing unseen at this moment.
-func (h Health) Blind() bool { return !h.Watching || h.Cause == KeyIsRefused || h.Cause == PollsFail }
-
-// Healths returns the health of each account that needs attention or, if none does, the overall one.
+// Healths returns those that a person should know of, the worst first: of each account that needs
+// attention or whose key is refused or, if there is none, the worst of all.
 func Healths(accounts []Info) []Health {
+	accounts = slices.SortedStableFunc(slices.Values(accounts), func(a, b Info) int {
+		return slices.Index(worstFirst, a.Health.Cause) - slices.Index(worstFirst, b.Health.Cause)
+	})
 	var all []Health
 	for _, a := range accounts {
-		if a.Attention > 0 && !slices.Contains(all, a.Health) {
+		if a.Attention > 0 || a.KeyRefused {
 			all = append(all, a.Health)
 		}
 	}
-	if all == nil {
-		return []Health{Overall(accounts)}
+	switch {
+	case all != nil:
+		return slices.Compact(all)
+	case len(accounts) > 0:
+		return []Health{accounts[0].Health}
 	}
-	return all
-}
-
-// Overall returns the worst health among the accounts that need attention or, if none does, among all.
-func Overall(accounts []Info) Health {
-	busy := slices.DeleteFunc(slices.Clone(accounts), func(a Info) bool { return a.Attention == 0 })
-	if len(busy) > 0 {
-		accounts = busy
-	}
-	if len(accounts) == 0 {
-		return Health{Cause: NoKey, Finding: "No key has been used yet.", Fix: "Run `handoffd login`."}.withMessage()
-	}
-	worst := slices.MinFunc(accounts, func(a, b Info) int {
-		return slices.Index(worstFirst, a.Health.Cause) - slices.Index(worstFirst, b.Health.Cause)
-	}).Health
-	for _, a := range accounts {
-		worst.Watching = worst.Watching && a.Watched
-		worst.Daemon = worst.Daemon && a.Daemon
-	}
-	return worst
+	var none Health
+	none.say(NoKey, "Run `handoffd login`.", "No key has been used yet.")
+	return []Health{none}
 }

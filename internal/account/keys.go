@@ -29,7 +29,8 @@ type Keys struct {
 	client   *connex.Client
 	masker   *mask.Masker
 
-	ring atomic.Pointer[config.Keyring]
+	ring  atomic.Pointer[config.Keyring]
+	watch atomic.Pointer[bool] // set once the process has a watcher: whether that uses all keys
 }
 
 // NewKeys returns keys that are read on first use. The masker is taught each one.
@@ -114,4 +115,19 @@ func (k *Keys) All(ctx context.Context, by ledger.Author, reach Reach) (creds []
 		}
 	}
 	return creds, leftOut
+}
+
+// Watch notes that the process has a watcher, which uses all its keys or only its own.
+func (k *Keys) Watch(all bool) { k.watch.Store(&all) }
+
+// Watched returns the identities that the process's watcher tries to use.
+func (k *Keys) Watched() []config.Identity {
+	ring := k.Ring()
+	switch all := k.watch.Load(); {
+	case all == nil:
+		return nil
+	case *all && len(ring.All) > 0:
+		return ring.All
+	}
+	return []config.Identity{ring.Own}
 }

@@ -31,7 +31,7 @@ type Prompts struct {
 type JoinOffer struct {
 	Account string
 	Name    string
-	Open    []OpenNeed
+	Open    []errcode.OpenNeed
 }
 
 // A SavedKey is the result of a login.
@@ -45,7 +45,7 @@ type SavedKey struct {
 	Others  int       `json:"other_identities" desc:"Other identity files"`
 	Default null.Text `json:"default" desc:"The identity of a host or command that names none"`
 
-	Unwatched []OpenNeed `json:"unwatched" desc:"The open needs of the accounts that have no working key here"`
+	Unwatched []errcode.OpenNeed `json:"unwatched" desc:"The open needs of the accounts that have no working key here"`
 
 	AccountNames store.AccountNames `json:"-"`
 }
@@ -59,11 +59,10 @@ type Login struct {
 	id      config.Identity // with no name or file yet
 	account string          // the one that the key has or is proven to join; empty if none
 	joins   []string        // the accounts that a person says are the same agent
-	revoked []string        // the fingerprints of the saved keys that the service refuses
 }
 
-// BeginLogin checks the offered key with the service, and puts any questions to the person. It writes nothing.
-func (k *Keys) BeginLogin(ctx context.Context, offer Offer, now null.Time) (*Login, error) {
+// BeginLogin checks the offered key with the service, and puts any questions to the person.  It saves no key.
+func (k *Keys) BeginLogin(ctx context.Context, by ledger.Author, offer Offer) (*Login, error) {
 	id, err := k.tryKey(ctx, offer)
 	if err != nil {
 		return nil, err
@@ -89,10 +88,11 @@ func (k *Keys) BeginLogin(ctx context.Context, offer Offer, now null.Time) (*Log
 	if err != nil {
 		return nil, err
 	}
-	l.joins = l.offerJoins(ctx, neighbours, now)
-	l.revoked, err = k.revokedKeys(ctx, neighbours)
-	if err != nil {
-		return nil, err
+	l.joins = l.offerJoins(ctx, neighbours, by.Now())
+	for _, saved := range k.Ring().All { // just after a rotation, no watcher may have noticed that one is refused
+		if saved.Err == nil && saved.URL == id.URL && len(neighbours) > 0 {
+			_, _ = k.Try(ctx, by, saved)
+		}
 	}
 	if err := ctx.Err(); err != nil { // an interrupt at a question is no answer to it
 		return nil, err
@@ -198,14 +198,14 @@ func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
 	if err != nil {
 		return SavedKey{}, err
 	}
-	unwatched, err := l.keys.leftUnwatched(tx, key.Account, place.replaced, l.revoked)
+	unwatched, err := l.keys.leftUnwatched(tx, key.Account, place.replaced)
 	if err != nil {
 		return SavedKey{}, err
 	}
 	if place.taken && !l.offer.Replace {
 		return SavedKey{}, fileTaken(place.replaced, unwatched)
 	}
-	if err := RecordAnswer(tx, by, Credential{Identity: id, Key: key}, "", nil); err != nil {
+	if err := RecordAnswer(tx, by, id, "", nil); err != nil {
 		return SavedKey{}, err
 	}
 	names, err := tx.AccountNames()

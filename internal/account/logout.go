@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -11,10 +12,10 @@ import (
 
 // A RemovedKey is the result of a logout.
 type RemovedKey struct {
-	Name    string     `json:"name"`
-	File    string     `json:"file"`
-	StillIn []string   `json:"still_in" desc:"The files and variables that still hold a key for this agent or name"`
-	Open    []OpenNeed `json:"open" desc:"The account's open needs"`
+	Name    string             `json:"name"`
+	File    string             `json:"file"`
+	StillIn []string           `json:"still_in" desc:"The files and variables that still hold a key for this agent or name"`
+	Open    []errcode.OpenNeed `json:"open" desc:"The account's open needs"`
 
 	Account string `json:"-"` // empty if the key was never used
 }
@@ -34,7 +35,7 @@ func (k *Keys) Logout(tx *store.Tx, name string, now null.Time) (RemovedKey, err
 	if err != nil {
 		return RemovedKey{}, err
 	}
-	open, err := tx.OpenNeeds(key.Account)
+	open, err := tx.OpenNeeds(cmp.Or(key.Account, "none")) // a key that was never used has no account
 	if err != nil {
 		return RemovedKey{}, err
 	}

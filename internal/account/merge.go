@@ -21,11 +21,11 @@ func MergeCommand(newer, older string) string {
 // Merge gives the handoffs and keys of one account to another, and returns the id of
 // the one that remains. Each is given by id or by name. It rewrites no event.
 func (k *Keys) Merge(tx *store.Tx, by ledger.Author, fromName, intoName string) (string, error) {
-	from, err := Named(tx, "from", fromName)
+	from, err := Named(tx, "", "from", fromName)
 	if err != nil {
 		return "", err
 	}
-	into, err := Named(tx, "into", intoName)
+	into, err := Named(tx, "", "into", intoName)
 	if err != nil {
 		return "", err
 	}

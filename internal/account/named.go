@@ -1,38 +1,29 @@
 package account
 
 import (
+	"cmp"
 	"strings"
 
 	"handoffd/internal/config"
 	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
 	"handoffd/store"
 )
 
-// Named returns the account with that id or name. An error blames the argument field.
-func Named(tx *store.Tx, field, name string) (store.Account, error) {
-	accounts, err := tx.Accounts("")
+// Named returns the account with that id or name, within a scope. An error blames the argument field.
+func Named(tx *store.Tx, scope, field, name string) (store.Account, error) {
+	accounts, err := tx.Accounts(scope)
 	if err != nil {
 		return store.Account{}, err
 	}
 	var labels []string
-	var namesakes []string
 	for _, a := range accounts {
-		if strings.EqualFold(a.ID, name) || strings.EqualFold(a.Label, name) {
+		if strings.EqualFold(a.ID, name) || handoff.Loose(a.Label) == handoff.Loose(name) {
 			return a, nil
 		}
 		labels = append(labels, a.Label)
-		if strings.HasPrefix(strings.ToLower(a.Label), strings.ToLower(name)+"-"+a.ID[:1]) {
-			namesakes = append(namesakes, a.Label)
-		}
 	}
-	if len(namesakes) > 1 {
-		problem := "is the name of several accounts; give one of " + strings.Join(namesakes, ", ")
-		return store.Account{}, errcode.InvalidField(field, problem)
-	}
-	hint := "`handoffd accounts` lists them."
-	if len(labels) > 0 {
-		hint = "The accounts are: " + strings.Join(labels, ", ") + "."
-	}
+	hint := "The accounts are: " + cmp.Or(strings.Join(labels, ", "), "none") + "."
 	return store.Account{}, errcode.New(errcode.NotFound, hint, "%s names no account", field)
 }
 

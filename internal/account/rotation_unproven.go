@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"handoffd/internal/config"
+	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -78,22 +79,14 @@ func (k *Keys) MayBeSameAgent(ctx context.Context, id config.Identity, n Neighbo
 	return false
 }
 
-// An OpenNeed tells of a need in an account that may not be the caller's.
-type OpenNeed struct {
-	Ref     string        `json:"ref"`
-	State   handoff.State `json:"state"`
-	Account string        `json:"account"`
-	Summary null.Text     `json:"gap_summary,omitempty" desc:"Only for a person; written by an agent"`
-}
-
 // OpenNeeds describes handoffs. They may be another agent's, so only a person gets their text.
-func OpenNeeds(handoffs []handoff.Handoff, forPerson bool, now null.Time) []OpenNeed {
-	needs := make([]OpenNeed, len(handoffs))
+func OpenNeeds(handoffs []handoff.Handoff, forPerson bool, now null.Time) []errcode.OpenNeed {
+	needs := make([]errcode.OpenNeed, len(handoffs))
 	for i, h := range handoffs {
-		needs[i] = OpenNeed{Ref: h.Ref(), State: h.StateAt(now), Account: h.Account}
-		if forPerson {
-			needs[i].Summary = h.Summary
+		if !forPerson {
+			h.EraseText()
 		}
+		needs[i] = errcode.Mention(&h, now)
 	}
 	return needs
 }

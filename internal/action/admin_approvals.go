@@ -2,8 +2,8 @@ package action
 
 import (
 	"cmp"
+	"slices"
 
-	"handoffd/internal/approval"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/store"
@@ -27,54 +27,38 @@ type Approvals struct {
 	Waiting   int        `json:"-"` // for a person, listed or not
 }
 
-func listApprovals() *Capability {
-	return define(Capability{
-		Name:  "list_approvals",
-		Title: "List what waits for approval",
-		Purpose: "The approvals that wait for a person, then those granted but not yet carried out; " +
-			"the oldest 200 of each.",
-		Command: "approvals",
-		Risk:    handoff.Forbidden,
-		Scope:   AllAccounts,
-		Effects: reads(false),
-		Errors:  []errcode.Code{errcode.NotFound},
-	}, runListApprovals)
-}
+// ListApprovals is the capability list_approvals.
+var ListApprovals = Read(Capability{
+	Name:  "list_approvals",
+	Title: "List what waits for approval",
+	Purpose: "The approvals that wait for a person, then those granted but not yet carried out; " +
+		"the oldest 200 of each.",
+	Command: "approvals",
+	Risk:    handoff.Forbidden,
+	Scope:   AllAccounts,
+}, runListApprovals)
 
-func runListApprovals(c *call, in *ApprovalsInput) (Approvals, error) {
-	c.budget = 0
+func runListApprovals(c *Env, tx *store.Tx, in *ApprovalsInput) (Approvals, error) {
 	out := Approvals{Approvals: []Question{}, History: in.All && in.ID == ""}
-	err := c.store.Read(func(tx *store.Tx) error {
-		approvals, err := c.selectApprovals(tx, in)
+	approvals, err := c.selectApprovals(tx, in)
+	for _, a := range approvals {
+		if a.StateAt(c.Now()) == handoff.Requested {
+			out.Waiting++
+		}
+		if !in.All && len(out.Approvals) == cmp.Or(in.Limit, maxPage) {
+			out.More++
+			continue
+		}
+		question, err := c.question(tx, &a)
 		if err != nil {
-			return err
+			return out, err
 		}
-		for i := range approvals {
-			question, err := c.question(tx, &approvals[i])
-			if err != nil {
-				return err
-			}
-			out.Approvals = append(out.Approvals, *question)
-		}
-		if in.ID != "" || in.All {
-			return nil
-		}
-		return c.countApprovals(tx, &out)
-	})
+		out.Approvals = append(out.Approvals, *question)
+	}
 	return out, err
 }
 
-func (c *call) countApprovals(tx *store.Tx, out *Approvals) (err error) {
-	out.Waiting, err = tx.CountApprovals(c.scope, handoff.Requested, c.now())
-	if err != nil {
-		return err
-	}
-	granted, err := tx.CountApprovals(c.scope, handoff.Granted, c.now())
-	out.More = max(0, out.Waiting+granted-len(out.Approvals))
-	return err
-}
-
-func (c *call) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Approval, error) {
+func (c *Env) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Approval, error) {
 	if in.ID != "" {
 		a, err := c.findApproval(tx, in.ID)
 		if err != nil {
@@ -83,28 +67,27 @@ func (c *call) selectApprovals(tx *store.Tx, in *ApprovalsInput) ([]handoff.Appr
 		return []handoff.Approval{*a}, nil
 	}
 	if in.All {
-		return tx.ApprovalHistory(c.scope)
+		return tx.ApprovalHistory(c.Scope)
 	}
-	limit := cmp.Or(in.Limit, maxPage)
-	pending, err := tx.Approvals(c.scope, handoff.Requested, c.now(), limit)
-	if err != nil {
-		return nil, err
-	}
-	granted, err := tx.Approvals(c.scope, handoff.Granted, c.now(), limit)
-	return append(pending, granted...), err
+	return tx.OpenApprovals(c.Scope, c.Now())
 }
 
 // findApproval returns the approval with that id, and makes its subject the call's.
-func (c *call) findApproval(tx *store.Tx, id string) (*handoff.Approval, error) {
-	a, err := approval.Named(tx, id, c.now())
-	if err != nil {
+// A handoff's ref names its one open approval, or else its last.
+func (c *Env) findApproval(tx *store.Tx, name string) (*handoff.Approval, error) {
+	named, err := tx.ApprovalsNamed(name)
+	open := slices.DeleteFunc(slices.Clone(named), func(a handoff.Approval) bool { return !a.OpenAt(c.Now()) })
+	switch {
+	case err != nil:
 		return nil, err
+	case len(named) == 0:
+		return nil, errcode.New(errcode.NotFound, "`handoffd approvals` lists them.", "there is no approval with that id or ref")
+	case len(open) > 1:
+		return nil, errcode.InvalidField("approval_id",
+			"must be an approval's id, since several are open for "+name+"; `handoffd approvals` lists them")
 	}
-	if a == nil {
-		const hint = "`handoffd approvals` lists them."
-		return nil, errcode.New(errcode.NotFound, hint, "there is no approval with that id or ref")
-	}
-	c.account = a.Account
-	c.ref = string(a.Ref)
+	a := &append(open, named...)[0]
+	c.Account = a.Account
+	c.Ref = string(a.Ref)
 	return a, nil
 }

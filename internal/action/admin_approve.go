@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"time"
 
 	"handoffd/internal/account"
@@ -8,6 +9,7 @@ import (
 	"handoffd/internal/awake"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
@@ -25,61 +27,60 @@ type ApproveInput struct {
 	Overrule bool   `json:"overrule,omitempty" desc:"Approve it although it was denied"`
 }
 
-func approve() *Capability {
-	effects := changesLocally("That depends on the action.")
-	effects.Network = true
-	effects.Outside = "Those of the action."
-	return define(Capability{
-		Name:  "approve",
-		Title: "Approve a waiting action",
-		Purpose: "Grant an approval. The action then runs once: " +
-			"here if its key is at hand, else in the next watcher that has it. " +
-			"Approving again gives the same answer, or tries again if nothing reached the service. " +
-			"A person may approve what was denied.",
-		Command: "approve",
-		Risk:    handoff.Forbidden,
-		Scope:   PersonOnly,
-		Effects: effects,
-		Errors:  []errcode.Code{errcode.NotFound, errcode.PermissionDenied},
-	}, runApprove)
-}
+// Approve is the capability approve.
+var Approve = Admin(Capability{
+	Name:  "approve",
+	Title: "Approve a waiting action",
+	Purpose: "Grant an approval. The action then runs once: " +
+		"here if its key is at hand, else in the next watcher that has it. " +
+		"Approving again gives the same answer, or tries again if nothing reached the service. " +
+		"A person may approve what was denied.",
+	Command: "approve",
+	Scope:   PersonOnly,
+	Effects: Effects{
+		Changes: true,
+		Undo:    "That depends on the action.",
+		Network: true,
+		Outside: "Those of the action.",
+	},
+}, runApprove)
 
-func runApprove(c *call, in *ApproveInput) (Decided, error) {
+func runApprove(c *Job, _ ledger.Author, in *ApproveInput) (Decided, error) {
 	var a *handoff.Approval
-	var repeated bool
-	err := c.commit(func(tx *store.Tx) (err error) {
+	repeated, err := Finish(c, func(tx *store.Tx, by ledger.Author) (repeated bool, err error) {
 		a, err = c.findApproval(tx, in.ID)
 		if err != nil {
-			return err
+			return false, err
 		}
-		state := a.StateAt(c.now())
-		repeated = state == handoff.Granted || state == handoff.Used
-		switch {
-		case repeated:
-			return nil
-		case state == handoff.Denied && in.Overrule && c.now() < a.ExpiresAt:
+		switch state := a.StateAt(c.Now()); {
+		case state == handoff.Granted, state == handoff.Used:
+			return true, nil
+		case state == handoff.Denied && in.Overrule && c.Now() < a.ExpiresAt:
 			a.DenialReason = ""
 			a.Uncompared = true
+			if a.Action == handoff.FilingAction { // those that wait were not shown its need
+				err = by.VoidWaitingFilings(tx, a.Account, "the denial of "+string(a.Ref)+", which may be the same problem, was overruled")
+			}
 		case state != handoff.Requested:
-			return c.notOpen(tx, a, "approved")
+			return false, c.tooLate(tx, a, "approved")
 		}
 		if a.Risk == handoff.Critical && in.Typed != a.ID {
-			return errcode.InvalidField("typed", "must be the approval's id, because the action is critical")
+			return false, errcode.InvalidField("typed", "must be the approval's id, because the action is critical")
 		}
-		return c.decide(tx, a, handoff.Granted, audit.ApprovalGranted)
+		return false, cmp.Or(err, c.decide(tx, by, a, handoff.Granted, audit.ApprovalGranted))
 	})
 	if err != nil {
 		return Decided{}, err
 	}
-	if a.State != handoff.Granted || !Lookup(a.Action).Effects.Changes {
+	if a.State != handoff.Granted || !c.path.MayCarryOut(a) {
 		return c.awaitOutcome(a.ID, "")
 	}
-	cred, err := c.credentialFor(a.Account)
+	cred, err := c.CredentialFor(a.Account)
 	if err != nil { // the answer then says whose key it waits for
 		return c.awaitOutcome(a.ID, "")
 	}
 	if repeated && a.Attempts == 0 {
-		out, err := c.awaitOutcome(a.ID, min(a.DecidedAt, c.now()).Add(firstApproverHeadStart))
+		out, err := c.awaitOutcome(a.ID, min(a.DecidedAt, c.Now()).Add(firstApproverHeadStart))
 		if err != nil || out.Kind != handoff.FateNeedsKey {
 			return out, err
 		}
@@ -89,8 +90,8 @@ func runApprove(c *call, in *ApproveInput) (Decided, error) {
 
 // carryOutHere runs the action of a granted approval. Another process may be
 // quicker, so the answer comes from what is stored, and this run only adds details.
-func (c *call) carryOutHere(cred account.Credential, a *handoff.Approval) (Decided, error) {
-	result, failure := c.carryOut(c.ctx, c.Caller, cred, a)
+func (c *Job) carryOutHere(cred account.Credential, a *handoff.Approval) (Decided, error) {
+	result, failure := c.path.carryOut(c.Ctx, c.Caller, cred, a)
 	out, err := c.awaitOutcome(a.ID, "")
 	switch {
 	case err != nil && failure != nil: // which may hold an id that could not be stored
@@ -112,10 +113,10 @@ func (c *call) carryOutHere(cred account.Credential, a *handoff.Approval) (Decid
 
 // awaitOutcome returns what became of an approval. It waits while its need
 // is being sent, and until startBy for another process to begin with it.
-func (c *call) awaitOutcome(id string, startBy null.Time) (out Decided, err error) {
-	giveUp := time.Now().Add(c.settings.Timeout + firstApproverHeadStart)
+func (c *Job) awaitOutcome(id string, startBy null.Time) (out Decided, err error) {
+	giveUp := time.Now().Add(c.Settings.Timeout + firstApproverHeadStart)
 	for {
-		err = c.store.Read(func(tx *store.Tx) error {
+		err = c.Store.Read(func(tx *store.Tx) error {
 			a, err := c.findApproval(tx, id)
 			if err != nil {
 				return err
@@ -123,11 +124,11 @@ func (c *call) awaitOutcome(id string, startBy null.Time) (out Decided, err erro
 			out, err = c.decided(tx, a)
 			return err
 		})
-		unsettled := out.Kind == handoff.FateSending || out.Kind == handoff.FateNeedsKey && c.now() < startBy
+		unsettled := out.Kind == handoff.FateSending || out.Kind == handoff.FateNeedsKey && c.Now() < startBy
 		if err != nil || !unsettled || time.Now().After(giveUp) {
 			return out, err
 		}
-		if awake.Sleep(c.ctx, lookForOutcomeEvery) != nil {
+		if awake.Sleep(c.Ctx, lookForOutcomeEvery) != nil {
 			return out, nil // the decision stands, and this is how far it has got
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
-	"handoffd/internal/schema"
 )
 
 // A Catalogue is the result of list_capabilities.
@@ -14,49 +13,9 @@ type Catalogue struct {
 	Capabilities []Description `json:"capabilities"`
 }
 
-// A Description is a capability as data.
-type Description struct {
-	Name    string         `json:"name"`
-	Title   string         `json:"title"`
-	Purpose string         `json:"purpose"`
-	Command string         `json:"command"`
-	Tool    bool           `json:"tool"`
-	Risk    handoff.Risk   `json:"risk"`
-	Raised  string         `json:"high_risk_when,omitempty"`
-	Scope   Scope          `json:"scope"`
-	Effects Effects        `json:"side_effects"`
-	Input   *schema.Schema `json:"input_schema"`
-	Output  *schema.Schema `json:"output_schema"`
-	Error   *schema.Schema `json:"error_schema"`
-	Audit   *schema.Schema `json:"audit_schema"`
-}
-
-// Describe returns the capability with its four schemas and its declared risk.
-func (c *Capability) Describe() Description {
-	var codes []string
-	for _, code := range c.Codes() {
-		codes = append(codes, string(code))
-	}
-	return Description{
-		Name:    c.Name,
-		Title:   c.Title,
-		Purpose: c.Purpose,
-		Command: c.Command,
-		Tool:    c.Tool,
-		Risk:    c.Risk,
-		Raised:  c.Raised,
-		Scope:   c.Scope,
-		Effects: c.Effects,
-		Input:   c.Input(),
-		Output:  c.Output(),
-		Error:   errorSchema(codes),
-		Audit:   callEventSchema(c.Name, codes),
-	}
-}
-
 // errorSchema describes a failure with one of codes.
-func errorSchema(codes []string) *schema.Schema {
-	reply := schema.Of(reflect.TypeFor[errcode.Reply]())
+func errorSchema(codes []string) *Schema {
+	reply := schemaOf(reflect.TypeFor[errcode.Reply]())
 	failure := reply.Properties["error"].AnyOf[0] // the other choice is null, which a failure never is
 	failure.Properties["code"].Enum = codes
 	reply.Properties["error"] = failure
@@ -64,42 +23,76 @@ func errorSchema(codes []string) *schema.Schema {
 }
 
 // callEventSchema describes the event that logs a call of the named capability.
-func callEventSchema(name string, codes []string) *schema.Schema {
-	detail := schema.Of(reflect.TypeFor[callDetail]())
-	detail.Properties["args"] = &schema.Schema{
+func callEventSchema(name string, codes []string) *Schema {
+	detail := schemaOf(reflect.TypeFor[callDetail]())
+	detail.Properties["args"] = &Schema{
 		Description: "The arguments as given, masked. Those of a refused call may not match the input schema",
 	}
-	event := schema.Of(reflect.TypeFor[audit.Event]())
+	event := schemaOf(reflect.TypeFor[audit.Event]())
 	event.Properties["kind"].Enum = []string{string(audit.Call)}
-	event.Properties["action"] = &schema.Schema{Type: "string", Enum: []string{name}}
-	event.Properties["outcome"] = &schema.Schema{Type: "string", Enum: append([]string{"ok"}, codes...)}
+	event.Properties["action"] = &Schema{Type: "string", Enum: []string{name}}
+	event.Properties["outcome"] = &Schema{Type: "string", Enum: append([]string{"ok"}, codes...)}
 	event.Properties["detail"] = detail
 	return event
 }
 
-func listCapabilities() *Capability {
-	return define(Capability{
-		Name:    "list_capabilities",
-		Title:   "List the capabilities",
-		Purpose: "Every capability with its risk and its input, output, error and audit schemas.",
-		Command: "capabilities",
-		Risk:    handoff.Low,
-		Scope:   NoAccount,
-		Effects: reads(false),
-	}, runListCapabilities)
-}
+// ListCapabilities is the capability list_capabilities.
+var ListCapabilities = Work(Capability{
+	Name:    "list_capabilities",
+	Title:   "List the capabilities",
+	Purpose: "Every capability with its risk, or one with its input, output, error and audit schemas.",
+	Command: "capabilities",
+	Risk:    handoff.Low,
+	Scope:   NoAccount,
+	Uncut:   true,
+}, runListCapabilities)
 
-func runListCapabilities(c *call, _ *struct{}) (Catalogue, error) {
-	c.budget = 0
-	var out Catalogue
-	for _, capability := range Registry() {
-		decision := c.Decide(c.Caller, capability)
-		if c.Via == audit.ViaMCP && decision.Access == Never {
+func runListCapabilities(c *Job, in *CatalogueInput) (out Catalogue, err error) {
+	for _, capability := range c.path.Registry {
+		decision := c.path.Decide(c.Caller, capability)
+		description := Description{Capability: *capability}
+		switch {
+		case c.Via == audit.ViaMCP && decision.Access == Never:
+			continue
+		case in.Name == capability.Name, in.Name == "" && c.Via != audit.ViaMCP:
+			description = capability.Describe()
+		case in.Name != "":
 			continue
 		}
-		description := capability.Describe()
 		description.Risk = decision.Risk
 		out.Capabilities = append(out.Capabilities, description)
 	}
+	if out.Capabilities == nil {
+		return out, errcode.New(errcode.NotFound, "Leave out the name for a list.", "there is no such capability")
+	}
 	return out, nil
+}
+
+// CatalogueInput is the input of list_capabilities.
+type CatalogueInput struct {
+	Name string `json:"name,omitempty" is:"lower" desc:"Show only this one, with its schemas"`
+}
+
+// A Description is a capability as data. No model can afford all the schemas, so over MCP they come only by name.
+type Description struct {
+	Capability
+	Input  *Schema `json:"input_schema,omitempty"`
+	Output *Schema `json:"output_schema,omitempty"`
+	Error  *Schema `json:"error_schema,omitempty"`
+	Audit  *Schema `json:"audit_schema,omitempty"`
+}
+
+// Describe returns the capability with its four schemas.
+func (c *Capability) Describe() Description {
+	var codes []string
+	for _, code := range c.Codes() {
+		codes = append(codes, string(code))
+	}
+	return Description{
+		Capability: *c,
+		Input:      c.Input(),
+		Output:     c.Output(),
+		Error:      errorSchema(codes),
+		Audit:      callEventSchema(c.Name, codes),
+	}
 }

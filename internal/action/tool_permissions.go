@@ -16,30 +16,30 @@ type Permissions struct {
 	Permissions []Decision `json:"permissions"`
 }
 
-func getPermissions() *Capability {
-	return define(Capability{
-		Name:    "get_permissions",
-		Title:   "Show what this caller may do",
-		Purpose: "What you may do alone, with a person's approval or never, and why.",
-		Command: "permissions",
-		Tool:    true,
-		Risk:    handoff.Low,
-		Scope:   NoAccount,
-		Effects: reads(false),
-	}, runPermissions)
-}
+// GetPermissions is the capability get_permissions.
+var GetPermissions = Work(Capability{
+	Name:    "get_permissions",
+	Title:   "Show what this caller may do",
+	Purpose: "What you may do alone, with a person's approval or never, and why.",
+	Command: "permissions",
+	Tool:    true,
+	Risk:    handoff.Low,
+	Scope:   NoAccount,
+}, runPermissions)
 
-func runPermissions(c *call, _ *struct{}) (Permissions, error) {
+func runPermissions(c *Job, _ *struct{}) (Permissions, error) {
 	out := Permissions{
-		Account:   c.account,
+		Account:   c.Account,
 		Actor:     c.Actor,
 		Via:       c.Via,
 		Person:    c.Person,
-		ReadOnly:  c.readOnly,
-		RateLimit: c.settings.RateLimit,
+		ReadOnly:  c.path.ReadOnly,
+		RateLimit: c.Settings.RateLimit,
 	}
-	for _, capability := range Registry() {
-		out.Permissions = append(out.Permissions, c.Decide(c.Caller, capability))
+	for _, capability := range c.path.Registry {
+		if capability.Tool || c.Via != audit.ViaMCP {
+			out.Permissions = append(out.Permissions, c.path.Decide(c.Caller, capability))
+		}
 	}
 	return out, nil
 }

@@ -77,7 +77,7 @@ func Defaults(getenv func(string) string) (*Settings, error) {
 	return s, nil
 }
 
-// Load reads the settings. Its errors name the setting, and the line if it is in the file.
+// Load reads the settings. Its errors name the setting.
 func Load(getenv func(string) string, checkRisk RiskCheck) (*Settings, error) {
 	s, err := Defaults(getenv)
 	if err != nil {

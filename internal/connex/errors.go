@@ -3,6 +3,7 @@ package connex
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -83,4 +84,10 @@ func oneLine(r rune) rune {
 		return -1
 	}
 	return r
+}
+
+// AcceptsKey reports whether the service looked past the key, and refused the request for another reason.
+func (e *Error) AcceptsKey() bool {
+	pastTheKey := []int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusUnprocessableEntity}
+	return slices.Contains(pastTheKey, e.Status) || e.MaxOpenNeeds > 0
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -142,7 +142,7 @@ func TestAGrantIsBoundToAccountArgumentsAndTime(t *testing.T) {
 	approveAtTerminal(r.Keyless(), id).OK()
 
 	askToFile(r.As(r.API.NewAgent()).MCP(), need)
-	same := callAsCommand(action.Lookup("find_specialist"), need.Regardless())
+	same := callAsCommand(engine.Catalogue.Lookup("find_specialist"), need.Regardless())
 	for _, change := range [][]string{{"--hint", "api"}, {"--criterion", "more"}} {
 		r.Run(slices.Concat(same, change)...).Exits(1).Has("error.code", "confirmation_required")
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -85,7 +85,7 @@ func TestLogScreenHidesOnlySuccessfulReads(t *testing.T) {
 	u.sees(200, "log?reads=on", nil, "call <bdi>search_audit")
 
 	// The index tells reads by their names.
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		namedAsRead := slices.Contains([]string{"get", "list", "search", "browse"}, strings.Split(c.Name, "_")[0])
 		if namedAsRead && c.Effects.Changes {
 			t.Errorf("%s changes something, but the log screen would hide it", c.Name)

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"handoffd/fakeapi"
-	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -34,7 +34,7 @@ func TestOneDecisionDrivesTheListTheCallAndThePermissions(t *testing.T) {
 			s := r.MCP()
 			policyAgrees(t, s, "find_specialist", c.access)
 			s.Call("find_specialist", rig.Need(1)).Fails(c.code)
-			if out := r.Run(callAsCommand(action.Lookup("find_specialist"), rig.Need(1))...); out.Get("error.code").Str != c.code {
+			if out := r.Run(callAsCommand(engine.Catalogue.Lookup("find_specialist"), rig.Need(1))...); out.Get("error.code").Str != c.code {
 				t.Errorf("with no terminal: %s", out.Stdout)
 			}
 			rowsAre(t, r, "SELECT DISTINCT risk, nullif(outcome, 'ok') FROM audit_events WHERE kind = 'call' AND action = 'find_specialist'", c.risk+"|"+c.code)
@@ -69,7 +69,7 @@ func TestWhatAnAgentMayNeverDoIsRefusedAndLogged(t *testing.T) {
 		"find_specialist": rig.Need(2), "update_handoff": {"handoff_id": "h1", "notes": "x"},
 		"archive_handoff": {"handoff_id": "h1"}, "record_check": {"handoff_id": "h1", "criterion": 1, "passed": true},
 	}
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		args, changing := changes[c.Name]
 		if !changing && c.Risk != "forbidden_for_ai" {
 			if c.Tool {

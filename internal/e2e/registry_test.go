@@ -13,6 +13,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -112,7 +113,7 @@ func TestEveryCapabilityIsFullyDeclared(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	all := declared(r)
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		for _, which := range []string{"input", "output", "error", "audit"} {
 			all.schema(t, c.Name, which)
 			if strings.Contains(all[c.Name].Get(which+"_schema").Raw, ":null") {
@@ -141,7 +142,7 @@ func TestToolListIsSmallAndPortable(t *testing.T) {
 		}
 		wantWords(t, list.Get(`tools.#(name=="find_specialist").description`).Str, "charged", "public record", "client data")
 		for _, tool := range list.Get("tools").Array() {
-			c, input := action.Lookup(tool.Get("name").Str), tool.Get("inputSchema")
+			c, input := engine.Catalogue.Lookup(tool.Get("name").Str), tool.Get("inputSchema")
 			onlyReads := !c.Effects.Changes && c.Name != "list_match_proposals"
 			if tool.Get("annotations.readOnlyHint").Bool() != onlyReads || !tool.Get("outputSchema").IsObject() {
 				t.Errorf("%s has the wrong annotations, or no output schema", c.Name)
@@ -210,7 +211,7 @@ func TestToolsKeepToTheirSchemas(t *testing.T) {
 
 func gateEveryTool(r *rig.Rig) *rig.Rig {
 	lines := []string{"[risk]"}
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		if c.Tool && c.Scope == action.OwnAccount {
 			lines = append(lines, c.Name+` = "high"`)
 		}
@@ -255,7 +256,7 @@ func TestCommandsKeepToTheirSchemas(t *testing.T) {
 		"audit verify", "audit checkpoint", "backup copy.db", "backup no/such/folder/copy.db", "erase h1", "report", "report --since never", "doctor",
 	} {
 		name := ""
-		for _, c := range action.Registry() {
+		for _, c := range engine.Catalogue.Registry {
 			if strings.HasPrefix(line+" ", c.Command+" ") {
 				name = c.Name
 			}

@@ -7,6 +7,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -71,7 +72,7 @@ func TestNoCapabilityShowsAnotherAccount(t *testing.T) {
 	}
 
 	probes := tenancyProbes(id, need)
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		if c.Risk != "forbidden_for_ai" && probes[c.Name] == nil {
 			t.Errorf("%s has no probe", c.Name)
 		}

@@ -65,12 +65,18 @@ type Problem struct {
 	Message string `json:"message"`
 }
 
-// An OpenNeed is a need that a filing may repeat.
+// An OpenNeed is a need that is under way.
 type OpenNeed struct {
 	Summary null.Text     `json:"gap_summary" desc:"Null if it was filed elsewhere or erased"`
 	Ref     string        `json:"ref"`
 	State   handoff.State `json:"state"`
 	Project null.Text     `json:"project"`
+	Account string        `json:"account"`
+}
+
+// Mention returns h in the few words with which errors and prompts name an open need.
+func Mention(h *handoff.Handoff, now null.Time) OpenNeed {
+	return OpenNeed{Summary: h.Summary, Ref: h.Ref(), State: h.StateAt(now), Project: h.Project, Account: h.Account}
 }
 
 // A Reply is an error as callers receive it.
@@ -155,4 +161,9 @@ func From(err error, masker *mask.Masker, log *slog.Logger) *Error {
 	}
 	log.Error("internal error", "error", err)
 	return New(Internal, "This is a fault in handoffd. Its stderr has the details.", "internal error")
+}
+
+// Failure returns the error as an event's detail.
+func (e *Error) Failure() handoff.Failure {
+	return handoff.Failure{Code: string(e.Code), Message: e.Message, HTTPStatus: e.HTTPStatus}
 }

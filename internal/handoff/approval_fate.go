@@ -52,20 +52,14 @@ func (f Fate) Failed() bool {
 	return f.Kind == FateRetrying || f.Kind == FateUnconfirmed || f.Kind == FateRefused || f.Kind == FateFailed
 }
 
-// FateFacts are what an approval does not know about itself.
-type FateFacts struct {
-	Handoff     *Handoff // the one that it concerns, if any
-	AccountName string
-	Changes     bool // its action changes something, and so runs by itself once it is granted
-}
-
 const (
 	ifStillWanted   = "If it is still wanted, the agent must ask again."
 	nothingHappened = " Nothing was sent or changed."
 )
 
-// FateAt returns what has become of the approval by now.
-func (a *Approval) FateAt(facts FateFacts, now null.Time) Fate {
+// FateAt returns what has become of the approval by now. h is the handoff that it concerns, if any.
+// An action that changes something runs by itself once it is granted.
+func (a *Approval) FateAt(h *Handoff, changes bool, now null.Time) Fate {
 	f := Fate{
 		Ref:          a.Ref,
 		Decision:     a.decision(),
@@ -90,13 +84,13 @@ func (a *Approval) FateAt(facts FateFacts, now null.Time) Fate {
 	case state == Void:
 		f.say(FateVoid, "It was declined or withdrawn before it was used"+because(a.Failure)+nothingHappened, ifStillWanted)
 	case state == Expired:
-		f.say(FateExpired, a.whyExpired(facts.Handoff, now)+nothingHappened, ifStillWanted)
+		f.say(FateExpired, a.whyExpired(h, now)+nothingHappened, ifStillWanted)
 	case state == Granted:
-		a.wordGranted(&f, facts)
+		a.wordGranted(&f, changes)
 	default:
-		a.wordUsed(&f, facts.Handoff, now)
+		a.wordUsed(&f, h, now)
 	}
-	f.Next = sentences(f.Step, f.Commands)
+	f.Next = Sentences(f.Step, f.Commands)
 	return f
 }
 
@@ -129,15 +123,15 @@ func (a *Approval) whyExpired(h *Handoff, now null.Time) string {
 	return "It expired before anyone decided."
 }
 
-func (a *Approval) wordGranted(f *Fate, facts FateFacts) {
+func (a *Approval) wordGranted(f *Fate, changes bool) {
 	tryNow := "To try now, run `handoffd approve " + a.ID + "`."
 	until := "It holds until " + minute(a.ExpiresAt) + ". "
 	switch {
-	case !facts.Changes:
+	case !changes:
 		f.say(FateNeedsCall, "Approved. The agent's next identical call will be answered.", "")
 		f.ForAgent = "Repeat the call."
 	case a.Attempts == 0:
-		f.say(FateNeedsKey, "Approved, but not carried out yet: that takes the key of "+facts.AccountName+".",
+		f.say(FateNeedsKey, "Approved, but not carried out yet: that takes the key of its account.",
 			until+"The next daemon or agent's host that runs with that key carries it out. "+
 				"To do it here, first run `handoffd login` with that key.")
 		f.ForAgent = "The next watcher that has the key does. Do not ask again."

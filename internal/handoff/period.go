@@ -8,52 +8,24 @@ import (
 	"handoffd/internal/null"
 )
 
-var (
-	errNoPeriod = errors.New("must be a day (2027-01-04, yesterday), a month (2027-01), " +
-		"a time (2027-01-04 08:00 UTC) or a span before now (7d)")
-	errNoZone = errors.New("could be in UTC or in this machine's zone; add UTC, " +
-		"or give a time with its offset, as in 2027-01-04 08:00+01:00")
-)
+var errNoPeriod = errors.New("must be a UTC day (2027-01-04, yesterday), a month (2027-01), " +
+	"a time (2027-01-04 08:00) or a span before now (7d)")
 
-// ParsePeriod reads one end of a time filter, and returns the first and last instant meant. A date is a
-// UTC day or month. "yesterday", or a time with no zone, is taken only if it means the same in UTC and in local.
-func ParsePeriod(s string, now null.Time, local *time.Location) (first, last null.Time, err error) {
-	if first, last, ok := parseDate(s, time.UTC); ok {
-		return first, last, nil
-	}
-	first, last, err = ParsePeriodIn(s, now, time.UTC)
-	if err != nil {
-		return "", "", err
-	}
-	localFirst, localLast, err := ParsePeriodIn(s, now, local)
-	if err != nil || localFirst != first || localLast != last {
-		return "", "", errNoZone
-	}
-	return first, last, nil
-}
-
-// ParsePeriodIn is ParsePeriod for a person who is known to mean zone wherever they name none.
-func ParsePeriodIn(s string, now null.Time, zone *time.Location) (first, last null.Time, err error) {
+// ParsePeriod reads one end of a time filter, and returns the first and last instant meant. What names no zone is in UTC.
+func ParsePeriod(s string, now null.Time) (first, last null.Time, err error) {
 	if t, ok := ParseTime(s); ok {
 		return t, t, nil
 	}
-	typed, inUTC := strings.CutSuffix(strings.Join(strings.Fields(strings.ToLower(s)), " "), " utc")
-	if inUTC {
-		zone = time.UTC
-	}
+	typed := strings.TrimSuffix(strings.Join(strings.Fields(strings.ToLower(s)), " "), " utc")
 	if typed == "now" {
 		return now, now, nil
 	}
-	today := now.Time().In(zone)
 	typed = strings.NewReplacer(
-		"today", today.Format(time.DateOnly),
-		"yesterday", today.AddDate(0, 0, -1).Format(time.DateOnly),
+		"today", now.Time().Format(time.DateOnly),
+		"yesterday", now.Add(-day).Time().Format(time.DateOnly),
 	).Replace(typed)
-	if first, last, ok := parseDate(typed, zone); ok {
+	if first, last, ok := parseDate(typed); ok {
 		return first, last, nil
-	}
-	if t, ok := parseClock(typed, zone); ok {
-		return t, t, nil
 	}
 	return parseAgo(s, now)
 }
@@ -80,51 +52,31 @@ var (
 	clockLayouts = []string{" 15:04", " 15:04:05", "t15:04", "t15:04:05", " 3pm", " 3 pm", " 3:04pm", " 3:04 pm"}
 )
 
-func plainDate(s string) string {
-	return strings.NewReplacer("/", "-", ".", "-", ",", "").Replace(strings.TrimSpace(s))
-}
-
-func parseDate(s string, zone *time.Location) (first, last null.Time, ok bool) {
-	s = plainDate(s)
-	for _, layout := range dayLayouts {
-		if t, err := time.Parse(layout, s); err == nil {
-			return between(t, t.AddDate(0, 0, 1), zone)
-		}
-	}
+// parseDate reads a day, a month or a day with a time of day, in UTC.
+func parseDate(s string) (first, last null.Time, ok bool) {
+	s = strings.NewReplacer("/", "-", ".", "-", ",", "").Replace(strings.TrimSpace(s))
 	for _, layout := range monthLayouts {
 		if t, err := time.Parse(layout, s); err == nil {
-			return between(t, t.AddDate(0, 1, 0), zone)
+			return between(t, t.AddDate(0, 1, 0))
+		}
+	}
+	for _, layout := range dayLayouts {
+		if t, err := time.Parse(layout, s); err == nil {
+			return between(t, t.Add(day))
+		}
+		for _, clock := range clockLayouts {
+			if t, err := time.Parse(layout+clock, s); err == nil {
+				return between(t, t.Add(time.Millisecond))
+			}
 		}
 	}
 	return "", "", false
 }
 
-// between returns the instants from the start of one date to just before that of another.
-func between(from, to time.Time, zone *time.Location) (first, last null.Time, ok bool) {
-	first, firstOK := inRange(startOfDay(from, zone))
-	last, lastOK := inRange(startOfDay(to, zone).Add(-time.Millisecond))
-	return first, last, firstOK && lastOK && first <= last
-}
-
-func startOfDay(date time.Time, zone *time.Location) time.Time {
-	start := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
-	if start.Day() != date.Day() { // the clocks skipped midnight
-		_, start = start.ZoneBounds()
-	}
-	return start
-}
-
-// parseClock reads a day and a time of day, in lower case.
-func parseClock(s string, zone *time.Location) (null.Time, bool) {
-	s = plainDate(s)
-	for _, date := range dayLayouts {
-		for _, clock := range clockLayouts {
-			if t, err := time.ParseInLocation(date+clock, s, zone); err == nil {
-				return inRange(t)
-			}
-		}
-	}
-	return "", false
+// between returns the instants from one time to just before another.
+func between(from, to time.Time) (first, last null.Time, ok bool) {
+	first, ok = inRange(from)
+	return first, null.At(to.Add(-time.Millisecond)), ok
 }
 
 // MonthOf returns when the calendar month of t begins and when the next one does, in UTC.

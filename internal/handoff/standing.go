@@ -72,7 +72,7 @@ type Facts struct {
 	Checks   []Check   // the latest of each criterion
 	Approval *Approval // the last that asked to file it; only a draft or a need that was not sent needs this
 	Failure  *Failure  // why it was not sent, or was rejected
-	Sequels  []Sequel  // since that failure, oldest first; only while the need is still wanted
+	SlotFree bool      // another need has ended since that failure
 }
 
 // A Standing is where a handoff stands at one moment. Every interface shows it, and decides nothing itself.
@@ -91,10 +91,9 @@ type Standing struct {
 	Stale       bool
 	StaleReason string
 
-	Approval   *Approval // a draft's, or the one that still decides about a need that was not sent
-	Failure    *Failure  // why a need was not filed, if that is known
-	FreeSlots  int       // those that have come free since it met the limit on open needs, and are not taken
-	ReplacedBy string    // the ref of a later filing that may be the same problem
+	Approval *Approval // a draft's, or the one that still decides about a need that was not sent
+	Failure  *Failure  // why a need was not filed, if that is known
+	SlotFree bool      // another need has ended since
 
 	Headline   string // what has happened, in a few words and with no full stop
 	ForAgent   string // the next step
@@ -121,10 +120,7 @@ func (h *Handoff) StandingAt(facts Facts, now null.Time) Standing {
 	}
 	if s.State.Unfiled() {
 		s.Failure = facts.Failure
-		s.ReplacedBy = h.replacedBy(facts.Sequels)
-	}
-	if s.Failure.IsOpenLimit() {
-		s.FreeSlots = freeSlots(facts.Sequels)
+		s.SlotFree = facts.SlotFree
 	}
 	s.Situation = h.situation(&s, now)
 	if s.Situation == DraftWaiting && h.ArchivedAt == "" {
@@ -147,7 +143,7 @@ func (h *Handoff) StateAt(now null.Time) State {
 func (s *Standing) Advice() string { return s.Headline + ". " + s.ForAgent }
 
 // AtTerminal words the next step for a person who has no buttons.
-func (s *Standing) AtTerminal() string { return sentences(s.ForPerson, s.Commands) }
+func (s *Standing) AtTerminal() string { return Sentences(s.ForPerson, s.Commands) }
 
 // SpeaksOf reports whether a is the approval to file the need, which the standing's words already cover.
 func (s *Standing) SpeaksOf(a *Approval) bool { return s.Approval != nil && s.Approval.ID == a.ID }

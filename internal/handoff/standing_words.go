@@ -2,6 +2,7 @@ package handoff
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,8 +71,6 @@ func (s *Standing) say(headline, forAgent, forPerson string) {
 	s.Commands = ""
 }
 
-func sentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
-
 func (h *Handoff) archiveCommand() string { return "`handoffd archive " + h.Ref() + "` archives it." }
 
 // askAtService puts first the step that only a person can take, at ConnexAgents.
@@ -79,15 +78,15 @@ func (h *Handoff) askAtService(s *Standing, step string) {
 	step += " at ConnexAgents"
 	message := "`handoffd message " + h.Ref() + "` has the text."
 	s.HasMessage = true
-	s.ForAgent = sentences("Ask a person to "+step+": "+message, s.ForAgent)
-	s.ForPerson = sentences(strings.ToUpper(step[:1])+step[1:]+".", s.ForPerson)
-	s.Commands = sentences(message, s.Commands)
+	s.ForAgent = Sentences("Ask a person to "+step+": "+message, s.ForAgent)
+	s.ForPerson = Sentences(strings.ToUpper(step[:1])+step[1:]+".", s.ForPerson)
+	s.Commands = Sentences(message, s.Commands)
 }
 
 // wordDraft takes the words of the approval's fate.
 func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 	approval := cmp.Or(s.Approval, &Approval{State: Expired})
-	fate := approval.FateAt(FateFacts{Handoff: h, AccountName: "its account", Changes: true}, now)
+	fate := approval.FateAt(h, true, now)
 	s.say(strings.TrimSuffix(fate.Note, "."), fate.ForAgent, cmp.Or(fate.Step, nothingToDo))
 	s.Commands = fate.Commands
 }
@@ -105,7 +104,7 @@ func (h *Handoff) wordInDoubt(s *Standing) {
 
 func (h *Handoff) wordAnswerLost(s *Standing) {
 	s.say("Sent, but the answer was lost",
-		"If found, use update_handoff's link_handoff_id; only if not, refile with allow_duplicate and archive this.",
+		"If found, set link_handoff_id; only if not, refile with allow_duplicate and archive this.",
 		"If it is there, link its id. If not, archive this one; filing it again takes your approval.")
 	if h.UnneededAt != "" {
 		s.Headline += "; no longer needed"
@@ -189,4 +188,9 @@ func criteria(numbers []int) string {
 		return "criterion " + names[0]
 	}
 	return "criteria " + strings.Join(names, ", ")
+}
+
+// Sentences joins those that are not empty.
+func Sentences(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(sentence string) bool { return sentence == "" }), " ")
 }

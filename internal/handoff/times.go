@@ -23,7 +23,7 @@ func ParseDeadline(s string, now null.Time) (null.Time, error) {
 		ok = true
 	}
 	_, lacksZone := ParseTime(strings.TrimSpace(s) + "Z")
-	_, _, isDate := parseDate(s, time.UTC)
+	_, _, isDate := parseDate(s)
 	switch {
 	case errors.Is(spanErr, ErrAmbiguousSpan):
 		return "", spanErr

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"os"
 
-	"handoffd/internal/autostart"
 	"handoffd/internal/config"
 )
 
 // planService installs the daemon. A service that cannot be installed is a note: the hosts work without it.
 func (p *planner) planService() {
-	service, err := autostart.New(p.Settings)
+	service, err := NewService(p.Settings)
 	if err == nil {
 		err = service.CheckRehearsal()
 	}
@@ -30,7 +29,7 @@ func (p *planner) planService() {
 }
 
 // installService records only a service that the user did not have, so that theirs outlasts a removal.
-func (s *Setup) installService(ctx context.Context, service *autostart.Service) error {
+func (s *Setup) installService(ctx context.Context, service *Service) error {
 	unit, err := os.ReadFile(service.File)
 	if err != nil || config.StartsRehearsal(string(unit)) {
 		if err := s.record.add(change{Kind: serviceChange, File: service.File}); err != nil {
@@ -45,7 +44,7 @@ func (s *Setup) installService(ctx context.Context, service *autostart.Service) 
 }
 
 func (r *remover) undoService(c change) error {
-	service, err := autostart.New(r.Settings)
+	service, err := NewService(r.Settings)
 	if err != nil {
 		return err
 	}

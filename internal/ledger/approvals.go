@@ -77,11 +77,12 @@ func (a Author) FilingFailed(tx *store.Tx, h *handoff.Handoff, failure handoff.F
 	return tx.SaveApproval(approval)
 }
 
-// stopRetries withdraws the approval under which watchers would try h again.
-func (a Author) stopRetries(tx *store.Tx, h *handoff.Handoff) error {
+// VoidFiling withdraws the approval under which h could still be sent, as the caller's own act.
+func (a Author) VoidFiling(tx *store.Tx, h *handoff.Handoff) error {
 	approval, err := tx.LastFilingApproval(h.Ref())
-	if err != nil || approval == nil {
+	if approval == nil {
 		return err
 	}
+	approval.Unheard = false
 	return a.Void(tx, approval)
 }

@@ -9,8 +9,8 @@ import (
 
 // SetArchived archives or restores h, and plans its polls accordingly.
 func (a Author) SetArchived(tx *store.Tx, h *handoff.Handoff, archived bool, schedule handoff.Schedule) error {
-	if archived && h.State == handoff.NotSent {
-		if err := a.stopRetries(tx, h); err != nil {
+	if archived {
+		if err := a.VoidFiling(tx, h); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"cmp"
+
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -31,7 +33,7 @@ func (a Author) AnnounceTurn(tx *store.Tx, h *handoff.Handoff) error {
 }
 
 // AnnounceFreeSlot tells of a freed slot to each of the account's needs that
-// was refused for the limit and is still wanted, unless one was free already.
+// waits for one.
 func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 	now := a.Now()
 	refused, err := tx.Live(account)
@@ -44,7 +46,7 @@ func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 		if err != nil {
 			return err
 		}
-		if standing.FreeSlots != 1 {
+		if !standing.AwaitsSlot() {
 			continue
 		}
 		if err := a.Edit(tx, h, func(null.Time) []handoff.Change { return Changed(audit.SlotFree, nil) }); err != nil {
@@ -52,4 +54,12 @@ func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 		}
 	}
 	return nil
+}
+
+// RecordCheck makes check the latest of its criterion.
+func (a Author) RecordCheck(tx *store.Tx, h *handoff.Handoff, check handoff.Check) error {
+	if err := cmp.Or(tx.SetCheck(h.Ref(), check), a.About(h).Emit(tx, audit.CheckRecorded, check)); err != nil {
+		return err
+	}
+	return a.AnnounceTurn(tx, h)
 }

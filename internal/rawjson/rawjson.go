@@ -25,11 +25,8 @@ func Marshal(v any) ([]byte, error) { return json.Append(nil, v, json.SortMapKey
 func Quote(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }
 
 // Cut returns s, shortened to n code points and marked if it was longer.
-func Cut(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	for i := range s {
+func Cut[T ~string](s T, n int) T {
+	for i := range string(s) {
 		if n <= 0 {
 			return s[:i] + CutMark
 		}

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
-	"handoffd/internal/schema"
 )
 
 const (
@@ -36,7 +36,7 @@ func TestToolReferenceIsCurrent(t *testing.T) {
 	} else if got != want {
 		t.Error("docs/tools.md is out of date; run: go test ./internal/reference -update")
 	}
-	for _, c := range action.Registry() {
+	for _, c := range engine.Catalogue.Registry {
 		for _, code := range c.Codes() {
 			if !strings.Contains(fixed, "| `"+string(code)+"` |") {
 				t.Fatalf("the table of errors lacks %s", code)
@@ -47,8 +47,8 @@ func TestToolReferenceIsCurrent(t *testing.T) {
 
 func reference() string {
 	var tools, others strings.Builder
-	usual := action.Lookup("search_handoffs").Codes()
-	for _, c := range action.Registry() {
+	usual := engine.Catalogue.Lookup("search_handoffs").Codes()
+	for _, c := range engine.Catalogue.Registry {
 		if c.Tool {
 			describeTool(&tools, c, usual)
 		} else {
@@ -98,7 +98,7 @@ func describeTool(w *strings.Builder, c *action.Capability, usual []errcode.Code
 }
 
 // kind describes an argument's type and bounds.
-func kind(s *schema.Schema) string {
+func kind(s *action.Schema) string {
 	switch {
 	case len(s.Enum) > 0:
 		return quoted(s.Enum)
@@ -115,12 +115,12 @@ func kind(s *schema.Schema) string {
 }
 
 // brief is the summary of a handoff that many results share.
-func brief() *schema.Schema {
-	return action.Lookup("wait_for_handoff").Output().Properties["handoff"].AnyOf[0]
+func brief() *action.Schema {
+	return engine.Catalogue.Lookup("wait_for_handoff").Output().Properties["handoff"].AnyOf[0]
 }
 
 // fields lists an object's fields. If it has all the shared ones, they are written as one word.
-func fields(object *schema.Schema, shared []string) string {
+func fields(object *action.Schema, shared []string) string {
 	var list []string
 	names := object.Order
 	if len(shared) > 0 && len(without(shared, names)) == 0 {
@@ -136,7 +136,7 @@ func fields(object *schema.Schema, shared []string) string {
 	return strings.Join(list, ", ")
 }
 
-func shape(s *schema.Schema, shared []string) string {
+func shape(s *action.Schema, shared []string) string {
 	switch {
 	case s.AnyOf != nil:
 		return shape(s.AnyOf[0], shared)

@@ -1,9 +1,6 @@
 package report
 
-import (
-	"handoffd/internal/handoff"
-	"handoffd/internal/screen"
-)
+import "handoffd/internal/handoff"
 
 // A Charge says how likely the service is to charge for a handoff.
 type Charge string
@@ -66,16 +63,4 @@ func (c *Charges) add(charge Charge) {
 	case Unlikely:
 		c.Unlikely++
 	}
-}
-
-func (c *Charges) show(p *screen.Page) {
-	estimate := c.price.Times(c.Likely).String()
-	if c.Possible > 0 {
-		estimate += " to " + c.price.Times(c.Likely+c.Possible).String()
-	}
-	p.Line("Estimated charges: %s, at %s for each proven result", estimate, c.price)
-	p.Row("  likely", c.Likely, c.price.Times(c.Likely), "concluded, and every check passed")
-	p.Row("  possible", c.Possible, c.price.Times(c.Possible), "still open, or concluded with checks missing")
-	p.Row("  unlikely", c.Unlikely, c.price.Times(c.Unlikely), "concluded, and a check failed")
-	p.Line("%s", c.Note)
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"github.com/tidwall/gjson"
+
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
@@ -21,16 +23,30 @@ type Filing struct {
 }
 
 func readFiling(tx *store.Tx, ref string, s *handoff.Standing) (Filing, error) {
-	steps, err := tx.FilingSteps(ref)
-	if err != nil {
-		return Filing{}, err
-	}
-	f, approvalID := filingFrom(steps)
+	var f Filing
+	var approvalID null.Text
+	sending := map[null.Text]bool{} // the sessions that have sent it, and not yet logged that call
+	err := tx.EachEvent(store.EventFilter{Ref: ref}, func(e *audit.Event) error {
+		switch {
+		case e.Kind == audit.NeedDrafted, e.Kind == audit.NeedSending, e.Kind == audit.NeedTracked:
+			f.RequestedBy = e.Actor
+			approvalID = e.Approval
+			sending[e.Session] = e.Kind == audit.NeedSending
+		case e.Kind != audit.Call, e.Action != handoff.FilingAction, gjson.GetBytes(e.Detail, "args.dry_run").Bool():
+		case errcode.Code(e.Outcome) == errcode.PossibleDuplicate:
+			f.Questioned++
+		case sending[e.Session]:
+			sending[e.Session] = false
+		case e.Outcome == "ok", errcode.Code(e.Outcome) == errcode.OutcomeUnknown:
+			f.Stopped++
+		}
+		return nil
+	})
 	if s.Failure != nil {
 		f.Refusal = null.Text(s.Failure.Message)
 	}
 	approval := s.Approval
-	if approvalID != "" {
+	if approvalID != "" && err == nil {
 		approval, err = tx.Approval(string(approvalID))
 	}
 	if approval == nil {
@@ -48,24 +64,4 @@ func readFiling(tx *store.Tx, ref string, s *handoff.Standing) (Filing, error) {
 		f.ApprovedBy = approval.DecidedBy
 	}
 	return f, nil
-}
-
-// filingFrom also returns the id of the approval under which the need was last sent, if any.
-func filingFrom(steps []store.FilingStep) (f Filing, approvalID null.Text) {
-	sending := map[null.Text]bool{} // the sessions that have sent it, and not yet logged that call
-	for _, step := range steps {
-		switch {
-		case audit.Kind(step.Kind) != audit.Call:
-			f.RequestedBy = step.Actor
-			approvalID = step.Approval
-			sending[step.Session] = audit.Kind(step.Kind) == audit.NeedSending
-		case errcode.Code(step.Outcome) == errcode.PossibleDuplicate:
-			f.Questioned++
-		case sending[step.Session]:
-			sending[step.Session] = false
-		case step.Outcome == "ok", errcode.Code(step.Outcome) == errcode.OutcomeUnknown:
-			f.Stopped++
-		}
-	}
-	return f, approvalID
 }

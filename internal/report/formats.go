@@ -1,125 +1,124 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"strconv"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/tidwall/gjson"
+
+	"handoffd/internal/handoff"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
-	"handoffd/internal/sheet"
 )
 
-// A format writes a report as it is read. It ignores errors, since its writer keeps the first.
-type format interface {
-	row(*Row)
-	end(*Totals)
+// WriteCSV writes the rows with the columns of their JSON, and no totals.
+func (r Report) WriteCSV(w io.Writer) error {
+	table := screen.NewSheet(w)
+	for i, row := range append([]Row{{}}, r.Handoffs...) {
+		text, _ := rawjson.Marshal(row) // strings and finite numbers always marshal
+		var cells []string
+		for name, value := range gjson.ParseBytes(text).ForEach {
+			if i == 0 {
+				value = name
+			}
+			cells = append(cells, value.String())
+		}
+		table.Row(cells...)
+	}
+	return table.Flush()
 }
 
-// newFormat writes what comes before the first row.
-func newFormat(w io.Writer, opts Options) format {
-	switch opts.Format {
-	case "json":
-		fmt.Fprintf(w, `{"since":%s,"until":%s,"handoffs":[`, marshal(opts.Since), marshal(opts.Until))
-		return &jsonFormat{w: w}
-	case "csv":
-		f := csvFormat{table: sheet.NewWriter(w)}
-		f.header()
-		return f
-	default:
-		return newTextFormat(w)
+// Show adds the rows and the totals to a page.
+func Show(p *screen.Page, r Report) {
+	p.Row("REF", "SENT", "OUTCOME", "LATE", "PENDING", "ROUTED", "ACCEPTED", "DELIVERED", "PASSED",
+		"CHARGE", "AGENT", "ASKED BY", "DECIDED BY", "SUMMARY")
+	for _, row := range r.Handoffs {
+		var late, passed string
+		if row.Late {
+			late = "late"
+		}
+		if row.Criteria > 0 {
+			passed = fmt.Sprint(row.Passed, "/", row.Criteria)
+		}
+		if row.State == handoff.Draft {
+			row.Outcome = string(row.Situation)
+		}
+		day, _, _ := strings.Cut(string(row.SentAt), "T")
+		p.Row(row.Ref, day, row.Outcome, late, span(row.Pending), span(row.Routed), span(row.Accepted), span(row.Delivered),
+			passed, row.Charge, row.Agent, screen.Fit(row.RequestedBy, 14), screen.Fit(cmp.Or(row.DeniedBy, row.ApprovedBy), 14), row.summary())
+	}
+	p.Line("")
+	ShowTotals(p, r)
+}
+
+func (r *Row) summary() string {
+	switch {
+	case r.Erased:
+		return "(erased)"
+	case r.Summary == "":
+		return "(tracked by id)"
+	case r.Refusal != "":
+		return screen.Fit(r.Summary, 60) + " (" + screen.Fit(r.Refusal, 80) + ")"
+	}
+	return screen.Fit(r.Summary, 60)
+}
+
+// ShowTotals adds the totals to a page.
+func ShowTotals(p *screen.Page, r Report) {
+	t := r.Totals
+	p.Line("From %s to %s. Dates are UTC.", cmp.Or(screen.Clock(r.Since), "the start"), cmp.Or(screen.Clock(r.Until), "now"))
+	p.Line("Handoffs: %s, of which late: %s", t.Handoffs, t.Late)
+	showCounts(p, t.Outcomes)
+	if len(t.Drafts) > 0 {
+		p.Line("Drafts, not sent and not counted above:")
+		showCounts(p, t.Drafts)
+	}
+	if len(t.Refusals) > 0 {
+		p.Line("Refused calls:")
+	}
+	for _, refusal := range t.Refusals {
+		p.Row("  "+refusal.Code, refusal.Calls, refusal.Action, screen.Fit(refusal.Actor, 24))
+	}
+	if t.Handoffs == 0 {
+		return
+	}
+	p.Line("Duplicates stopped: %s; questioned as possible duplicates: %s\n", t.Stopped, t.Questioned)
+	t.Charges.show(p)
+	p.Line("")
+	p.Row("STAGE", "FINISHED", "MEDIAN", "WORST", "UNFINISHED", "UNTIMED")
+	for _, s := range t.Stages {
+		p.Row(s.Stage, s.Finished, span(s.Median), span(s.Worst), s.Unfinished, s.Untimed)
 	}
 }
 
-type jsonFormat struct {
-	w         io.Writer
-	separator string
-}
-
-func (f *jsonFormat) row(r *Row) {
-	fmt.Fprint(f.w, f.separator, "\n", screen.JSON(marshal(r)))
-	f.separator = ","
-}
-
-func (f *jsonFormat) end(t *Totals) { fmt.Fprintf(f.w, "\n],\"totals\":%s}\n", marshal(t)) }
-
-func marshal(v any) []byte {
-	text, _ := rawjson.Marshal(v) // strings and finite numbers always marshal
-	return text
-}
-
-// A csvFormat has the columns of the JSON format, and no totals.
-type csvFormat struct{ table *sheet.Writer }
-
-var csvColumns = []struct {
-	name string
-	cell func(*Row) string
-}{
-	{name: "ref", cell: func(r *Row) string { return r.Ref }},
-	{name: "handoff_id", cell: func(r *Row) string { return string(r.ID) }},
-	{name: "account", cell: func(r *Row) string { return r.Account }},
-	{name: "project", cell: func(r *Row) string { return string(r.Project) }},
-	{name: "gap_summary", cell: func(r *Row) string { return string(r.Summary) }},
-	{name: "state", cell: func(r *Row) string { return string(r.State) }},
-	{name: "outcome", cell: func(r *Row) string { return r.Outcome }},
-	{name: "late", cell: func(r *Row) string { return strconv.FormatBool(r.Late) }},
-	{name: "archived", cell: func(r *Row) string { return strconv.FormatBool(r.Archived) }},
-	{name: "erased", cell: func(r *Row) string { return strconv.FormatBool(r.Erased) }},
-	{name: "sent_at", cell: func(r *Row) string { return string(r.SentAt) }},
-	{name: "checked_at", cell: func(r *Row) string { return string(r.CheckedAt) }},
-	{name: "deadline", cell: func(r *Row) string { return string(r.Deadline) }},
-	{name: "detected_at", cell: func(r *Row) string { return string(r.DetectedAt) }},
-	{name: "routed_at", cell: func(r *Row) string { return string(r.RoutedAt) }},
-	{name: "accepted_at", cell: func(r *Row) string { return string(r.AcceptedAt) }},
-	{name: "delivered_at", cell: func(r *Row) string { return string(r.DeliveredAt) }},
-	{name: "verdict_at", cell: func(r *Row) string { return string(r.VerdictAt) }},
-	{name: "pending_seconds", cell: func(r *Row) string { return decimal(r.Pending) }},
-	{name: "routed_seconds", cell: func(r *Row) string { return decimal(r.Routed) }},
-	{name: "accepted_seconds", cell: func(r *Row) string { return decimal(r.Accepted) }},
-	{name: "delivered_seconds", cell: func(r *Row) string { return decimal(r.Delivered) }},
-	{name: "criteria", cell: func(r *Row) string { return strconv.Itoa(r.Criteria) }},
-	{name: "checks_passed", cell: func(r *Row) string { return strconv.Itoa(r.Passed) }},
-	{name: "checks_failed", cell: func(r *Row) string { return strconv.Itoa(r.Failed) }},
-	{name: "verdict", cell: func(r *Row) string { return string(r.Verdict) }},
-	{name: "record_url", cell: func(r *Row) string { return string(r.URL) }},
-	{name: "standing", cell: func(r *Row) string { return string(r.Situation) }},
-	{name: "turn", cell: func(r *Row) string { return string(r.Turn) }},
-	{name: "timing", cell: func(r *Row) string { return string(r.Timing) }},
-	{name: "agent", cell: func(r *Row) string { return r.Agent }},
-	{name: "requested_by", cell: func(r *Row) string { return string(r.RequestedBy) }},
-	{name: "approved_by", cell: func(r *Row) string { return string(r.ApprovedBy) }},
-	{name: "denied_by", cell: func(r *Row) string { return string(r.DeniedBy) }},
-	{name: "decided_via", cell: func(r *Row) string { return string(r.DecidedVia) }},
-	{name: "decided_at", cell: func(r *Row) string { return string(r.DecidedAt) }},
-	{name: "refusal", cell: func(r *Row) string { return string(r.Refusal) }},
-	{name: "duplicates_stopped", cell: func(r *Row) string { return strconv.Itoa(r.Stopped) }},
-	{name: "duplicates_questioned", cell: func(r *Row) string { return strconv.Itoa(r.Questioned) }},
-	{name: "charge", cell: func(r *Row) string { return string(r.Charge) }},
-	{name: "estimated_charge", cell: func(r *Row) string { return decimal(&r.Estimate) }},
-	{name: "currency", cell: func(r *Row) string { return r.Currency }},
-}
-
-func (f csvFormat) header() {
-	var names []string
-	for _, column := range csvColumns {
-		names = append(names, column.name)
+func showCounts[Name ~string](p *screen.Page, counts map[Name]int) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		p.Line("  %s\t%s", name, counts[name])
 	}
-	_ = f.table.Row(names...)
 }
 
-func (f csvFormat) row(r *Row) {
-	var cells []string
-	for _, column := range csvColumns {
-		cells = append(cells, column.cell(r))
+func (c *Charges) show(p *screen.Page) {
+	estimate := c.price.Times(c.Likely).String()
+	if c.Possible > 0 {
+		estimate += " to " + c.price.Times(c.Likely+c.Possible).String()
 	}
-	_ = f.table.Row(cells...)
+	p.Line("Estimated charges: %s, at %s for each proven result", estimate, c.price)
+	p.Row("  likely", c.Likely, c.price.Times(c.Likely), "concluded, and every check passed")
+	p.Row("  possible", c.Possible, c.price.Times(c.Possible), "still open, or concluded with checks missing")
+	p.Row("  unlikely", c.Unlikely, c.price.Times(c.Unlikely), "concluded, and a check failed")
+	p.Line("%s", c.Note)
 }
 
-func (f csvFormat) end(*Totals) { _ = f.table.Flush() }
-
-func decimal(number *float64) string {
-	if number == nil {
+// span gives seconds as a person would say them.
+func span(seconds *float64) string {
+	if seconds == nil {
 		return ""
 	}
-	return strconv.FormatFloat(*number, 'f', -1, 64)
+	const longest = 1 << 32 // seconds; much more would overflow a Duration
+	return screen.Span(time.Duration(min(*seconds, longest) * float64(time.Second)))
 }

@@ -1,134 +1,70 @@
-// Package report writes one row for each handoff of a period, the drafts last, and then totals,
-// as text, CSV or JSON.
-//
-// It only reads the store, a page at a time. Its memory does not grow with the period,
-// and no transaction is open while a slow reader takes the output.
+// Package report gives one row for each handoff of a period, the drafts last, and their totals.
 package report
 
 import (
-	"bufio"
-	"context"
-	"io"
+	"slices"
 
-	"handoffd/internal/errcode"
+	"handoffd/internal/action"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
 
-// pageSize is how many handoffs one transaction reads.
-const pageSize = 200
-
-// Options say what to report, and how.
-type Options struct {
-	store.Selection
-	Now    null.Time // at which each standing is taken
-	Price  handoff.Price
-	Format string // "csv" or "json"; anything else is text
+// Input is the input of report.
+type Input struct {
+	action.Period
+	Project string `json:"project,omitempty" desc:"Only this project: its name or path"`
+	Account string `json:"account,omitempty" desc:"Only this account: its name or id"`
+	Format  string `json:"format,omitempty" is:"lower" enum:"text csv json" desc:"Default text. One of"`
 }
 
-// A writer is one report under way.
-type writer struct {
-	db     *store.Store
-	opts   Options
-	buffer *bufio.Writer // which keeps its first error for Flush
-	out    format
-	totals Totals
+// A Report is the result of report.
+type Report struct {
+	Since    null.Time `json:"since"`
+	Until    null.Time `json:"until"`
+	Handoffs []Row     `json:"handoffs"`
+	Totals   Totals    `json:"totals"`
 }
 
-// Write writes the report to w. It also returns the totals, which the CSV format leaves out.
-func Write(ctx context.Context, w io.Writer, db *store.Store, opts Options) (Totals, error) {
-	buffer := bufio.NewWriter(w)
-	r := writer{db: db, opts: opts, buffer: buffer, out: newFormat(buffer, opts), totals: newTotals(opts.Price)}
-	for _, drafts := range []bool{false, true} {
-		if err := r.writeRows(ctx, drafts); err != nil {
-			return Totals{}, err
-		}
+// Len tells the path whether anything was found.
+func (r Report) Len() int { return len(r.Handoffs) }
+
+// OnPeriod is the capability report.
+var OnPeriod = action.Read(action.Capability{
+	Name:    "report",
+	Title:   "Report on the handoffs of a period",
+	Command: "report",
+	Purpose: "One row for each handoff sent in the period, with who asked and approved, its outcome, " +
+		"stage times and checks. Then drafts, refusals, duplicates stopped and charges. " +
+		"Concluded does not mean succeeded: the outcome says what our own checks found.",
+	Risk:  handoff.Forbidden,
+	Scope: action.AllAccounts,
+}, run)
+
+func run(c *action.Env, tx *store.Tx, in *Input) (Report, error) {
+	if err := c.Narrow(tx, "account", in.Account); err != nil {
+		return Report{}, err
 	}
-	err := db.Read(func(tx *store.Tx) error {
-		refusals, err := tx.Refusals(opts.Selection)
-		r.totals.Refusals = append(r.totals.Refusals, refusals...)
-		return err
-	})
+	filter := store.Filter{Account: c.Scope, Project: in.Project, Since: in.First, Until: in.Last, WithArchived: true}
+	handoffs, err := tx.List(filter, store.NoLimit)
 	if err != nil {
-		return Totals{}, err
+		return Report{}, err
 	}
-	r.out.end(&r.totals)
-	return r.totals, r.flush()
-}
-
-// writeRows writes either the drafts or all the other handoffs.
-func (r *writer) writeRows(ctx context.Context, drafts bool) error {
-	var lastNum int64
-	for {
-		rows, err := r.readPage(drafts, lastNum)
+	var drafts []Row
+	out := Report{Since: in.First, Until: in.Last, Handoffs: []Row{}}
+	for _, h := range slices.Backward(handoffs) {
+		row, err := readRow(c, tx, &h)
 		if err != nil {
-			return err
+			return Report{}, err
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		for i := range rows {
-			r.totals.add(&rows[i])
-			r.out.row(&rows[i])
-			lastNum = rows[i].num
-		}
-		if len(rows) < pageSize {
-			return nil
-		}
-		if err := r.flush(); err != nil {
-			return err
+		if row.State == handoff.Draft {
+			drafts = append(drafts, row)
+		} else {
+			out.Handoffs = append(out.Handoffs, row)
 		}
 	}
-}
-
-func (r *writer) flush() error {
-	if err := r.buffer.Flush(); err != nil {
-		const hint = "Check where the output goes."
-		return errcode.New(errcode.Cancelled, hint, "the report could not be written: %s", err)
-	}
-	return nil
-}
-
-// readPage returns the rows of the next handoffs after number lastNum.
-func (r *writer) readPage(drafts bool, lastNum int64) ([]Row, error) {
-	var rows []Row
-	err := r.db.Read(func(tx *store.Tx) error {
-		page, err := tx.Selected(r.opts.Selection, drafts, lastNum, pageSize)
-		if err != nil {
-			return err
-		}
-		names, err := tx.AccountNames()
-		if err != nil {
-			return err
-		}
-		for i := range page {
-			row, err := r.readRow(tx, &page[i])
-			if err != nil {
-				return err
-			}
-			row.Agent = names.Of(row.Account)
-			rows = append(rows, row)
-		}
-		return nil
-	})
-	return rows, err
-}
-
-func (r *writer) readRow(tx *store.Tx, h *handoff.Handoff) (Row, error) {
-	standing, err := tx.Standing(h, r.opts.Now)
-	if err != nil {
-		return Row{}, err
-	}
-	stages, err := tx.Stages(h.Num)
-	if err != nil {
-		return Row{}, err
-	}
-	row := newRow(h, &standing, stages)
-	row.Currency = r.opts.Price.Currency
-	if row.Charge == Likely {
-		row.Estimate = amount(r.opts.Price)
-	}
-	row.Filing, err = readFiling(tx, h.Ref(), &standing)
-	return row, err
+	out.Handoffs = append(out.Handoffs, drafts...)
+	out.Totals = totalsOf(out.Handoffs, c.Settings.Price)
+	out.Totals.Refusals, err = tx.Refusals(filter)
+	return out, err
 }

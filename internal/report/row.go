@@ -1,8 +1,9 @@
 package report
 
 import (
-	"slices"
+	"cmp"
 
+	"handoffd/internal/action"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -43,12 +44,8 @@ type Row struct {
 	Estimate float64 `json:"estimated_charge" desc:"The price if the charge is likely, else 0"`
 	Currency string  `json:"currency"`
 
-	num    int64
 	stages []store.Stage
 }
-
-// stageOrder lists the stages by store.Stage's Step, which counts from 1.
-var stageOrder = handoff.TimedStates()
 
 // The outcomes that are not states.
 const (
@@ -57,56 +54,6 @@ const (
 	concludedUnchecked = "concluded_unchecked"
 	copied             = "copy"
 )
-
-func newRow(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) Row {
-	outcome := outcomeOf(h, s, stages)
-	sentAt := h.SentAt
-	if s.State == handoff.NotSent { // that was only an attempt
-		sentAt = ""
-	}
-	return Row{
-		Ref:       h.Ref(),
-		ID:        h.ID,
-		Account:   h.Account,
-		Project:   h.Project,
-		Summary:   h.Summary,
-		State:     s.State,
-		Outcome:   outcome,
-		Late:      s.Timing == handoff.Missed || s.Timing == handoff.Late,
-		Archived:  h.ArchivedAt != "",
-		Erased:    h.ErasedAt != "",
-		SentAt:    sentAt,
-		CheckedAt: h.CheckedAt,
-		Deadline:  h.Deadline,
-		Timeline:  h.Timeline,
-		Pending:   secondsIn(handoff.Pending, stages),
-		Routed:    secondsIn(handoff.Routed, stages),
-		Accepted:  secondsIn(handoff.Accepted, stages),
-		Delivered: secondsIn(handoff.Delivered, stages),
-		Criteria:  len(s.Checks.Passed) + len(s.Checks.Failed) + len(s.Checks.Unchecked),
-		Passed:    len(s.Checks.Passed),
-		Failed:    len(s.Checks.Failed),
-		Verdict:   h.Verdict,
-		URL:       h.URL,
-		Situation: s.Situation,
-		Turn:      s.Turn,
-		Timing:    null.Text(s.Timing),
-		Charge:    chargeFor(outcome, s.State),
-		num:       h.Num,
-		stages:    stages,
-	}
-}
-
-// secondsIn returns the time spent in a stage, or nil unless that is finished and timed.
-func secondsIn(stage handoff.State, stages []store.Stage) *float64 {
-	step := slices.Index(stageOrder, stage) + 1
-	for _, s := range stages {
-		if s.Step == step {
-			return s.Seconds
-		}
-	}
-	return nil
-}
 
 // outcomeOf is the state, except that a concluded handoff is judged by our own checks.
 func outcomeOf(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) string {
@@ -122,4 +69,49 @@ func outcomeOf(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) st
 	default:
 		return concludedUnchecked
 	}
+}
+
+func readRow(c *action.Env, tx *store.Tx, h *handoff.Handoff) (Row, error) {
+	s, err := tx.Standing(h, c.Now())
+	stages, stagesErr := tx.Stages(h.Num)
+	filing, filingErr := readFiling(tx, h.Ref(), &s)
+	r := Row{
+		Ref:       h.Ref(),
+		ID:        h.ID,
+		Account:   h.Account,
+		Project:   h.Project,
+		Summary:   h.Summary,
+		State:     s.State,
+		Outcome:   outcomeOf(h, &s, stages),
+		Late:      s.Timing == handoff.Missed || s.Timing == handoff.Late,
+		Archived:  h.ArchivedAt != "",
+		Erased:    h.ErasedAt != "",
+		CheckedAt: h.CheckedAt,
+		Deadline:  h.Deadline,
+		Timeline:  h.Timeline,
+		Criteria:  s.Checks.Criteria,
+		Passed:    len(s.Checks.Passed),
+		Failed:    len(s.Checks.Failed),
+		Verdict:   h.Verdict,
+		URL:       h.URL,
+		Situation: s.Situation,
+		Turn:      s.Turn,
+		Timing:    null.Text(s.Timing),
+		Agent:     tx.AccountName(h.Account),
+		Filing:    filing,
+		Currency:  c.Settings.Price.Currency,
+		stages:    stages,
+	}
+	if s.State != handoff.NotSent { // which was only an attempt
+		r.SentAt = h.SentAt
+	}
+	seconds := []**float64{&r.Pending, &r.Routed, &r.Accepted, &r.Delivered}
+	for _, stage := range stages {
+		*seconds[stage.Step-1] = stage.Seconds
+	}
+	r.Charge = chargeFor(r.Outcome, s.State)
+	if r.Charge == Likely {
+		r.Estimate = amount(c.Settings.Price)
+	}
+	return r, cmp.Or(err, stagesErr, filingErr)
 }

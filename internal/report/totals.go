@@ -1,12 +1,9 @@
 package report
 
 import (
-	"maps"
-	"math"
 	"slices"
 
 	"handoffd/internal/handoff"
-	"handoffd/internal/screen"
 	"handoffd/store"
 )
 
@@ -30,92 +27,52 @@ type StageTotals struct {
 	Finished   int           `json:"finished"`
 	Unfinished int           `json:"unfinished"`
 	Untimed    int           `json:"untimed" desc:"Passed, but a time is missing or they are out of order"`
-	Mean       *float64      `json:"mean_seconds"`
+	Median     *float64      `json:"median_seconds"`
 	Worst      *float64      `json:"worst_seconds"`
-
-	sum float64
 }
 
-func newTotals(price handoff.Price) Totals {
-	t := Totals{
-		Outcomes: map[string]int{},
-		Drafts:   map[handoff.Situation]int{},
-		Refusals: []store.Refusal{},
-		Charges:  newCharges(price),
+func totalsOf(rows []Row, price handoff.Price) Totals {
+	t := Totals{Outcomes: map[string]int{}, Drafts: map[handoff.Situation]int{}, Charges: newCharges(price)}
+	for _, r := range rows {
+		t.Stopped += r.Stopped
+		t.Questioned += r.Questioned
+		if r.State == handoff.Draft {
+			t.Drafts[r.Situation]++
+			continue
+		}
+		t.Handoffs++
+		t.Charges.add(r.Charge)
+		t.Outcomes[r.Outcome]++
+		if r.Late {
+			t.Late++
+		}
 	}
-	for _, stage := range stageOrder {
-		t.Stages = append(t.Stages, StageTotals{Stage: stage})
+	for i, stage := range handoff.TimedStates() {
+		t.Stages = append(t.Stages, stageTotals(rows, stage, i))
 	}
 	return t
 }
 
-func (t *Totals) add(r *Row) {
-	t.Stopped += r.Stopped
-	t.Questioned += r.Questioned
-	if r.State == handoff.Draft {
-		t.Drafts[r.Situation]++
-		return
-	}
-	t.Handoffs++
-	t.Charges.add(r.Charge)
-	t.Outcomes[r.Outcome]++
-	if r.Late {
-		t.Late++
-	}
-	for _, s := range r.stages {
-		t.Stages[s.Step-1].add(s)
-	}
-}
-
-func (t *StageTotals) add(s store.Stage) {
-	switch {
-	case s.Unfinished:
-		t.Unfinished++
-	case s.Seconds == nil:
-		t.Untimed++
-	default:
-		t.Finished++
-		t.sum += *s.Seconds
-		mean := t.sum / float64(t.Finished)
-		t.Mean = new(math.Round(mean*1000) / 1000)
-		if t.Worst == nil || *t.Worst < *s.Seconds {
-			t.Worst = s.Seconds
+// stageTotals sums up the stage with that index.
+func stageTotals(rows []Row, stage handoff.State, i int) StageTotals {
+	t := StageTotals{Stage: stage}
+	var seconds []float64
+	for _, r := range rows {
+		switch {
+		case i >= len(r.stages):
+		case r.stages[i].Unfinished:
+			t.Unfinished++
+		case r.stages[i].Seconds == nil:
+			t.Untimed++
+		default:
+			seconds = append(seconds, *r.stages[i].Seconds)
 		}
 	}
-}
-
-// Show adds the totals to a page.
-func (t *Totals) Show(p *screen.Page) {
-	p.Line("Handoffs: %s, of which late: %s", t.Handoffs, t.Late)
-	for _, outcome := range slices.Sorted(maps.Keys(t.Outcomes)) {
-		p.Line("  %s\t%s", outcome, t.Outcomes[outcome])
+	slices.Sort(seconds)
+	if n := len(seconds); n > 0 {
+		t.Finished = n
+		t.Median = new((seconds[(n-1)/2] + seconds[n/2]) / 2)
+		t.Worst = &seconds[n-1]
 	}
-	if len(t.Drafts) > 0 {
-		p.Line("Drafts, not sent and not counted above:")
-	}
-	for _, situation := range slices.Sorted(maps.Keys(t.Drafts)) {
-		p.Line("  %s\t%s", situation, t.Drafts[situation])
-	}
-	t.showRefusals(p)
-	if t.Handoffs == 0 {
-		return
-	}
-	p.Line("Duplicates stopped: %s; questioned as possible duplicates: %s", t.Stopped, t.Questioned)
-	p.Line("")
-	t.Charges.show(p)
-	p.Line("")
-	p.Row("STAGE", "FINISHED", "MEAN", "WORST", "UNFINISHED", "UNTIMED")
-	for _, s := range t.Stages {
-		p.Row(s.Stage, s.Finished, span(s.Mean), span(s.Worst), s.Unfinished, s.Untimed)
-	}
-}
-
-func (t *Totals) showRefusals(p *screen.Page) {
-	if len(t.Refusals) == 0 {
-		return
-	}
-	p.Line("Refused calls:")
-	for _, r := range t.Refusals {
-		p.Row("  "+r.Code, r.Calls, r.Action, screen.Fit(string(r.Actor), 24))
-	}
+	return t
 }

@@ -41,8 +41,8 @@ func escape(text string) string {
 }
 
 // Fit returns text cleaned, and shortened to width columns.
-func Fit(text string, width int) string {
-	text = Clean(text)
+func Fit[T ~string](long T, width int) string {
+	text := Clean(string(long))
 	if uniseg.StringWidth(text) <= width {
 		return text
 	}

@@ -8,14 +8,15 @@ import (
 	"handoffd/internal/action"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/tracking"
 )
 
 type handoffPage struct {
 	frame
 	ID      string // as the address has it
-	Details part[action.Details]
+	Details part[tracking.Details]
 	Message part[handoff.Message]
-	Related part[action.Related]
+	Related part[tracking.Related]
 
 	// A form that was not taken comes back with what was typed.
 	Form    url.Values
@@ -23,9 +24,9 @@ type handoffPage struct {
 }
 
 // Check returns the latest check of the criterion at an index, or nil.
-func (p handoffPage) Check(index int) *action.ShownCheck {
+func (p handoffPage) Check(index int) *tracking.ShownCheck {
 	checks := p.Details.Value.Checks
-	i := slices.IndexFunc(checks, func(c action.ShownCheck) bool { return c.Criterion == index+1 })
+	i := slices.IndexFunc(checks, func(c tracking.ShownCheck) bool { return c.Criterion == index+1 })
 	if i < 0 {
 		return nil
 	}
@@ -39,8 +40,8 @@ func (v *visit) handoff() error { return v.showHandoff(nil) }
 func (v *visit) showHandoff(refused *errcode.Error) error {
 	p := handoffPage{
 		ID:      v.target().ID,
-		Details: readPart[action.Details](v, "get_handoff", action.ShowInput{Target: v.target(), Full: true}),
-		Related: readPart[action.Related](v, "get_related", v.target()),
+		Details: readPart[tracking.Details](v, "get_handoff", tracking.ShowInput{Target: v.target()}),
+		Related: readPart[tracking.Related](v, "get_related", v.target()),
 		Form:    v.r.PostForm,
 		Refused: refused,
 	}
@@ -57,15 +58,15 @@ func (v *visit) addNote() error {
 	if strings.TrimSpace(note) == "" {
 		return v.showHandoff(errcode.New(errcode.InvalidInput, "", "it is empty"))
 	}
-	return v.edit("update_handoff", action.UpdateInput{Target: v.target(), Notes: note}, "#saved")
+	return v.edit("update_handoff", tracking.UpdateInput{Target: v.target(), Notes: note}, "#saved")
 }
 
 func (v *visit) acknowledge() error {
-	return v.update(action.UpdateInput{Acknowledged: new(true)})
+	return v.update(tracking.UpdateInput{Acknowledged: new(true)})
 }
 
 func (v *visit) markUnneeded() error {
-	return v.update(action.UpdateInput{Unneeded: new(!v.r.PostForm.Has("undo"))})
+	return v.update(tracking.UpdateInput{Unneeded: new(!v.r.PostForm.Has("undo"))})
 }
 
 func (v *visit) link() error {
@@ -73,27 +74,29 @@ func (v *visit) link() error {
 	if strings.TrimSpace(id) == "" {
 		return v.showHandoff(errcode.New(errcode.InvalidInput, "", "it is empty"))
 	}
-	return v.update(action.UpdateInput{Link: id})
+	return v.update(tracking.UpdateInput{Link: id})
 }
 
 func (v *visit) archive() error {
-	return v.edit("archive_handoff", action.ArchiveInput{Target: v.target(), Restore: v.r.PostForm.Has("restore")}, "")
+	return v.edit("archive_handoff", tracking.ArchiveInput{Target: v.target(), Restore: v.r.PostForm.Has("restore")}, "")
 }
 
-func (v *visit) update(in action.UpdateInput) error {
+func (v *visit) update(in tracking.UpdateInput) error {
 	in.Target = v.target()
 	return v.edit("update_handoff", in, "")
 }
 
 // edit makes a change and leads to a place on the handoff's screen, or to the approval that it depends on.
 func (v *visit) edit(capability string, in any, place string) error {
-	updated, err := change[action.Updated](v, capability, in)
+	updated, err := change[tracking.Updated](v, capability, in)
 	problem := failure(err)
 	switch {
 	case problem != nil && problem.ApprovalID != "":
 		return problem
 	case problem != nil:
 		return v.showHandoff(problem)
+	case len(updated.Warnings) > 0:
+		return v.goTo("/handoffs/" + updated.Ref + "?masked" + place)
 	case updated.Unseen != nil:
 		return v.goTo("/handoffs/" + updated.Ref + "?unseen")
 	}

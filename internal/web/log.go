@@ -1,48 +1,38 @@
 package web
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
-	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
-	"handoffd/internal/null"
-	"handoffd/internal/proof"
+	"handoffd/internal/handoff"
+	"handoffd/internal/logbook"
 	"handoffd/internal/report"
+	"handoffd/internal/screen"
 )
 
 const eventsPerPage = 50
 
 type logPage struct {
 	frame
-	Found    part[action.FoundEvents]
-	Times    part[report.StageTimes]
-	Accounts part[action.Accounts]
+	Found part[logbook.Events]
 }
 
+// log hides successful reads, unless they are asked for, or an action or an event is.
 func (v *visit) log() error {
 	q := v.frame.Query
-	found := readPart[action.FoundEvents](v, "search_audit", action.AuditSearchInput{
-		ID:      q.Get("handoff_id"),
-		Kind:    q.Get("kind"),
-		Action:  q.Get("action"),
-		Actor:   q.Get("actor"),
-		Outcome: q.Get("outcome"),
-		Account: q.Get("account"),
-		Since:   q.Get("since"),
-		Until:   q.Get("until"),
-		Event:   q.Get("event"),
-		Reads:   q.Has("reads"),
-		Paging:  action.Paging{Limit: eventsPerPage, Cursor: q.Get("cursor")},
-	})
-	v.render(v.w, found.status(), "log", logPage{
-		frame:    v.titled("log", "Log"),
-		Found:    found,
-		Times:    readPart[report.StageTimes](v, "get_stage_times", action.StageTimesInput{Account: q.Get("account")}),
-		Accounts: readPart[action.Accounts](v, "list_accounts", struct{}{}),
-	})
+	hidesReads := !q.Has("reads") && q.Get("action") == "" && q.Get("event") == ""
+	filters := v.arguments("get_audit_log", "no_reads", fmt.Sprint(hidesReads), "count", "true", "limit", fmt.Sprint(eventsPerPage))
+	if seq, err := strconv.Atoi(q.Get("event")); err == nil && !q.Has("cursor") {
+		filters["cursor"] = fmt.Sprint("e", seq+1)
+	}
+	found := readPart[logbook.Events](v, "get_audit_log", filters)
+	v.render(v.w, found.status(), "log", logPage{frame: v.titled("log", "Log"), Found: found})
 	return nil
 }
 
@@ -51,15 +41,12 @@ func (v *visit) verify() error {
 	if v.r.PostFormValue("last") != v.frame.VerifiedAt() {
 		return v.goTo("/log")
 	}
-	_, err := change[proof.Verification](v, "verify_audit", struct{}{})
+	_, err := change[logbook.Verification](v, "verify_audit", struct{}{})
 	if err != nil {
 		return err
 	}
 	return v.goTo("/log")
 }
-
-// NextCursor is for the pager.
-func (p logPage) NextCursor() null.Text { return p.Found.Value.NextCursor }
 
 // Chosen reports whether a filter has that value.
 func (p logPage) Chosen(filter, value string) bool {
@@ -70,28 +57,30 @@ func (p logPage) Chosen(filter, value string) bool {
 func (logPage) Kinds() []audit.Kind { return slices.Sorted(slices.Values(audit.Kinds)) }
 
 // Codes are the choices of the filter by outcome.
-func (logPage) Codes() []errcode.Code {
-	var codes []errcode.Code
-	for _, c := range action.Registry() {
-		codes = append(codes, c.Codes()...)
-	}
-	slices.Sort(codes)
-	return slices.Compact(codes)
+func (logPage) Codes() []errcode.Code { return engine.Catalogue.Lookup(handoff.FilingAction).Codes() }
+
+type reportPage struct {
+	frame
+	Report part[report.Report]
+	Since  string
+}
+
+// report covers the last 30 days, unless it is asked for another period.
+func (v *visit) report() error {
+	p := reportPage{frame: v.titled("report", "Report"), Since: cmp.Or(v.frame.Query.Get("since"), "30d")}
+	p.Report = readPart[report.Report](v, "report", v.arguments("report", "since", p.Since))
+	v.render(v.w, p.Report.status(), "report", p)
+	return nil
+}
+
+// Totals are as the command prints them.
+func (p reportPage) Totals() string {
+	var text strings.Builder
+	page := screen.New(&text)
+	report.ShowTotals(page, p.Report.Value)
+	_ = page.Flush() // a builder cannot fail
+	return text.String()
 }
 
 // Verification returns the result that an event records, if any.
-func (logPage) Verification(e audit.Event) *proof.Verification { return proof.Recorded(&e) }
-
-// Took returns seconds as a length of time.
-func (logPage) Took(seconds float64) time.Duration {
-	return time.Duration(seconds * float64(time.Second))
-}
-
-// Width returns the width of a bar in the chart.
-func (p logPage) Width(seconds float64) string {
-	var longest float64
-	for _, stage := range p.Times.Value.Stages {
-		longest = max(longest, stage.Slow)
-	}
-	return percent(p.Took(seconds), p.Took(longest), sliver)
-}
+func (logPage) Verification(e audit.Event) *logbook.Verification { return logbook.Recorded(&e) }

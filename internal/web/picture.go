@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"handoffd/internal/action"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/tracking"
 )
 
 // A segment is one stay on a bar.
@@ -18,14 +18,15 @@ type segment struct {
 
 // A bar lays a handoff's stages and its deadline on one axis.
 type bar struct {
-	action.Brief
+	tracking.Glimpse
 	Stages    []segment
 	Start     null.Time
 	DeadlineX string // empty if no deadline counts
 }
 
-func barOf(h action.Brief, t handoff.Timeline, now null.Time) bar {
-	b := bar{Brief: h, Start: cmp.Or(t.DetectedAt, h.CreatedAt)}
+func barOf(h tracking.Glimpse, now null.Time) bar {
+	t := h.Handoff.Timeline
+	b := bar{Glimpse: h, Start: cmp.Or(t.DetectedAt, h.Handoff.CreatedAt)}
 	stays := t.Stays(h.State, now)
 	end := h.Deadline
 	for _, s := range stays {

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"embed"
 	"errors"
+	"fmt"
 	"html/template"
 	"log/slog"
 	"net"
@@ -20,7 +21,7 @@ import (
 	"sync"
 	"time"
 
-	"handoffd/internal/action"
+	"handoffd/internal/engine"
 )
 
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -31,7 +32,7 @@ var files embed.FS
 
 // Options wire a Server.
 type Options struct {
-	Engine *action.Engine
+	Engine *engine.Engine
 	Log    *slog.Logger
 	Home   string // where sign-in links are kept
 	Addr   string // as ParseAddr returns it
@@ -104,6 +105,7 @@ func (s *Server) routes() http.Handler {
 		"GET /approvals/{id}":             (*visit).approvals,
 		"POST /approvals/{id}/approve":    (*visit).approve,
 		"POST /approvals/{id}/deny":       (*visit).deny,
+		"GET /report":                     (*visit).report,
 		"GET /log":                        (*visit).log,
 		"POST /log/verify":                (*visit).verify,
 		"/":                               (*visit).missing,
@@ -112,7 +114,8 @@ func (s *Server) routes() http.Handler {
 		private.Handle(method+s.base+"/"+path, s.page(handle))
 	}
 	private.HandleFunc("GET "+s.base+"/revision", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write([]byte(s.revision()))
+		headline, _ := s.Engine.Headline() // open pages ask each second, since streams would use up the browser's connections
+		fmt.Fprint(w, headline.Revision)
 	})
 
 	public := http.NewServeMux()

@@ -6,14 +6,17 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
+	"handoffd/internal/account"
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
+	"handoffd/internal/keys"
 	"handoffd/internal/null"
-	"handoffd/internal/proof"
 )
 
 // A visit is one request of a person who has signed in.
@@ -26,12 +29,18 @@ type visit struct {
 
 // A frame is what every page's template gets.
 type frame struct {
-	Section, Title string
-	Revision       string // empty if the page does not follow changes
-	Now            null.Time
-	Query          url.Values
-	Verified       *proof.Verification // the latest, if any; every page warns of a failed one
+	Section, Title  string
+	engine.Headline // its Revision is 0 if the page does not follow changes
+	Now             null.Time
+	Query           url.Values
+	Accounts        part[keys.Accounts]
 }
+
+// Healths are those that are worth a line.
+func (f frame) Healths() []account.Health { return account.Healths(f.Accounts.Value.Accounts) }
+
+// Blind reports whether something could need the person, unknown to us.
+func (f frame) Blind() bool { return slices.ContainsFunc(f.Healths(), account.Health.Blind) }
 
 // With returns the page's own address with one parameter set, or removed if value is empty.
 func (f frame) With(name string, value null.Text) string {
@@ -68,22 +77,14 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 	}
 }
 
-// prepare fills the frame and reads the form.
-func (v *visit) prepare() (err error) {
-	if v.r.Method != http.MethodPost {
-		v.frame.Revision = v.revision() // before the reads, so that no change falls between
-	}
-	v.frame.Verified, err = v.Engine.LastVerification()
-	if err != nil {
-		// The page's own reads will say what is wrong with the file.
-		v.Log.Warn("reading the last verification", "error", err)
+// prepare reads the form, and what every screen shows.
+func (v *visit) prepare() error {
+	v.frame.Headline, _ = v.Engine.Headline() // before the screen's own reads, which say what is wrong with the file
+	if v.r.Method == http.MethodPost {
+		v.frame.Revision = 0
 	}
 	if err := v.r.ParseForm(); err != nil {
-		return &errcode.Error{
-			Code:    errcode.InvalidInput,
-			Message: "the request cannot be read: " + err.Error(),
-			Hint:    "Nothing was changed.",
-		}
+		return errcode.New(errcode.InvalidInput, "Nothing was changed.", "the request cannot be read: %s", err)
 	}
 	return nil
 }
@@ -91,21 +92,21 @@ func (v *visit) prepare() (err error) {
 // read calls a capability for what is stored. One that needs an approval is not
 // called, because asking for it would be a change.
 func read[Out any](v *visit, name string, in any) (out Out, err error) {
-	if d := v.Engine.Decide(v.caller(), action.Lookup(name)); d.Access == action.WithApproval {
+	if d := v.Engine.Decide(v.caller(), engine.Catalogue.Lookup(name)); d.Access == action.WithApproval {
 		return out, &errcode.Error{
 			Code:    errcode.PolicyViolation,
 			Message: "this part is not shown, because it comes from " + name + " and " + d.Why,
 			Hint:    "Use the command line, which can ask you.",
 		}
 	}
-	return action.Do[Out](v.r.Context(), v.Engine, action.Request{Caller: v.caller(), Name: name, Local: true}, in)
+	return action.Do[Out](v.r.Context(), v.Engine.Path, action.Request{Caller: v.caller(), Name: name, Local: true}, in)
 }
 
 // change calls a capability for a form.
 func change[Out any](v *visit, name string, in any) (Out, error) {
 	saw, _ := strconv.ParseInt(v.r.PostFormValue("saw"), 10, 64) // most forms have none
 	request := action.Request{Caller: v.caller(), Name: name, SawUpTo: saw}
-	return action.Do[Out](v.r.Context(), v.Engine, request, in)
+	return action.Do[Out](v.r.Context(), v.Engine.Path, request, in)
 }
 
 // goTo sends the browser to one of the private pages.
@@ -117,7 +118,20 @@ func (v *visit) goTo(address string) error {
 func (v *visit) titled(section, title string) frame {
 	v.frame.Section = section
 	v.frame.Title = title
+	v.frame.Accounts = readPart[keys.Accounts](v, "list_accounts", nil)
 	return v.frame
+}
+
+// arguments are a screen's filters: those of the address's parameters that the capability takes.
+func (v *visit) arguments(capability string, fixed ...string) map[string]string {
+	args := map[string]string{}
+	for name := range v.Engine.Lookup(capability).Input().Properties {
+		args[name] = v.frame.Query.Get(name)
+	}
+	for pair := range slices.Chunk(fixed, 2) {
+		args[pair[0]] = pair[1]
+	}
+	return args
 }
 
 func (v *visit) missing() error {
@@ -164,7 +178,7 @@ func (v *visit) fail(err error) {
 		_ = v.goTo("/approvals/" + problem.ApprovalID)
 		return
 	}
-	v.frame.Revision = ""
+	v.frame.Revision = 0
 	v.render(v.w, status(problem), "problem", problemPage{
 		frame:   v.titled("", "That did not work"),
 		Problem: problem,
@@ -181,4 +195,18 @@ func (s *Server) render(w http.ResponseWriter, status int, name string, data any
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	_, _ = page.WriteTo(w)
+}
+
+// A pager has the addresses of a list's first and next pages, where they lead anywhere.
+type pager struct{ First, Next string }
+
+// Pager returns that of the screen's list.
+func (f frame) Pager(next null.Text) (p pager) {
+	if f.Query.Get("cursor") != "" {
+		p.First = f.With("cursor", "")
+	}
+	if next != "" {
+		p.Next = f.With("cursor", next)
+	}
+	return p
 }

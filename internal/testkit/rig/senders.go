@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"handoffd/internal/sender"
+	"handoffd/internal/filing"
 )
 
 // Senders returns the ids of the detached processes that are filing needs for this
@@ -16,7 +16,7 @@ func (r *Rig) Senders() (pids []int) {
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || !slices.Contains(ProcessStrings(pid, "cmdline"), sender.Command) {
+		if err != nil || !slices.Contains(ProcessStrings(pid, "cmdline"), filing.SenderCommand) {
 			continue
 		}
 		if slices.Contains(ProcessStrings(pid, "environ"), "HOME="+r.UserHome) {

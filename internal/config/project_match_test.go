@@ -1,0 +1,85 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"handoffd/internal/null"
+)
+
+// workInShop makes a home folder with three repositories, a worktree and a link, and works in ~/shop.
+func workInShop(t *testing.T) (home string) {
+	home = realPath(t.TempDir())
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	for name, text := range map[string]string{
+		"shop/.git/worktrees/fix/commondir": "../..\n",
+		"fix/.git":                          "gitdir: ../shop/.git/worktrees/fix\n",
+		"shop/api/main.go":                  "",
+		"shopping/.git/HEAD":                "",
+		"fork/shop/.git/HEAD":               "",
+	} {
+		file := filepath.Join(home, name)
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Symlink(filepath.Join(home, "shop"), filepath.Join(home, "link")); err != nil {
+		t.Skip(err)
+	}
+	t.Chdir(filepath.Join(home, "shop"))
+	return home
+}
+
+func TestEverySpellingOfAProjectMatchesEveryOtherAndNoOtherProject(t *testing.T) {
+	home := workInShop(t)
+	folders := []string{".", "./api", "~/shop", "~/shop/", "../fix", "~/link", filepath.Join(home, "shop")}
+	spellings := append([]string{"shop", " Shop ", "acme/shop", "/old/laptop/shop", `C:\Users\ann\shop`}, folders...)
+	check := func(these, those []string, want bool) {
+		for _, a := range these {
+			for _, b := range those {
+				if Match(a)(null.Text(b)) != want || Match(b)(null.Text(a)) != want {
+					t.Errorf("%q and %q: want a match to be %v, both ways round", a, b, want)
+				}
+			}
+		}
+	}
+	check(spellings, spellings, true)
+	check(spellings, []string{"", "api", "fix", "shopping", "~/shopping", "/old/laptop/billing"}, false)
+	check(folders, []string{"~/fork/shop"}, false)
+}
+
+func TestAFolderIsStoredAsItsRepositoryAndAnythingElseAsTyped(t *testing.T) {
+	shop := filepath.Join(workInShop(t), "shop")
+	for typed, want := range map[string]string{
+		".": shop, "./api": shop, "~/shop": shop, "../fix": shop, "~/link": shop,
+		"api": "api", "acme/shop": "acme/shop", "/old/laptop/shop": "/old/laptop/shop",
+		"": "", "~/": "",
+	} {
+		if got := Named(typed); got != want {
+			t.Errorf("%q is stored as %q, want %q", typed, got, want)
+		}
+	}
+}
+
+func TestOnlyTwoKnownProjectsCanBeOthers(t *testing.T) {
+	home := workInShop(t)
+	for _, c := range []struct {
+		folder  string
+		project null.Text
+		want    bool
+	}{
+		{".", "billing", true},
+		{".", "shop", false},
+		{".", "", false},
+		{home, "billing", false},
+	} {
+		if got := Of(c.folder).IsOther(c.project); got != c.want {
+			t.Errorf("in %s, IsOther(%q) is %v", c.folder, c.project, got)
+		}
+	}
+}
