@@ -75,7 +75,10 @@ func (s *server) acknowledgeListens(next sdk.MethodHandler) sdk.MethodHandler {
 }
 
 // updates returns a notification for each subscription that the entries affect.
-func (subs *subscriptions) updates(feed *action.Feed, entries []audit.Event) (updates []sdk.ResourceUpdatedNotificationParams) {
+func (subs *subscriptions) updates(
+	feed *action.Feed,
+	entries []audit.Event,
+) (updates []sdk.ResourceUpdatedNotificationParams) {
 	subs.mu.Lock()
 	defer subs.mu.Unlock()
 	for sub := range subs.active {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"handoffd/internal/null"
 	"handoffd/store"
@@ -64,4 +65,21 @@ func (js *jobs) finish(ctx context.Context, name string, err error) {
 	if j.failures == 1 {
 		js.log.Warn("cannot "+name, "error", err)
 	}
+}
+
+const (
+	shortest = 2 * time.Second
+	longest  = 5 * time.Minute
+)
+
+// Backoff is the wait after a failure that follows so many others in a row. It doubles, up to five minutes.
+func Backoff(earlierFailures int) time.Duration {
+	doublings := min(earlierFailures, 10) // more could overflow
+	return min(shortest<<doublings, longest)
+}
+
+// backingOff reports whether retryAt is still to come. A time further off than
+// any Backoff means that the clock was set back, and holds nothing up.
+func backingOff(now, retryAt null.Time) bool {
+	return now.Within(longest+time.Second, retryAt)
 }

@@ -9,7 +9,7 @@
 //     the wall clock, and no timer is set further ahead than one tick.
 //   - Nothing slow holds up anything else. Requests, approved actions and hooks run as
 //     background jobs, and each account has its own PollsAtOnce requests.
-//   - No transaction is open during a request (see Refresher). A change commits together with
+//   - No transaction is open during a request (see Poll). A change commits together with
 //     its events, and the reply to an older request never undoes a newer one.
 //   - With nothing due, a tick only reads, apart from saying now and then that the watcher is alive.
 //
@@ -117,7 +117,13 @@ func New(parts *Parts, executor Executor, options Options) *Watcher {
 	w := &Watcher{
 		Parts:    parts,
 		executor: executor,
-		author:   ledger.Author{Actor: Actor, Via: audit.ViaWatcher, Session: parts.Session, Now: parts.Now, Narrator: parts.Narrator},
+		author: ledger.Author{
+			Actor:    Actor,
+			Via:      audit.ViaWatcher,
+			Session:  parts.Session,
+			Now:      parts.Now,
+			Narrator: parts.Narrator,
+		},
 		options:  options,
 		jobs:     newJobs(parts.Now, parts.Log),
 		pollers:  map[string]*accountPoller{},
@@ -127,7 +133,10 @@ func New(parts *Parts, executor Executor, options Options) *Watcher {
 		w.consumers = append(w.consumers, onEventConsumer(parts))
 	}
 	if options.Desktop != nil { // it gets only news from now on, and is not retried
-		w.consumers = append(w.consumers, &Consumer{Name: "desktop", process: parts, audience: audit.Desktop, receive: options.Desktop})
+		w.consumers = append(
+			w.consumers,
+			&Consumer{Name: "desktop", process: parts, audience: audit.Desktop, receive: options.Desktop},
+		)
 	}
 	return w
 }
@@ -169,5 +178,35 @@ func (w *Watcher) horizon() store.Horizon {
 		Now:      null.At(now),
 		NextPoll: null.At(w.Settings.Schedule.Next(now)),
 		GiveUp:   null.At(now.Add(w.Settings.Timeout + handoff.AbandonedAfter)),
+	}
+}
+
+// firstTick lets a host's handshake have the processor first.
+const firstTick = 50 * time.Millisecond
+
+// eachSecond calls tick shortly after it starts and then each second, until ctx ends.
+// Ticks fall on the whole second, as a schedule's times do. A failure is logged
+// when it starts and when it ends.
+func eachSecond(ctx context.Context, log *slog.Logger, tick func(context.Context) error) {
+	timer := time.NewTimer(firstTick)
+	defer timer.Stop()
+	var failure string
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		}
+		err := tick(ctx)
+		switch {
+		case err != nil && err.Error() != failure && ctx.Err() == nil:
+			failure = err.Error()
+			log.Error("cannot watch; trying again each second", "error", err)
+		case err == nil && failure != "":
+			failure = ""
+			log.Info("watching again")
+		}
+		nextSecond := time.Now().Truncate(time.Second).Add(time.Second)
+		timer.Reset(time.Until(nextSecond))
 	}
 }

@@ -1,8 +1,13 @@
 package store
 
 import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // An Account is a tenant: a service URL with a key and the keys that replaced it.
@@ -105,3 +110,107 @@ func (tx *Tx) Copies(account string) ([]handoff.Handoff, error) {
 func (tx *Tx) OpenNeeds(account string) ([]handoff.Handoff, error) {
 	return tx.handoffs("INDEXED BY handoffs_open WHERE ? IN ('', account) AND "+isOpen+" ORDER BY id", account)
 }
+
+// unnamedAccount is what an account is called whose key has only ever come from the environment.
+const unnamedAccount = "environment"
+
+// AccountNames are what people call the accounts, by id.
+type AccountNames map[string]string
+
+// Of returns the name of an account, or its id if it has been merged away.
+func (names AccountNames) Of(id string) string {
+	if name, known := names[id]; known {
+		return name
+	}
+	return id
+}
+
+// AccountNames returns every account's name: that of its identity file, or "environment".
+// Accounts that share one are told apart by the start of their ids, as in scout-3fa9.
+// The caller must not change the map.
+func (tx *Tx) AccountNames() (AccountNames, error) {
+	return remember(tx, lookup{what: "account names"}, func(names *AccountNames) (err error) {
+		*names, err = tx.readAccountNames()
+		return err
+	})
+}
+
+func (tx *Tx) readAccountNames() (AccountNames, error) {
+	type named struct{ id, name string }
+	accounts, err := collect(tx, func(a *named) []any { return []any{&a.id, &a.name} },
+		"SELECT id, coalesce(name, ?) FROM accounts WHERE merged_into IS NULL", unnamedAccount)
+	if err != nil {
+		return nil, err
+	}
+	spellings := func(a named) []string {
+		return []string{a.name, a.name + "-" + a.id[:min(4, len(a.id))], a.name + "-" + a.id}
+	}
+	uses := map[string]int{}
+	for _, a := range accounts {
+		for _, name := range spellings(a) {
+			uses[strings.ToLower(name)]++
+		}
+	}
+	names := AccountNames{}
+	for _, a := range accounts {
+		for _, name := range spellings(a) {
+			if uses[strings.ToLower(name)] == 1 {
+				names[a.id] = name
+				break
+			}
+		}
+	}
+	return names, nil
+}
+
+// AccountName returns one of AccountNames. A name is never worth failing for, so the id stands in after an error.
+func (tx *Tx) AccountName(id string) string {
+	names, _ := tx.AccountNames()
+	return names.Of(id)
+}
+
+// AccountName is Tx.AccountName, for a caller with no transaction.
+func (s *Store) AccountName(id string) string {
+	name := id
+	_ = s.Read(func(tx *Tx) error {
+		name = tx.AccountName(id)
+		return nil
+	})
+	return name
+}
+
+// Proposals is an account's last list of match proposals.
+type Proposals struct {
+	Account   string
+	CheckedAt null.Time
+	List      []handoff.Proposal
+}
+
+// Proposals returns the stored list of the account, or of all if it is empty. Do not modify them.
+func (tx *Tx) Proposals(account string) ([]Proposals, error) {
+	const query = "SELECT account, checked_at, list FROM proposals WHERE ? IN ('', account)"
+	fields := func(p *Proposals) []any { return []any{&p.Account, &p.CheckedAt, (*proposalList)(&p.List)} }
+	return remember(tx, lookup{what: "proposals", account: account}, func(all *[]Proposals) (err error) {
+		*all, err = collect(tx, fields, query, account)
+		return err
+	})
+}
+
+// SaveProposals replaces an account's list.
+func (tx *Tx) SaveProposals(p Proposals) error {
+	list, err := rawjson.Marshal(p.List)
+	if err != nil {
+		return err
+	}
+	return tx.exec("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", p.Account, p.CheckedAt, string(list))
+}
+
+// ForgetProposals removes an account's list.
+func (tx *Tx) ForgetProposals(account string) error {
+	return tx.exec("DELETE FROM proposals WHERE account = ?", account)
+}
+
+// A proposalList is stored as a JSON array.
+type proposalList []handoff.Proposal
+
+func (l *proposalList) Scan(src any) error { return json.Unmarshal(fmt.Append(nil, src), l) }

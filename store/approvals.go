@@ -96,7 +96,8 @@ func (tx *Tx) MarkHeard(ref string) error {
 	return tx.exec("UPDATE approvals SET unheard = 0 WHERE ref = ? AND state NOT IN ('pending', 'granted')", ref)
 }
 
-// OpenApprovals returns the approvals, of one account or of all, that could still be used: those that wait, then the granted.
+// OpenApprovals returns the approvals, of one account or of all, that could still be used: those that wait, then
+// the granted.
 func (tx *Tx) OpenApprovals(account string, now null.Time) ([]handoff.Approval, error) {
 	return tx.approvals(`WHERE state IN ('pending', 'granted') AND expires_at > ? AND ? IN ('', account)
 		ORDER BY state DESC, expires_at`, now, account)

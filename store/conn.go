@@ -5,8 +5,12 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"math"
+	"strings"
 
 	"modernc.org/sqlite"
+
+	"handoffd/internal/audit"
 )
 
 // A conn is one connection with its prepared statements. Its errors are all *Error.
@@ -148,4 +152,124 @@ func (c *conn) closeStatements() {
 	for _, stmt := range c.stmts {
 		_ = stmt.Close()
 	}
+}
+
+// collect returns every row as a T; fields says where in a T the columns go.
+func collect[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	var row, zero T
+	all := []T{}
+	err := tx.each(query, args, fields(&row), func() error {
+		all = append(all, row)
+		row = zero
+		return nil
+	})
+	return all, err
+}
+
+// one returns the first of what collect returned, or nil.
+func one[T any](all []T, err error) (*T, error) {
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return nil, nil
+	}
+	return &all[0], nil
+}
+
+// alone is the fields function for a row of one column.
+func alone[T any](v *T) []any { return []any{v} }
+
+// conditions builds a WHERE clause from fixed fragments; values are always bound.
+type conditions struct {
+	terms []string
+	args  []any
+}
+
+func (w *conditions) add(when bool, term string, args ...any) {
+	if when {
+		w.terms = append(w.terms, term)
+		w.args = append(w.args, args...)
+	}
+}
+
+func (w *conditions) String() string {
+	if len(w.terms) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(w.terms, " AND ")
+}
+
+func placeholders(n int) string { return strings.Repeat("?, ", n-1) + "?" }
+
+// NoLimit is the limit with which a query selects every row.
+const NoLimit = math.MaxInt32
+
+const memoSize = 64
+
+// A memo holds a connection's last few lookups by key, so that a call that only adds to the log
+// runs no other query. SQLite decides when it is out of date, so no statement has to take care:
+//
+//   - It tells the memo of each row that this connection changes, by any statement or trigger.
+//   - Its data_version, read as each transaction begins, shows that another connection has committed.
+//   - A rollback after any change empties the memo.
+type memo struct {
+	values map[lookup]any    // never read from audit_events
+	head   *audit.Checkpoint // the log's head as this connection last committed it, or nil
+
+	dataVersion int64
+	uncommitted bool // the open transaction has changed a row
+}
+
+// A lookup names a remembered value.
+type lookup struct {
+	what    string
+	key     string
+	account string
+	num     int64
+}
+
+func (m *memo) forget() {
+	m.values = nil
+	m.head = nil
+}
+
+// rowChanging is the connection's pre-update hook.
+func (m *memo) rowChanging(change sqlite.SQLitePreUpdateData) {
+	m.uncommitted = true
+	m.head = nil
+	if change.TableName != "audit_events" {
+		m.values = nil
+	}
+}
+
+func (m *memo) began(dataVersion int64) {
+	if dataVersion != m.dataVersion {
+		m.forget()
+	}
+	m.dataVersion = dataVersion
+	m.uncommitted = false
+}
+
+func (m *memo) rolledBack() {
+	if m.uncommitted {
+		m.forget()
+	}
+}
+
+// remember returns the value that read filled in last time, or calls it. read must not look at audit_events.
+func remember[V any](tx *Tx, l lookup, read func(*V) error) (V, error) {
+	m := &tx.memo
+	value, ok := m.values[l].(V)
+	if ok {
+		return value, nil
+	}
+	if err := read(&value); err != nil {
+		return value, err
+	}
+	if m.values == nil || len(m.values) == memoSize {
+		m.values = map[lookup]any{}
+	}
+	m.values[l] = value
+	return value, nil
 }

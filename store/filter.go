@@ -98,3 +98,77 @@ func (tx *Tx) spellings(query, wanted string, matches func(null.Text) bool) (*li
 		return nil
 	})
 }
+
+// isOpen is spelled as in the index handoffs_open, or SQLite would not use it.
+const isOpen = "state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered')"
+
+// BySpecialist returns the newest of the account's other handoffs with h's specialist.
+func (tx *Tx) BySpecialist(h *handoff.Handoff, limit int) ([]handoff.Handoff, error) {
+	const where = "WHERE specialist_id = ? AND account = ? AND id <> ? ORDER BY id DESC LIMIT ?"
+	return tx.handoffs(where, h.Specialist.ID, h.Account, h.Num, limit)
+}
+
+// Witnesses returns a few handoffs that the account filed, by which to
+// recognise its next key. Those with no specialist come first.
+func (tx *Tx) Witnesses(account string) ([]handoff.Handoff, error) {
+	const order = " ORDER BY denied_at, specialist_id IS NOT NULL, id DESC"
+	const filed = "SELECT id FROM handoffs WHERE +account = ? AND origin = 'filed' AND handoff_id IS NOT NULL"
+	return tx.handoffs("WHERE id IN ("+filed+order+" LIMIT 3)"+order, account)
+}
+
+// Live returns the handoffs, of one account or of all, that can need attention: the unread and the unconcluded.
+func (tx *Tx) Live(account string) ([]handoff.Handoff, error) {
+	return tx.handoffs(`INDEXED BY handoffs_live WHERE archived_at IS NULL AND (unread OR state <> 'concluded')
+AND (unread OR state <> 'draft' AND NOT dismissed) AND ? IN ('', account) ORDER BY id`, account)
+}
+
+// InFlight returns every account's needs that the service has or may yet get: the open ones,
+// archived or not, and those whose filing waits for a person or is approved. The newest comes first.
+func (tx *Tx) InFlight(now null.Time) ([]handoff.Handoff, error) {
+	return tx.handoffs(`WHERE id IN (SELECT id FROM handoffs WHERE `+isOpen+`
+UNION SELECT substr(ref, 2) + 0 FROM approvals WHERE `+isWaitingFiling+`) ORDER BY id DESC`, now)
+}
+
+// NeverFiled returns the account's newest need with that digest that the service never had, or nil.
+func (tx *Tx) NeverFiled(account string, digest null.Text) (*handoff.Handoff, error) {
+	return one(tx.handoffs(`WHERE need_digest = ? AND account = ? AND erased_at IS NULL
+AND +state IN ('draft', 'not_sent', 'rejected') ORDER BY id DESC LIMIT 1`, digest, account))
+}
+
+// A Stage is a row of stage_durations.
+type Stage struct {
+	Step       int // from 1
+	Unfinished bool
+	Seconds    *float64 // nil unless it is finished and timed
+}
+
+// Stages returns the stages that a handoff has reached. A tracked copy of another handoff has none.
+func (tx *Tx) Stages(num int64) ([]Stage, error) {
+	return collect(tx, func(s *Stage) []any { return []any{&s.Step, &s.Unfinished, &s.Seconds} },
+		"SELECT step, progress = 'unfinished', seconds FROM stage_durations WHERE id = ? ORDER BY step", num)
+}
+
+// A Refusal counts one caller's calls of one capability that were refused for one reason.
+type Refusal struct {
+	Actor  null.Text `json:"actor"`
+	Action null.Text `json:"action"`
+	Code   string    `json:"code"`
+	Calls  int       `json:"calls"`
+}
+
+// Refusals counts the calls of f's period, account and project that policy or a person refused, and the filings
+// that handoffd or the service refused. A call about no handoff has a project only if its arguments name one.
+func (tx *Tx) Refusals(f Filter) ([]Refusal, error) {
+	const from = " FROM (SELECT *, coalesce((SELECT project FROM handoffs WHERE ref = e.ref), " +
+		"detail ->> '$.args.project') AS project FROM audit_events e WHERE outcome <> 'ok')"
+	projects, err := tx.spellings("SELECT DISTINCT CAST(project AS TEXT)"+from, f.Project, config.MatchProject(f.Project))
+	if err != nil {
+		return nil, err
+	}
+	w := (&EventFilter{Account: f.Account, Since: f.Since, Until: f.Until}).conditions()
+	w.add(true, isRefusedCall+` AND outcome <> 'possible_duplicate' AND detail ->> '$.args.dry_run' IS NOT 1
+		AND (action = 'find_specialist' OR outcome IN ('permission_denied', 'policy_violation'))`)
+	w.add(f.Project != "", "project IN (SELECT value FROM json_each(?))", projects)
+	query := "SELECT actor, action, outcome, count(*)" + from + w.String() + " GROUP BY 1, 2, 3 ORDER BY 4 DESC, 1, 2, 3"
+	return collect(tx, func(r *Refusal) []any { return []any{&r.Actor, &r.Action, &r.Code, &r.Calls} }, query, w.args...)
+}

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
 )
 
@@ -152,4 +154,134 @@ func (tx *Tx) Update(before, h *handoff.Handoff) error {
 		return tx.index(h)
 	}
 	return nil
+}
+
+// HandoffByRef returns the handoff that an event or an approval refers to, or nil if it has none.
+func (tx *Tx) HandoffByRef(ref null.Text) (*handoff.Handoff, error) {
+	return tx.Handoff(handoff.ParseRef(string(ref)))
+}
+
+// nextNum returns the number for a new handoff. It passes over any ref that the log knows, so that
+// a ref whose row was deleted never comes to mean another need.
+func (tx *Tx) nextNum() (num int64, err error) {
+	err = tx.scan(`WITH RECURSIVE candidates (num) AS (
+			SELECT max(coalesce((SELECT max(id) FROM handoffs), 0), (SELECT up_to FROM retired_refs)) + 1
+			UNION ALL
+			SELECT num + 1 FROM candidates
+			WHERE EXISTS (SELECT 1 FROM audit_events WHERE ref = 'h' || num AND kind <> 'call'))
+		SELECT max(num) FROM candidates`, nil, &num)
+	return num, err
+}
+
+// LastNum returns the highest number that has been given out or retired.
+func (tx *Tx) LastNum() (int64, error) {
+	next, err := tx.nextNum()
+	return next - 1, err
+}
+
+// RetireNums keeps new handoffs from getting any number up to last.
+func (tx *Tx) RetireNums(last int64) error {
+	return tx.exec("UPDATE retired_refs SET up_to = max(up_to, ?)", last)
+}
+
+// Local is what people and agents add to a handoff. None of it is ever sent.
+type Local struct {
+	Notes  handoff.Notes
+	Labels []string
+}
+
+// Local returns a handoff's notes and labels.
+func (tx *Tx) Local(num int64) (l Local, err error) {
+	err = tx.scan("SELECT text, last_from FROM notes WHERE id = ?", []any{num}, &l.Notes.Text, &l.Notes.LastFrom)
+	if err != nil {
+		return l, err
+	}
+	l.Labels, err = tx.Labels(num)
+	return l, err
+}
+
+// Labels returns a handoff's labels in order.
+func (tx *Tx) Labels(num int64) ([]string, error) {
+	return collect(tx, alone[string], "SELECT label FROM labels WHERE id = ? ORDER BY label", num)
+}
+
+// SetLocal replaces a handoff's notes and labels.
+func (tx *Tx) SetLocal(h *handoff.Handoff, l Local) error {
+	err := tx.exec("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", h.Num, string(l.Notes.Text), l.Notes.LastFrom)
+	if err != nil {
+		return err
+	}
+	if err := tx.exec("DELETE FROM labels WHERE id = ?", h.Num); err != nil {
+		return err
+	}
+	if err := tx.exec("INSERT INTO labels SELECT ?, value FROM json_each(?)", h.Num, (*list)(&l.Labels)); err != nil {
+		return err
+	}
+	return tx.index(h)
+}
+
+// Checks returns the latest check of each criterion that has one.
+func (tx *Tx) Checks(ref string) ([]handoff.Check, error) {
+	const query = "SELECT criterion, passed, actor, at, evidence FROM checks WHERE ref = ? ORDER BY criterion"
+	return collect(tx, checkFields, query, ref)
+}
+
+func checkFields(c *handoff.Check) []any {
+	return []any{&c.Criterion, &c.Passed, &c.Actor, &c.At, &c.Evidence}
+}
+
+// SetCheck makes c the latest check of its criterion.
+func (tx *Tx) SetCheck(ref string, c handoff.Check) error {
+	const query = "INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?)"
+	return tx.exec(query, ref, c.Criterion, c.Passed, c.Actor, c.At, c.Evidence)
+}
+
+// ReplaceChecks makes checks all that a handoff has.
+func (tx *Tx) ReplaceChecks(ref string, checks []handoff.Check) error {
+	if err := tx.exec("DELETE FROM checks WHERE ref = ?", ref); err != nil {
+		return err
+	}
+	for _, check := range checks {
+		if err := tx.SetCheck(ref, check); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Standing returns where h stands at now.
+func (tx *Tx) Standing(h *handoff.Handoff, now null.Time) (s handoff.Standing, err error) {
+	var facts handoff.Facts
+	if h.State.Unfiled() {
+		facts, err = tx.whyUnfiled(h)
+		if err != nil {
+			return s, err
+		}
+	}
+	if h.State == handoff.Draft || h.State == handoff.NotSent {
+		facts.Approval, err = tx.LastFilingApproval(h.Ref())
+		if err != nil {
+			return s, err
+		}
+	}
+	facts.Checks, err = remember(tx, lookup{what: "checks", num: h.Num}, func(checks *[]handoff.Check) (err error) {
+		*checks, err = tx.Checks(h.Ref())
+		return err
+	})
+	return h.StandingAt(facts, now), err
+}
+
+// whyUnfiled returns why the need's last attempt brought no id, and whether a slot has come free since.
+func (tx *Tx) whyUnfiled(h *handoff.Handoff) (facts handoff.Facts, err error) {
+	err = tx.EachEvent(EventFilter{Ref: h.Ref(), Changes: true}, func(e *audit.Event) error {
+		switch e.Kind {
+		case audit.NeedNotSent, audit.NeedRejected:
+			facts = handoff.Facts{Failure: &handoff.Failure{}}
+			_ = json.Unmarshal(e.Detail, facts.Failure) // one that was erased says nothing
+		case audit.SlotFree:
+			facts.SlotFree = true
+		}
+		return nil
+	})
+	return facts, err
 }

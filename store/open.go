@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,7 +13,13 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"handoffd/internal/audit"
+	"handoffd/internal/handoff"
+	"handoffd/migrations"
 )
 
 // openWait is how long a process waits for another to finish opening the file.
@@ -162,4 +169,78 @@ func dsn(path string, pragmas ...string) string {
 	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	u.RawQuery = url.Values{"mode": {"rw"}, "_pragma": pragmas}.Encode()
 	return u.String()
+}
+
+const (
+	schemaVersion = "SELECT max(version_id) FROM goose_db_version"
+
+	// filingWait is how long a migration waits for an older version's filing. It outlasts a POST's default time-out.
+	filingWait = 15 * time.Second
+)
+
+var errOlderIsFiling = &fileError{
+	problem: "the file is not upgraded yet, because an older handoffd may be filing a need and would lose its id",
+	hint:    "Try again in a minute, when that filing has ended.",
+}
+
+func (s *Store) migrate() error {
+	var version int
+	_ = s.conn.scan(schemaVersion, nil, &version) // a new file has no such table, and a damaged one fails below
+	if version > migrations.Latest {
+		return errNewer
+	}
+	var mode string
+	if err := s.conn.scan("PRAGMA journal_mode = WAL", nil, &mode); err != nil {
+		return err
+	}
+	if mode != "wal" {
+		return errors.New("this file system does not support SQLite's write-ahead log")
+	}
+	if version < migrations.Latest {
+		if err := s.upgrade(); err != nil {
+			return err
+		}
+	}
+	return s.conn.scan(schemaVersion, nil, &version) // the first read in WAL mode creates the WAL
+}
+
+// upgrade applies the missing migrations, each in one transaction. An older process can write nothing afterwards,
+// not even the id that a POST is about to bring it. So a migration fails a CHECK while a need is being sent.
+func (s *Store) upgrade() error {
+	provider, err := goose.NewProvider(goose.DialectSQLite3, s.db, migrations.Files)
+	if err != nil {
+		return err
+	}
+	giveUp := time.Now().Add(filingWait)
+	for {
+		// No time limit: a large file that outlasted one could never be opened.
+		_, err := provider.Up(context.Background())
+		if !failedCheck(err) {
+			return err
+		}
+		if time.Now().After(giveUp) {
+			return errOlderIsFiling
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func failedCheck(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && e.Code() == sqlite3.SQLITE_CONSTRAINT_CHECK
+}
+
+// Migrations and queries call these functions. No view may, since sqlite3 lacks them.
+func init() {
+	registerFunction("folded", handoff.Fold)
+	registerFunction("spelled", spelled)
+	registerFunction("digest", func(text string) string { return audit.Digest([]byte(text)) })
+}
+
+func registerFunction(name string, convert func(string) string) {
+	sqlite.MustRegisterDeterministicScalarFunction(name, 1,
+		func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+			text, _ := args[0].(string) // NULL counts as empty
+			return convert(text), nil
+		})
 }

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"cmp"
+	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +12,10 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"handoffd/internal/handoff"
 )
 
 // readySuffix names a restored database that is complete, and has yet to take the old one's place.
@@ -175,4 +182,131 @@ func (s *Store) finishRestore(target string) error {
 		return fmt.Errorf("finishing a restore: %w", err)
 	}
 	return syncDir(dir)
+}
+
+// An UnfitError says why a file cannot be restored.
+type UnfitError struct{ Reason string }
+
+func (e *UnfitError) Error() string { return e.Reason }
+
+// newDraft returns a store in dir: a checked copy of backup, or a new one if backup is empty.
+func newDraft(dir, backup, target string) (*Store, error) {
+	if backup == "" {
+		return New(filepath.Join(dir, "handoffd.db")), nil
+	}
+	info, err := os.Stat(backup)
+	if err != nil {
+		return nil, &UnfitError{Reason: "cannot be read: " + errors.Unwrap(err).Error()}
+	}
+	if !info.Mode().IsRegular() {
+		return nil, &UnfitError{Reason: "is not an ordinary file"}
+	}
+	live, err := os.Stat(target)
+	if err == nil && os.SameFile(info, live) {
+		return nil, &UnfitError{Reason: "is the database itself; if it is a backup, move it out of that folder first"}
+	}
+	backup, err = filepath.EvalSymlinks(backup)
+	if err != nil {
+		return nil, err
+	}
+	draft, err := copyDatabase(dir, backup, backup+"-wal")
+	if err != nil {
+		return nil, err
+	}
+	return draft, draft.checkFit()
+}
+
+// checkFit fails with an UnfitError unless the file is a sound database that this version can use.
+func (s *Store) checkFit() error {
+	defer s.disconnect()
+	err := s.checkAndMigrate()
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, errNoLog) || primaryCode(err) == sqlite3.SQLITE_NOTADB {
+		return &UnfitError{Reason: "is not a handoffd database"}
+	}
+	if own, ok := errors.AsType[*Error](err); ok {
+		err = own.Err // its path is the copy's
+	}
+	return &UnfitError{Reason: "cannot be used: " + err.Error()}
+}
+
+var errNoLog = errors.New("the database has no audit log")
+
+func (s *Store) checkAndMigrate() error {
+	if err := s.attach(s.path); err != nil {
+		return err
+	}
+	var logs int
+	if err := s.conn.scan("SELECT count(*) FROM sqlite_schema WHERE name = 'audit_events'", nil, &logs); err != nil {
+		return err
+	}
+	if logs == 0 {
+		return errNoLog
+	}
+	if err := s.checkIntegrity(); err != nil {
+		return err
+	}
+	return s.migrate()
+}
+
+// Backup writes a consistent copy of the database to path, after amend has changed it. It fails with
+// fs.ErrExist rather than overwrite. Until the copy is whole it is called path.partial, in plain sight.
+func (s *Store) Backup(ctx context.Context, path string, amend func(*Tx) error) error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	if err := s.checkInPlace(); err != nil {
+		return err
+	}
+	return s.withWorkFolder(func(dir string) error {
+		if exists(path) {
+			return fs.ErrExist
+		}
+		draft := New(filepath.Join(dir, filepath.Base(s.path)))
+		if err := s.copyInto(ctx, draft, amend); err != nil {
+			return cmp.Or(ctx.Err(), s.fail(err))
+		}
+		partial := path + ".partial"
+		_ = os.Remove(partial) // that of a backup that was killed
+		defer os.Remove(partial)
+		if err := copyFile(draft.path, partial); err != nil {
+			return err
+		}
+		return os.Rename(partial, path)
+	})
+}
+
+func (s *Store) copyInto(ctx context.Context, draft *Store, amend func(*Tx) error) error {
+	if err := os.Mkdir(filepath.Dir(draft.path), 0o700); err != nil {
+		return err
+	}
+	if _, err := s.db.ExecContext(ctx, "VACUUM INTO ?", draft.path); err != nil {
+		return err
+	}
+	if err := errors.Join(draft.Write(amend), draft.Close()); err != nil {
+		return err
+	}
+	return seal(draft.path)
+}
+
+// seal takes a database out of WAL mode, so that it can be read with no file beside it, and syncs it.
+func seal(path string) error {
+	db, err := sql.Open("sqlite", dsn(path))
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec("PRAGMA synchronous = FULL; PRAGMA journal_mode = DELETE")
+	return errors.Join(err, db.Close())
+}
+
+// Unsettled returns the handoffs being sent and the approvals that could still be used.
+func (tx *Tx) Unsettled() ([]handoff.Handoff, []handoff.Approval, error) {
+	sending, err := tx.handoffs("WHERE state = 'sending'")
+	if err != nil {
+		return nil, nil, err
+	}
+	unused, err := tx.approvals("WHERE state IN ('pending', 'granted')")
+	return sending, unused, err
 }

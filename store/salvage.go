@@ -117,7 +117,8 @@ func (r *Remains) read(tx *Tx) {
 	r.Readable = r.Complete || len(r.Seqs)+len(r.Handoffs) > 0
 }
 
-// noteRead takes the error of one read, and reports whether that worked. After any failure, the remains are not complete.
+// noteRead takes the error of one read, and reports whether that worked. After any failure, the remains are not
+// complete.
 func (r *Remains) noteRead(err error) bool {
 	r.Complete = r.Complete && err == nil
 	return err == nil

@@ -105,3 +105,17 @@ func showDecided(p *screen.Page, d action.Decided) {
 	}
 	p.Line("%s", handoff.Sentences(d.Decision, d.Next, d.Trouble))
 }
+
+func showPermissions(p *screen.Page, list action.Permissions) {
+	p.Row("CAPABILITY", "ACCESS", "WHY")
+	for _, d := range list.Permissions {
+		p.Row(d.Name, spaced(d.Access), d.Why)
+	}
+}
+
+func showCapabilities(p *screen.Page, list action.Catalogue) {
+	p.Row("CAPABILITY", "COMMAND", "RISK", "SCOPE", "WHAT IT DOES")
+	for _, c := range list.Capabilities {
+		p.Row(c.Name, c.Command, c.Risk, c.Scope, c.Title)
+	}
+}

@@ -1,19 +1,54 @@
 package main
 
 import (
+	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
 
 	"handoffd/fakeapi"
+	"handoffd/internal/action"
 	"handoffd/internal/errcode"
+	"handoffd/internal/filing"
+	"handoffd/internal/handoff"
+	"handoffd/internal/tracking"
 )
+
+func demoCommand() *cobra.Command {
+	var withPage bool
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Play a handoff's story against a stand-in service, with no key or network",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			d, err := newDemo(os.Stdout)
+			if err != nil {
+				return err
+			}
+			defer d.Close()
+			if err := d.Play(cmd.Context()); err != nil {
+				return err
+			}
+			if withPage {
+				return d.Serve(cmd.Context())
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&withPage, "web", false, "then serve the local page on the demo's data, until stopped")
+	return cmd
+}
 
 // This file plays a short story with real parts: an MCP client, this binary
 // as its stdio server, and fakeapi as the service. It uses a scratch home and
@@ -101,3 +136,218 @@ func (d *demo) callExpecting(ctx context.Context, code errcode.Code, tool string
 }
 
 func (d *demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, format+"\n", args...) }
+
+// wakeWait bounds the wait for a line that takes about two seconds to come.
+const wakeWait = 30 * time.Second
+
+// Play tells the story: blocked, filed, woken, checked, and the verdict.
+func (d *demo) Play(ctx context.Context) error {
+	if err := d.connect(ctx); err != nil {
+		return err
+	}
+	defer d.session.Close()
+	for _, scene := range []func(context.Context) error{d.file, d.reword, d.wake, d.check, d.giveVerdict} {
+		if err := scene(ctx); err != nil {
+			return err
+		}
+	}
+	d.say("\nThe service was a stand-in, so nothing left this machine. Every step is in the log:")
+	d.say("  sqlite3 -box %q 'SELECT seq, kind, action, outcome FROM audit_events'",
+		filepath.Join(d.home, "handoffd.db"))
+	return nil
+}
+
+// ordersNeed returns the story's need, with this summary.
+func ordersNeed(summary string) filing.FileInput {
+	return filing.FileInput{
+		Summary:  summary,
+		Criteria: []string{"GET /orders returns 200"},
+		Deadline: "2d",
+		Hint:     "api-auth",
+		Notes:    "Replay with: make smoke",
+	}
+}
+
+func (d *demo) file(ctx context.Context) error {
+	d.say("An agent is blocked by a 401. It files a need, and pastes its token by mistake.")
+	token := rand.Text() + "7"
+	need := ordersNeed("GET /orders returns 401 with Authorization: Bearer " + token + " after a refresh")
+	filed, err := d.call(ctx, "find_specialist", need)
+	if err != nil {
+		return err
+	}
+	var sent handoff.Need
+	if err := json.Unmarshal([]byte(d.api.Posts()[0]), &sent); err != nil {
+		return err
+	}
+	d.say("  Filed as %s, with the capability tag %s. The service got:", filed.Tracking.Ref, sent.Hint)
+	d.say("  %q", sent.Summary)
+	return nil
+}
+
+func (d *demo) reword(ctx context.Context) error {
+	need := ordersNeed("Cannot list orders: the renewed login is rejected")
+	d.say("It forgets, and asks again in other words: %q", need.Summary)
+	refused, err := d.callExpecting(ctx, errcode.PossibleDuplicate, "find_specialist", need)
+	if err != nil {
+		return err
+	}
+	d.say("  Not filed. It is shown %s, which is the same problem. The service still has %d need.",
+		refused.Error.Open[0].Ref, len(d.api.Handoffs()))
+	return nil
+}
+
+// wake runs `handoffd wake` as a host does, and delivers the need.
+func (d *demo) wake(ctx context.Context) error {
+	d.say("The conversation goes idle. A specialist delivers, and handoffd wakes the agent:")
+	ctx, stop := context.WithTimeout(ctx, wakeWait)
+	defer stop()
+	waker := d.Command(ctx, "wake")
+	output, err := waker.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := waker.Start(); err != nil {
+		return err
+	}
+	d.api.Advance(d.api.Handoffs()[0].ID, fakeapi.Delivered)
+	line, err := bufio.NewReader(output).ReadString('\n')
+	stop()
+	_ = waker.Wait() // which only says that it was stopped
+	if err != nil {
+		return fmt.Errorf("the agent was not woken: %w", err)
+	}
+	d.say("  %s", strings.TrimSpace(line))
+	return nil
+}
+
+func (d *demo) check(ctx context.Context) error {
+	next, err := d.call(ctx, "get_next_actions", tracking.NextInput{})
+	if err != nil {
+		return err
+	}
+	if len(next.Actions) == 0 || len(next.Actions[0].Criteria) == 0 {
+		return errors.New("get_next_actions gave no delivery to check")
+	}
+	item := next.Actions[0]
+	d.say("The agent gets back its own note, %q, and checks the delivery.", item.Notes)
+	checked, err := d.call(ctx, "record_check", tracking.CheckInput{
+		Target:    action.Target{ID: item.Ref},
+		Criterion: 1,
+		Passed:    true,
+		Evidence:  "make smoke: 200 OK",
+	})
+	if err != nil {
+		return err
+	}
+	d.say("  Recorded: %q passed, with the evidence %q.", item.Criteria[0], checked.Check.Evidence)
+	return nil
+}
+
+func (d *demo) giveVerdict(ctx context.Context) error {
+	d.say("A person now sends ConnexAgents the verdict, which `handoffd message h1` writes:")
+	message, err := d.Command(ctx, "message", "h1").Output()
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(string(message)) {
+		d.say("%s", strings.TrimRight("  "+line, " \n"))
+	}
+	return nil
+}
+
+// stageInterval is how often a need that was approved on the page moves on a stage.
+const stageInterval = 4 * time.Second
+
+// Serve follows Play. It adds a need that will be overdue and a draft to approve, and serves the page until ctx ends.
+func (d *demo) Serve(ctx context.Context) error {
+	if err := d.fileWithShortDeadline(ctx); err != nil {
+		return err
+	}
+	if err := d.draft(ctx); err != nil {
+		return err
+	}
+	played := len(d.api.Handoffs())
+	d.say("\nThe agent has also filed h2, whose deadline nobody will meet, and drafted h3.")
+	d.say("Approve h3 on the page and watch it move. Ctrl-C ends the demo.")
+	d.say("Other commands reach the demo's data with HANDOFFD_HOME=%s\n", d.home)
+	page := d.Command(ctx, "web")
+	page.Stdout = d.out
+	page.WaitDelay = 5 * time.Second
+	page.Cancel = func() error { return page.Process.Signal(os.Interrupt) }
+	ended := make(chan error)
+	go func() { ended <- page.Run() }()
+	tick := time.Tick(stageInterval)
+	for {
+		select {
+		case err := <-ended:
+			if ctx.Err() != nil {
+				return nil
+			}
+			return err
+		case <-tick:
+			for _, h := range d.api.Handoffs()[played:] {
+				d.api.Advance(h.ID, min(h.Stage()+1, fakeapi.Delivered))
+			}
+		}
+	}
+}
+
+// fileWithShortDeadline files a need that is about to be overdue.
+func (d *demo) fileWithShortDeadline(ctx context.Context) error {
+	if err := d.connect(ctx); err != nil {
+		return err
+	}
+	defer d.session.Close()
+	_, err := d.call(ctx, "find_specialist", filing.FileInput{
+		Summary:  "The nightly export fails while uploading to the archive bucket",
+		Criteria: []string{"The upload succeeds"},
+		Deadline: "5s",
+		Hint:     "storage",
+
+		DistinctFrom: []string{"h1"},
+	})
+	return err
+}
+
+// draft makes filing need a person, and has the agent try it.
+func (d *demo) draft(ctx context.Context) error {
+	const settings = "[risk]\nfind_specialist = \"high\"\n"
+	if err := os.WriteFile(filepath.Join(d.home, "config.toml"), []byte(settings), 0o600); err != nil {
+		return err
+	}
+	if err := d.connect(ctx); err != nil {
+		return err
+	}
+	defer d.session.Close()
+	_, err := d.callExpecting(ctx, errcode.ConfirmationRequired, "find_specialist", filing.FileInput{
+		Summary:  "Payment webhooks have a bad signature since the signing key was rotated",
+		Criteria: []string{"A replayed webhook is accepted"},
+		Deadline: "1h",
+		Hint:     "webhooks",
+		Project:  "billing",
+
+		DistinctFrom: []string{"h1", "h2"},
+	})
+	return err
+}
+
+// A reply has what the story quotes from the tools' answers. Each tool fills only its own part.
+type reply struct {
+	Error struct {
+		Code errcode.Code `json:"code"`
+		Open []replyItem  `json:"open"`
+	} `json:"error"`
+	Tracking replyItem   `json:"tracking"` // from find_specialist
+	Actions  []replyItem `json:"actions"`  // from get_next_actions
+	Check    struct {    // from record_check
+		Evidence string `json:"evidence"`
+	} `json:"check"`
+}
+
+// A replyItem is a handoff in a reply.
+type replyItem struct {
+	Ref      string   `json:"ref"`
+	Notes    string   `json:"notes"`
+	Criteria []string `json:"acceptance_criteria"`
+}

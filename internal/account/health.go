@@ -152,7 +152,13 @@ func (a *Info) diagnose(tx *store.Tx) (err error) {
 	case a.KeyRefused:
 		events, err = tx.Events(store.EventFilter{Account: a.ID, Kind: audit.KeyRefused}, 1)
 		h.Since = append(events, audit.Event{})[0].At
-		h.say(KeyIsRefused, errcode.NewKeyHint, "The key of %s is refused%s, so nothing is polled with it.", a.Label, since(h.Since))
+		h.say(
+			KeyIsRefused,
+			errcode.NewKeyHint,
+			"The key of %s is refused%s, so nothing is polled with it.",
+			a.Label,
+			since(h.Since),
+		)
 	case !a.HasKey && !a.Watched:
 		fix := "Run `handoffd login` with its key. If a new key was not recognised: " + MergeCommand(a.ID, "INTO")
 		h.say(NoKey, fix, "There is no key for %s here, so it has not been polled%s.", a.Label, since(h.Since))

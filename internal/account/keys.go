@@ -1,13 +1,24 @@
+// Package account says whose key a key is, and keeps an agent's history together when its key is rotated.
+//
+// An account is one agent at one service: a key, and the keys that replaced it. The database
+// holds only their fingerprints. A new key joins an account only if the service proves that it
+// is the same agent's or a person says so, never because of an agent id, which anyone can copy.
 package account
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"time"
 
+	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
+	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
 	"handoffd/internal/mask"
 	"handoffd/store"
@@ -130,4 +141,66 @@ func (k *Keys) Watched() []config.Identity {
 		return ring.All
 	}
 	return []config.Identity{ring.Own}
+}
+
+// Named returns the account with that id or name, within a scope. An error blames the argument field.
+func Named(tx *store.Tx, scope, field, name string) (store.Account, error) {
+	accounts, err := tx.Accounts(scope)
+	if err != nil {
+		return store.Account{}, err
+	}
+	var labels []string
+	for _, a := range accounts {
+		if strings.EqualFold(a.ID, name) || handoff.Loose(a.Label) == handoff.Loose(name) {
+			return a, nil
+		}
+		labels = append(labels, a.Label)
+	}
+	hint := "The accounts are: " + cmp.Or(strings.Join(labels, ", "), "none") + "."
+	return store.Account{}, errcode.New(errcode.NotFound, hint, "%s names no account", field)
+}
+
+// IdentityNamed returns the usable identity file of that name, if there is one.
+func (k *Keys) IdentityNamed(name string) (config.Identity, bool) {
+	for _, id := range k.Ring().All {
+		if id.Err == nil && strings.EqualFold(id.Name, name) {
+			return id, true
+		}
+	}
+	return config.Identity{}, false
+}
+
+// KeyPause is how long the watcher leaves a refused key alone before it tries it again.
+const KeyPause = 5 * time.Minute
+
+// RecordAnswer stores what a request revealed about its key: a 401 pauses the key, and any answer that
+// accepts it ends the pause. Each is logged once. ref is the handoff asked about, if any.
+func RecordAnswer(tx *store.Tx, by ledger.Author, id config.Identity, ref string, failure *connex.Error) error {
+	key, err := tx.Key(id.Fingerprint())
+	if key.Account == "" {
+		return err
+	}
+	wasPaused := key.PausedUntil != ""
+	switch {
+	case failure != nil && failure.RefusesKey():
+		key.PausedUntil = by.Now().Add(KeyPause)
+		if !wasPaused {
+			err = by.EmitAbout(tx, key.Account, ref, audit.KeyRefused, errcode.FailureOf(failure, errcode.Unauthorized))
+		}
+	case wasPaused && (failure == nil || failure.AcceptsKey()):
+		key.PausedUntil = ""
+		err = by.EmitAbout(tx, key.Account, "", audit.KeyAccepted, nil)
+	default:
+		return nil
+	}
+	return errors.Join(err, tx.SaveKey(id.Fingerprint(), key))
+}
+
+// Try asks the service whether it accepts a key, and stores the answer. It returns the service's time, if it gave one.
+func (k *Keys) Try(ctx context.Context, by ledger.Author, id config.Identity) (time.Time, *connex.Error) {
+	serviceTime, failure := k.client.CheckKey(ctx, id)
+	if k.store.Exists() { // a database that fails is reported by whatever uses it next
+		_ = k.store.Write(func(tx *store.Tx) error { return RecordAnswer(tx, by, id, "", failure) })
+	}
+	return serviceTime, failure
 }

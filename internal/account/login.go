@@ -1,7 +1,10 @@
 package account
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"handoffd/internal/config"
@@ -256,4 +259,154 @@ func fileTaken(file string, unwatched []handoff.Handoff) *errcode.Error {
 		e.Message += "; replacing it would leave these open needs unwatched: " + ListRefs(unwatched)
 	}
 	return e
+}
+
+// A placement is what saving a key does to the identity files.
+type placement struct {
+	identity config.Identity // the key, with its name and file
+	others   int             // how many files there will be beside it
+	replaced string          // the file whose key goes out of use, if any
+	taken    bool            // that key is not known to be the same agent's
+}
+
+// An identityFile is one that is there already.
+type identityFile struct {
+	config.Identity
+	sameAgent bool // it holds the key being saved, or another of the same account
+}
+
+// place picks the file for id, a key of account, and fills in its agent id if another key of that account has one.
+func (k *Keys) place(tx *store.Tx, id config.Identity, account, name string) (placement, error) {
+	var files []identityFile
+	for _, old := range k.Reload().All {
+		key, err := tx.Key(old.Fingerprint())
+		if err != nil {
+			return placement{}, err
+		}
+		sameAccount := account != "" && key.Account == account
+		sameAgent := sameAccount || old.Fingerprint() == id.Fingerprint()
+		if sameAgent && id.AgentID == "" {
+			id.AgentID = old.AgentID
+		}
+		leftByRehearsal := old.IsFake() && !id.IsFake() // such a file gives way, and may be overwritten
+		if old.Name != "" && !leftByRehearsal {         // the environment's key has no file
+			files = append(files, identityFile{Identity: old, sameAgent: sameAgent})
+		}
+	}
+	if name == "" {
+		name = pickName(files)
+	}
+	dir := k.settings.AgentsDir()
+	id.Name = name
+	id.Source = filepath.Join(dir, name+".json")
+
+	i := slices.IndexFunc(files, func(f identityFile) bool { return strings.EqualFold(f.Name, name) })
+	if i < 0 {
+		return placement{identity: id, others: len(files)}, nil
+	}
+	old := files[i]
+	// A file of ours is overwritten, whatever its letter case. The registration tool's is only hidden.
+	if filepath.Dir(old.Source) == dir {
+		id.Name = old.Name
+		id.Source = old.Source
+	}
+	id.Registered = old.Registered
+	return placement{identity: id, others: len(files) - 1, replaced: old.Source, taken: !old.sameAgent}, nil
+}
+
+// pickName names a key that was given no name: it takes the place of the one that it most likely replaces.
+func pickName(files []identityFile) string {
+	for _, f := range files {
+		if f.sameAgent {
+			return f.Name
+		}
+	}
+	if len(files) == 1 {
+		return files[0].Name
+	}
+	return "default"
+}
+
+// leftUnwatched returns the open needs of the accounts, other than own, that
+// have no working key here once the file replaced has gone out of use.
+func (k *Keys) leftUnwatched(tx *store.Tx, own, replaced string) ([]handoff.Handoff, error) {
+	hasKey := map[string]bool{own: true}
+	for _, id := range k.Ring().All {
+		key, err := tx.Key(id.Fingerprint())
+		if err != nil {
+			return nil, err
+		}
+		if id.Source != replaced && key.PausedUntil == "" {
+			hasKey[key.Account] = true
+		}
+	}
+	accounts, err := tx.Accounts("")
+	if err != nil {
+		return nil, err
+	}
+	var unwatched []handoff.Handoff
+	for _, a := range accounts {
+		if hasKey[a.ID] {
+			continue
+		}
+		open, err := tx.OpenNeeds(a.ID)
+		if err != nil {
+			return nil, err
+		}
+		unwatched = append(unwatched, open...)
+	}
+	return unwatched, nil
+}
+
+// A RemovedKey is the result of a logout.
+type RemovedKey struct {
+	Name    string             `json:"name"`
+	File    string             `json:"file"`
+	StillIn []string           `json:"still_in" desc:"The files and variables that still hold a key for this agent or name"`
+	Open    []errcode.OpenNeed `json:"open" desc:"The account's open needs"`
+
+	Account string `json:"-"` // empty if the key was never used
+}
+
+// Logout removes the key that login saved under name, or the default one. It changes nothing in the database.
+func (k *Keys) Logout(tx *store.Tx, name string, now null.Time) (RemovedKey, error) {
+	id, err := k.settings.FindAgent(name)
+	if err != nil {
+		return RemovedKey{}, errcode.New(errcode.NotConfigured, "Nothing was removed.", "%s", err)
+	}
+	if filepath.Dir(id.Source) != k.settings.AgentsDir() {
+		const hint = "Nothing was removed. It may hold the only copy of the agent's private key, " +
+			"so move it to another folder to stop using it."
+		return RemovedKey{}, errcode.New(errcode.PermissionDenied, hint, "%s is the registration tool's", id.Source)
+	}
+	key, err := tx.Key(id.Fingerprint())
+	if err != nil {
+		return RemovedKey{}, err
+	}
+	open, err := tx.OpenNeeds(cmp.Or(key.Account, "none")) // a key that was never used has no account
+	if err != nil {
+		return RemovedKey{}, err
+	}
+	if err := k.settings.RemoveKey(id); err != nil {
+		const hint = "Check that the folder is writable."
+		return RemovedKey{}, errcode.New(errcode.NotConfigured, hint, "cannot remove the key: %s", err)
+	}
+	removed := RemovedKey{
+		Name:    id.Name,
+		File:    id.Source,
+		StillIn: []string{},
+		Open:    OpenNeeds(open, true, now), // whoever can remove the key could list them with it
+		Account: key.Account,
+	}
+	for _, other := range k.Reload().All {
+		otherKey, err := tx.Key(other.Fingerprint())
+		if err != nil {
+			return RemovedKey{}, err
+		}
+		sameAccount := key.Account != "" && otherKey.Account == key.Account
+		if sameAccount || other.Key == id.Key || strings.EqualFold(other.Name, id.Name) {
+			removed.StillIn = append(removed.StillIn, other.Source)
+		}
+	}
+	return removed, nil
 }

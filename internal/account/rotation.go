@@ -3,6 +3,7 @@ package account
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
@@ -167,4 +168,134 @@ func unanswered(ctx context.Context, failure *connex.Error) error {
 		Route:      failure.Route,
 		HTTPStatus: failure.Status,
 	}
+}
+
+// A key that the service cannot prove to be a successor gets an account of its own, although it
+// may only have replaced another. What follows decides which accounts may be one agent. That is a
+// reason to ask or warn a person, and never gives one account access to another.
+
+// A Neighbour is another account at the same service that has open needs.
+type Neighbour struct {
+	store.Account
+	Open []handoff.Handoff
+
+	witnesses []handoff.Handoff
+}
+
+// Neighbours returns the accounts at url, other than own, that have open needs.
+func Neighbours(tx *store.Tx, url, own string) ([]Neighbour, error) {
+	accounts, err := tx.Accounts("")
+	if err != nil {
+		return nil, err
+	}
+	var found []Neighbour
+	for _, a := range accounts {
+		if a.ID == own || a.URL != url {
+			continue
+		}
+		open, err := tx.OpenNeeds(a.ID)
+		if err != nil {
+			return nil, err
+		}
+		if len(open) == 0 {
+			continue
+		}
+		witnesses, err := tx.Witnesses(a.ID)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, Neighbour{Account: a, Open: open, witnesses: witnesses})
+	}
+	return found, nil
+}
+
+// AgentIDsAllowSame reports whether two declared agent ids, either of which may be missing, can be one agent's.
+func AgentIDsAllowSame(a, b null.Text) bool { return a == "" || b == "" || a == b }
+
+// MayBeSameAgent reports whether id may be a key of n's agent. The service is
+// believed first, because an agent id can be copied or mistaken: it shows a need
+// only to its requester and its specialist. Where it cannot say, the ids decide.
+func (k *Keys) MayBeSameAgent(ctx context.Context, id config.Identity, n Neighbour) bool {
+	agentID := null.Text(id.AgentID)
+	idsAllow := AgentIDsAllowSame(agentID, n.AgentID)
+	if len(n.witnesses) == 0 {
+		return idsAllow
+	}
+	for _, h := range n.witnesses {
+		record, failure := k.client.Handoff(ctx, id, string(h.ID))
+		switch {
+		case failure == nil:
+			isSpecialist := agentID != "" && agentID == record.Specialist.ID
+			if !isSpecialist {
+				return true
+			}
+		case failure.Denies() && !failure.RefusesKey():
+			// The key works, and this need is hidden from it.
+		case idsAllow:
+			return true
+		}
+	}
+	return false
+}
+
+// OpenNeeds describes handoffs. They may be another agent's, so only a person gets their text.
+func OpenNeeds(handoffs []handoff.Handoff, forPerson bool, now null.Time) []errcode.OpenNeed {
+	needs := make([]errcode.OpenNeed, len(handoffs))
+	for i, h := range handoffs {
+		if !forPerson {
+			h.EraseText()
+		}
+		needs[i] = errcode.Mention(&h, now)
+	}
+	return needs
+}
+
+// ListRefs returns the refs of handoffs for use in a sentence.
+func ListRefs(handoffs []handoff.Handoff) string {
+	refs := make([]string, len(handoffs))
+	for i, h := range handoffs {
+		refs[i] = h.Ref()
+	}
+	return strings.Join(refs, ", ")
+}
+
+// Merged is the detail of the event that records a merge.
+type Merged struct {
+	From string `json:"from" desc:"The id of the account that ended"`
+	Into string `json:"into" desc:"The id of the account that got its handoffs and keys"`
+}
+
+// MergeCommand returns the command that joins the account of an unrecognised key to the one that it replaces.
+func MergeCommand(newer, older string) string {
+	return "handoffd accounts merge " + newer + " " + older
+}
+
+// Merge gives the handoffs and keys of one account to another, and returns the id of
+// the one that remains. Each is given by id or by name. It rewrites no event.
+func (k *Keys) Merge(tx *store.Tx, by ledger.Author, fromName, intoName string) (string, error) {
+	from, err := Named(tx, "", "from", fromName)
+	if err != nil {
+		return "", err
+	}
+	into, err := Named(tx, "", "into", intoName)
+	if err != nil {
+		return "", err
+	}
+	if from.ID == into.ID {
+		return "", errcode.InvalidField("into", "is the same account as from")
+	}
+	if from.URL != into.URL {
+		return "", errcode.InvalidField("into", "is at another service URL, and a key goes only to its own")
+	}
+	if err := tx.Merge(from.ID, into.ID); err != nil {
+		return "", err
+	}
+	by.Account = into.ID
+	if err := by.Emit(tx, audit.AccountsMerged, Merged{From: from.ID, Into: into.ID}); err != nil {
+		return "", err
+	}
+	if err := by.VoidWaitingFilings(tx, into.ID, "its account was merged, and may now have the same need"); err != nil {
+		return "", err
+	}
+	return into.ID, by.ArchiveCopies(tx, into.ID, k.settings.Schedule)
 }

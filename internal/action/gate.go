@@ -31,7 +31,8 @@ type Draft struct {
 	Until     null.Time // after which it can no longer work
 	MayRepeat []string  // see handoff.Approval
 
-	// Hold stores the draft or, given the ref of one that waits already, adds to that. It may return a note for the caller.
+	// Hold stores the draft or, given the ref of one that waits already, adds to that. It may return a note for the
+	// caller.
 	Hold func(by ledger.Author, waiting null.Text) (note string, err error)
 }
 
@@ -42,7 +43,8 @@ type standing struct{ failure *errcode.Error }
 
 func (s standing) Error() string { return s.failure.Error() }
 
-// Commit makes a plan and carries it out in one transaction, past the gate. It is a call's last step, so its event commits too.
+// Commit makes a plan and carries it out in one transaction, past the gate. It is a call's last step, so its event
+// commits too.
 func Commit[Out any](c *Job, plan func(*store.Tx) (Plan[Out], error)) (Out, error) {
 	return transact(c, plan, true)
 }
@@ -147,7 +149,8 @@ func (c *Job) gate(tx *store.Tx, ask string, draft *Draft, apply func() error) (
 	return c.request(tx, earlier, reason, draft)
 }
 
-// weigh raises the call's risk if a person must approve it, and returns why, with the approval or denial that it goes by.
+// weigh raises the call's risk if a person must approve it, and returns why, with the approval or denial that it
+// goes by.
 func (c *Job) weigh(tx *store.Tx, ask string, draft *Draft) (earlier *handoff.Approval, reason string, err error) {
 	earlier, err = tx.ApprovalFor(c.Account, c.digest(draft), c.Now())
 	if earlier != nil && earlier.State == handoff.Denied && c.Person { // who may overrule it
@@ -332,7 +335,8 @@ func (c *Job) settleApproval(tx *store.Tx, failure *errcode.Error) error {
 	return tx.SaveApproval(a)
 }
 
-// MayCarryOut tells the watcher to leave out reads, whose answer only the agent can use, and what this process may never do.
+// MayCarryOut tells the watcher to leave out reads, whose answer only the agent can use, and what this process may
+// never do.
 func (p *Path) MayCarryOut(a *handoff.Approval) bool {
 	capability := p.Lookup(a.Action)
 	return capability != nil && capability.Effects.Changes && p.Decide(watcher, capability).Access != Never
@@ -349,7 +353,12 @@ func (p *Path) CarryOut(ctx context.Context, cred account.Credential, a *handoff
 var watcher = Caller{Actor: poller.Actor, Via: audit.ViaWatcher}
 
 // carryOut runs an approved action as a call of its own, confined to its account.
-func (p *Path) carryOut(ctx context.Context, by Caller, cred account.Credential, a *handoff.Approval) (Result, *errcode.Error) {
+func (p *Path) carryOut(
+	ctx context.Context,
+	by Caller,
+	cred account.Credential,
+	a *handoff.Approval,
+) (Result, *errcode.Error) {
 	c := p.newJob(ctx, Request{Caller: Caller{Actor: by.Actor, Via: by.Via}, Name: a.Action, Args: []byte(a.Args)})
 	c.Own = cred
 	c.Approval = a

@@ -109,7 +109,10 @@ func (c *Job) Credentials() ([]account.Credential, error) {
 		return []account.Credential{c.Own}, nil
 	}
 	creds, err := c.Keys.All(c.Ctx, c.author(), account.AllRoutes)
-	creds = slices.DeleteFunc(creds, func(cred account.Credential) bool { return c.Scope != "" && cred.Account != c.Scope })
+	creds = slices.DeleteFunc(
+		creds,
+		func(cred account.Credential) bool { return c.Scope != "" && cred.Account != c.Scope },
+	)
 	if len(creds) == 0 && err == nil {
 		return nil, c.noKeyFor(c.Scope)
 	}

@@ -45,7 +45,7 @@ func (w *Whole) Budget() int {
 
 func (t *Target) target() *Target { return t }
 
-// checkID brings a UUID into its usual spelling. Other ids are looked up as they
+// CheckID brings a UUID into its usual spelling. Other ids are looked up as they
 // are, since the service could return any.
 func CheckID(field string, id *string) []errcode.Problem {
 	const longestID = 2100 // bytes
@@ -58,6 +58,7 @@ func CheckID(field string, id *string) []errcode.Problem {
 	return nil
 }
 
+// NotAnID is the problem with an argument that names no handoff.
 func NotAnID(field string) errcode.Problem {
 	return errcode.Problem{Field: field, Message: "must be a ref such as h12, or the service's UUID"}
 }
@@ -70,6 +71,7 @@ type Period struct {
 	First, Last null.Time `json:"-"`
 }
 
+// Check implements action.Checker.
 func (p *Period) Check(c *Env) (problems []errcode.Problem) {
 	var err error
 	if p.Since != "" {

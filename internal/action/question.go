@@ -2,17 +2,21 @@ package action
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"handoffd/internal/account"
+	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
+	"handoffd/internal/ledger"
 	"handoffd/internal/null"
 	"handoffd/store"
 )
-
-// This file finds an approval, and words it for the person who decides. It only reads.
 
 // A question mentions a few of the recent denials.
 const (
@@ -167,4 +171,166 @@ func (c *Env) approvedInput(a *handoff.Approval) any {
 func (c *Env) Fate(a *handoff.Approval, h *handoff.Handoff) handoff.Fate {
 	capability := c.Lookup(a.Action)
 	return a.FateAt(h, capability != nil && capability.Effects.Changes, c.Now())
+}
+
+// A Datum is one argument, or one item of a list.
+type Datum struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// dataOf lists an approval's arguments in their own order, with each item of a list numbered.
+func dataOf(args string) []Datum {
+	data := []Datum{}
+	for name, value := range gjson.Parse(args).ForEach {
+		if !value.IsArray() || value.Raw == "[]" {
+			data = append(data, Datum{Name: name.Str, Value: value.String()})
+			continue
+		}
+		for i, item := range value.Array() {
+			data = append(data, Datum{Name: fmt.Sprint(name.Str, " ", i+1), Value: item.String()})
+		}
+	}
+	return data
+}
+
+// Opening returns what a person must know even if they read nothing else.
+// Some hosts show only three lines, so the one that may wrap comes last.
+func (q *Question) Opening() []string {
+	if q.Action == handoff.FilingAction {
+		return []string{
+			"Send this need to ConnexAgents? It cannot be undone.",
+			"Estimated price: " + q.Price + " if the result is proven.",
+			"Need: " + strconv.Quote(string(q.Summary)),
+		}
+	}
+	lines := []string{q.Title + "?", "Outside effects: " + q.Effects.Outside}
+	if q.Ref != "" {
+		lines = append(lines, "Handoff: "+string(q.Ref)+" "+strconv.Quote(string(q.Summary)))
+	}
+	return lines
+}
+
+// String lays the question out. Each text from an agent is quoted on one line,
+// with anything invisible escaped, so that it cannot pass for our own words.
+func (q *Question) String() string {
+	var b strings.Builder
+	line := func(name, value string) { fmt.Fprintf(&b, "%-16s %s\n", name+":", value) }
+	b.WriteString(strings.Join(q.Opening(), "\n") + "\n\n")
+	line("Why you", q.Reason)
+	for _, denial := range q.Denials {
+		line("Denied before", denial.String())
+	}
+	for _, other := range q.Lookalikes {
+		line("May repeat", fmt.Sprintf("%s (%s, in account %s) %q",
+			other.Ref, other.State, other.AccountLabel, other.Summary))
+		line("If one agent", "deny this, and run `"+other.Merge+"`")
+	}
+	line("Asked by", strconv.Quote(string(q.RequestedBy))+" (its own name for itself), at "+string(q.RequestedAt))
+	if q.Service != "" {
+		line("Account", fmt.Sprintf("%q at %s", q.AccountName, q.Service))
+	}
+	line("Approval", strings.TrimSpace(q.ID+" for "+q.Action+" "+string(q.Ref))+", "+string(q.Risk)+" risk")
+	b.WriteString("\nThe exact data. What is in quotes was written by the caller, not by handoffd:\n")
+	for _, d := range q.Data {
+		fmt.Fprintf(&b, "  | %s: %s\n", d.Name, strconv.Quote(d.Value))
+	}
+	if len(q.Data) == 0 {
+		b.WriteString("  | no arguments\n")
+	}
+	b.WriteString("\n")
+	if q.Action == handoff.FilingAction {
+		line("Outside effects", q.Effects.Outside)
+	}
+	line("Affects", q.Effects.Affects)
+	line("Undoing it", q.Effects.Undo)
+	line("What follows", q.Effects.Next)
+	line("Valid until", string(q.ExpiresAt))
+	return b.String()
+}
+
+// String names the denied need, the day and the reason.
+func (d Denial) String() string {
+	text := fmt.Sprintf("%s %q, on %s", d.Ref, d.Summary, d.At.Time().Format(time.DateOnly))
+	if d.Reason == "" {
+		return text
+	}
+	return text + ", because " + strconv.Quote(string(d.Reason))
+}
+
+// A Relay is a question for the adapter to pass on, with the challenge that the Answer must quote.
+type Relay struct {
+	Question  *Question
+	Challenge string
+}
+
+// An Answer is what a host says that a person replied to a Relay.
+type Answer struct {
+	Challenge string
+	Yes       bool
+}
+
+// askInHost waits for the person's answer, and returns the approval as it then is.
+func (c *Job) askInHost(asked *handoff.Approval, question *Question) (a *handoff.Approval, err error) {
+	answer := Answer{Challenge: string(asked.Challenge), Yes: c.Ask(c.Ctx, question)}
+	err = c.Store.Write(func(tx *store.Tx) (err error) {
+		a, err = tx.Approval(asked.ID)
+		if err != nil {
+			return err
+		}
+		if a == nil {
+			return errcode.NoHandoff()
+		}
+		return c.recordAnswer(tx, a, answer)
+	})
+	return a, err
+}
+
+// recordAnswer records an answer, if it is to the question last put. A host may decline
+// without showing anything, so its no leaves the approval open for the CLI.
+func (c *Job) recordAnswer(tx *store.Tx, a *handoff.Approval, answer Answer) error {
+	if a.StateAt(c.Now()) != handoff.Requested || a.Challenge == "" || string(a.Challenge) != answer.Challenge {
+		return nil
+	}
+	a.Challenge = ""
+	if answer.Yes {
+		return c.decide(tx, c.author(), a, handoff.Granted, audit.ApprovalGranted)
+	}
+	if c.Person {
+		return c.decide(tx, c.author(), a, handoff.Void, audit.ApprovalDeclined)
+	}
+	return c.author().SaveApproval(tx, audit.ApprovalDeclined, a)
+}
+
+// questionOrAnswer takes the answer that came with the call, or else returns the question
+// if the adapter can put it. A critical action is never asked about in band.
+func (c *Job) questionOrAnswer(tx *store.Tx, a *handoff.Approval) (*Question, error) {
+	canAsk := c.Ask != nil || c.CanRelay
+	if !canAsk || a.State != handoff.Requested || a.Risk == handoff.Critical {
+		return nil, nil
+	}
+	if c.Answer != nil {
+		return nil, c.recordAnswer(tx, a, *c.Answer)
+	}
+	a.Challenge = null.Text(randomID(26))
+	if err := tx.SaveApproval(a); err != nil {
+		return nil, err
+	}
+	return c.question(tx, a)
+}
+
+func (c *Env) decide(
+	tx *store.Tx,
+	by ledger.Author,
+	a *handoff.Approval,
+	state handoff.ApprovalState,
+	kind audit.Kind,
+) error {
+	a.State = state
+	a.Challenge = ""
+	a.DecidedBy = null.Text(c.Actor)
+	a.DecidedVia = null.Text(c.Via)
+	a.DecidedAt = c.Now()
+	a.Unheard = state != handoff.Void // which is the asker's own no
+	return by.SaveApproval(tx, kind, a)
 }

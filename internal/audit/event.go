@@ -3,10 +3,16 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
@@ -88,3 +94,64 @@ type Checkpoint struct {
 
 // String returns the form SEQ:HASH.
 func (c Checkpoint) String() string { return strconv.FormatInt(c.Seq, 10) + ":" + c.Hash }
+
+// A Via is the interface through which something was done.
+type Via string
+
+// The interfaces.
+const (
+	ViaMCP     Via = "mcp"
+	ViaCLI     Via = "cli"
+	ViaWeb     Via = "web"
+	ViaWatcher Via = "watcher"
+)
+
+const erasedOpen, erasedClose = `{"erased":"`, `"}`
+
+// Tombstone returns what replaces a detail when it is erased.
+func Tombstone(detail []byte) string { return erasedOpen + Digest(detail) + erasedClose }
+
+// Erased reports whether e's detail is a Tombstone. No other detail has that form.
+func (e *Event) Erased() bool {
+	return len(e.Detail) == len(erasedOpen)+len(Genesis)+len(erasedClose) &&
+		bytes.HasPrefix(e.Detail, []byte(erasedOpen)) && bytes.HasSuffix(e.Detail, []byte(erasedClose))
+}
+
+// DetailDigest returns the digest of e's detail as it was first stored.
+func (e *Event) DetailDigest() string {
+	if e.Erased() {
+		return string(e.Detail[len(erasedOpen):][:len(Genesis)])
+	}
+	return Digest(e.Detail)
+}
+
+// ParseCheckpoint reads SEQ:HASH, ignoring letter case, spaces and a byte order mark.
+func ParseCheckpoint(text string) (Checkpoint, error) {
+	text = strings.TrimPrefix(text, "\ufeff")
+	text = strings.Join(strings.Fields(text), "")
+	digits, hash, _ := strings.Cut(strings.ToLower(text), ":")
+	seq, err := strconv.ParseUint(digits, 10, 63)
+	if err != nil || len(hash) != len(Genesis) || strings.Trim(hash, "0123456789abcdef") != "" {
+		return Checkpoint{}, errors.New("must be SEQ:HASH, a number and 64 hex digits, " +
+			"as `handoffd audit checkpoint` prints it")
+	}
+	return Checkpoint{Seq: int64(seq), Hash: hash}, nil
+}
+
+// vocabulary names the arguments and members that hold ids, times, names and handoffd's own words. Any other may
+// hold text.
+var vocabulary = strings.Fields(`handoff_id link_handoff_id approval_id distinct_from record_url cursor event limit
+deadline since until at account actor action kind outcome state show sort format`)
+
+// IsText reports whether the argument or member with that name may hold somebody's text.
+func IsText(member string) bool { return member != "" && !slices.Contains(vocabulary, member) }
+
+// WithoutText returns a call's arguments with every text emptied.
+func WithoutText(args []byte) []byte {
+	return rawjson.Rewrite(nil, "", gjson.ParseBytes(args), func(member, text string) string {
+		if IsText(member) {
+			return ""
+		}
+		return text
+	})
+}

@@ -42,3 +42,13 @@ func remaining(left, elapsed time.Duration) time.Duration {
 	}
 	return left - elapsed
 }
+
+// Sleep waits for d, and fails if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

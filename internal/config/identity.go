@@ -11,11 +11,14 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 
 	"github.com/google/uuid"
 	"github.com/natefinch/atomic"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // DefaultURL is the service's address when nothing names another.
@@ -148,4 +151,30 @@ func parseURL(value string) (string, error) {
 		u.Host = strings.TrimSuffix(u.Host, ":443")
 	}
 	return u.String(), nil
+}
+
+// Decode returns text as UTF-8, whichever byte order mark an editor or a shell gave it.
+func Decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data)
+}
+
+// userHome works without HOME, which some hosts do not pass on.
+func userHome() (string, error) {
+	if home, err := os.UserHomeDir(); err == nil {
+		return home, nil
+	}
+	u, err := user.Current()
+	if err != nil {
+		return "", err
+	}
+	return u.HomeDir, nil
 }

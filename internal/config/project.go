@@ -12,8 +12,6 @@ import (
 	"handoffd/internal/null"
 )
 
-// This file says where a caller works, and whether a need is at home there.
-
 // A Place is where a caller works. The zero value is outside any project.
 type Place struct {
 	Project  string // the repository, or else the folder

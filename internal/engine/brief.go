@@ -132,8 +132,13 @@ func (e *Engine) MarkTold(caller action.Caller, refs []string) {
 	})
 }
 
-// asAudience runs fn in a transaction for the caller's conversations, unless there is no database or its key has no account yet.
-func (e *Engine) asAudience(transact func(func(*store.Tx) error) error, caller action.Caller, fn func(*store.Tx, poller.Audience) error) error {
+// asAudience runs fn in a transaction for the caller's conversations, unless there is no database or its key has no
+// account yet.
+func (e *Engine) asAudience(
+	transact func(func(*store.Tx) error) error,
+	caller action.Caller,
+	fn func(*store.Tx, poller.Audience) error,
+) error {
 	own := e.Keys.Ring().Own
 	if own.Err != nil || !e.Store.Exists() {
 		return nil

@@ -86,7 +86,11 @@ func codexHome(searchPath string) string {
 // its server only in tool calls, but names it to the start-of-conversation hook too. Each conversation starts a
 // server and then runs the hook, so the hook's id is for the project's newest server.
 func (e *Engine) AwaitThread(caller action.Caller) error {
-	return e.asAudience(e.Store.Write, caller, func(tx *store.Tx, _ poller.Audience) error { return tx.AwaitThread(caller.Project, e.Session) })
+	return e.asAudience(
+		e.Store.Write,
+		caller,
+		func(tx *store.Tx, _ poller.Audience) error { return tx.AwaitThread(caller.Project, e.Session) },
+	)
 }
 
 // OfferThread passes on the id that Codex gave the hook.

@@ -24,7 +24,8 @@ import (
 // An Engine is what adapters hold: the path, with every capability on it.
 type Engine struct{ *action.Path }
 
-// New returns an engine whose filings are sent by the processes that start gives. It touches neither the disk nor the network.
+// New returns an engine whose filings are sent by the processes that start gives. It touches neither the disk nor
+// the network.
 func New(parts *poller.Parts, start filing.Start) *Engine {
 	return &Engine{Path: action.New(parts, registry(start))}
 }
@@ -90,7 +91,8 @@ func (e *Engine) Mask(text string) string {
 	return e.Masker.Text(text)
 }
 
-// A Headline is what every screen of the page shows. It tells nothing of a handoff, so reading it is neither gated nor logged.
+// A Headline is what every screen of the page shows. It tells nothing of a handoff, so reading it is neither gated
+// nor logged.
 type Headline struct {
 	Revision int64                 // grows whenever there may be something new to show
 	Verified *logbook.Verification // the latest, if any

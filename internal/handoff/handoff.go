@@ -5,10 +5,14 @@ package handoff
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+	"unicode"
 
+	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 
 	"handoffd/internal/audit"
@@ -178,4 +182,50 @@ type Check struct {
 	Evidence  null.Text `json:"evidence"`
 	Actor     null.Text `json:"actor"`
 	At        null.Time `json:"at"`
+}
+
+// EraseText empties the fields that an erasure removes from a handoff's row.
+func (h *Handoff) EraseText() {
+	h.ErasedCriteria += len(h.Criteria)
+	h.Need = Need{Deadline: h.Deadline}
+	h.Verdict = ""
+	h.Project = ""
+	h.Checkout = ""
+	h.NextStep = ""
+}
+
+// A Failure is the detail of an event about a request that went wrong.
+type Failure struct {
+	Code       string        `json:"code"`
+	Message    string        `json:"message"`
+	HTTPStatus int           `json:"http_status,omitempty"`
+	RetryAfter time.Duration `json:"-"`
+}
+
+// IsInvalid reports whether the service found fault with the need itself, so that the same text cannot work.
+func (f *Failure) IsInvalid() bool {
+	return f != nil && (f.HTTPStatus == http.StatusBadRequest || f.HTTPStatus == http.StatusUnprocessableEntity)
+}
+
+// IsOpenLimit reports whether a filing met the limit on open needs, and not the other 429, which is a rate limit.
+func (f *Failure) IsOpenLimit() bool {
+	return f != nil && f.HTTPStatus == http.StatusTooManyRequests && f.Code == "service_rejected"
+}
+
+// SplitIDs returns the refs and UUIDs in items, each in its usual spelling. An item may
+// hold several, parted by commas or spaces. It reports false if there is anything else.
+func SplitIDs(items []string) (ids []string, ok bool) {
+	isSeparator := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+	for id := range strings.FieldsFuncSeq(strings.Join(items, ","), isSeparator) {
+		if num := ParseRef(id); num != 0 {
+			ids = append(ids, FormatRef(num))
+			continue
+		}
+		parsed, err := uuid.Parse(id)
+		if err != nil {
+			return nil, false
+		}
+		ids = append(ids, parsed.String())
+	}
+	return ids, true
 }

@@ -2,9 +2,14 @@ package handoff
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 const completed = "completed"
@@ -166,4 +171,146 @@ func (d *Delta) note(f field, was null.Text) {
 		}
 		d.Was[f.column] = was
 	}
+}
+
+type columnValue struct {
+	column string
+	value  null.Text
+}
+
+// Repeats knows which values of one handoff's record have been announced, so that a service that
+// goes back and forth is news only once. The zero value knows of none.
+//
+// A value's first return is logged as record_repeated, which is no news. From then on the row may
+// take that value without an event, so the log stops growing while the row still follows the service.
+type Repeats struct {
+	announced map[columnValue]bool
+	repeated  map[columnValue]bool
+}
+
+// Read takes in the handoff's next event.
+func (r *Repeats) Read(e *audit.Event) {
+	hasNewID := e.Kind == audit.NeedFiled || e.Kind == audit.NeedLinked
+	if r.announced == nil || hasNewID {
+		r.announced = map[columnValue]bool{}
+		r.repeated = map[columnValue]bool{}
+	}
+	var delta Delta
+	if json.Unmarshal(e.Detail, &delta) != nil {
+		return // such a detail sets no value
+	}
+	for column, value := range delta.Set {
+		switch {
+		case e.Kind == audit.RecordRepeated:
+			r.repeated[columnValue{column: column, value: value}] = true
+		case e.Kind.Reaches(audit.Agent):
+			r.announced[columnValue{column: column, value: value}] = true
+		}
+	}
+}
+
+// WithoutRepeatedNews returns changes without the news that was announced before.
+func (r *Repeats) WithoutRepeatedNews(changes []Change) []Change {
+	var kept []Change
+	for _, change := range changes {
+		if change.Kind == audit.StatusChanged || change.Kind == audit.RecordChanged {
+			set := change.Detail.(*Delta).Set
+			if holdsAll(r.repeated, set) {
+				continue
+			}
+			if holdsAll(r.announced, set) {
+				change.Kind = audit.RecordRepeated
+			}
+		}
+		kept = append(kept, change)
+	}
+	return kept
+}
+
+func holdsAll(known map[columnValue]bool, set Values) bool {
+	for column, value := range set {
+		if !known[columnValue{column: column, value: value}] {
+			return false
+		}
+	}
+	return true
+}
+
+// allows reports whether a column may hold that value with no event. The logged one may have been cut to fit.
+func (r *Repeats) allows(column, value string) bool {
+	for known := range r.repeated {
+		start, wasCut := strings.CutSuffix(string(known.value), rawjson.CutMark)
+		if known.column == column && (start == value || wasCut && strings.HasPrefix(value, start)) {
+			return true
+		}
+	}
+	return false
+}
+
+// clockSkew is how far our clock and the service's may differ before a link is in doubt.
+const clockSkew = 2 * time.Minute
+
+// CompareLink sets the record of an id beside the attempt that it is thought to come from.
+// The service shows no need's text, so times are all there is to go by: the record must
+// begin while the POST was under way, and have no stage from before it.
+func (h *Handoff) CompareLink(r Record, timeout time.Duration) (comparison string, fits bool) {
+	filedAt := r.Timeline.DetectedAt
+	theirs := "gives no filing time for that id"
+	if filedAt != "" {
+		theirs = fmt.Sprintf("filed that id at %s", filedAt)
+	}
+	comparison = fmt.Sprintf("The service %s, and it is %s; %s was sent at %s, and was %s.",
+		theirs, r.Stage(), h.Ref(), h.SentAt, h.State)
+	if filedAt == "" || h.SentAt == "" {
+		return comparison, false
+	}
+	earliest := h.SentAt.Add(-clockSkew)
+	for _, stage := range r.stagesReached() {
+		if stage.at != "" && stage.at < earliest {
+			return comparison, false
+		}
+	}
+	return comparison, earliest <= filedAt && filedAt <= h.SentAt.Add(timeout+clockSkew)
+}
+
+// Unlink forgets a linked id and all that came with it, which leaves the need unconfirmed again.
+func (h *Handoff) Unlink(now null.Time, s Schedule) []Change {
+	why := Failure{Code: "outcome_unknown", Message: "its link to " + string(h.ID) + " was undone"}
+	h.forgetID()
+	h.Plan(now, s)
+	return []Change{{Kind: audit.NeedUnconfirmed, Detail: why}}
+}
+
+func (h *Handoff) forgetID() {
+	h.State = Unconfirmed
+	h.Origin = Filed
+	h.Record = Record{}
+	h.Watch = Watch{}
+	h.CheckedAt = ""
+	h.ExpiredAt = ""
+}
+
+// TimedStates returns the states in which time is spent, in order.
+func TimedStates() []State { return []State{Pending, Routed, Accepted, Delivered} }
+
+// A Stay is the time that a handoff spent in one state, by the service's clock.
+type Stay struct {
+	State    State
+	From, To null.Time // To is empty while it lasts
+	Took     time.Duration
+}
+
+// Stays returns those that the timeline has a time for. Each ends where the next begins.
+// The last goes on until now if the handoff, which is in the given state, is open.
+func (t Timeline) Stays(current State, now null.Time) []Stay {
+	times := []null.Time{t.DetectedAt, t.RoutedAt, t.AcceptedAt, t.DeliveredAt, t.VerdictAt}
+	var stays []Stay
+	for i, state := range TimedStates() {
+		stay := Stay{State: state, From: times[i], To: cmp.Or(times[i+1:]...)}
+		if stay.From != "" && (stay.To != "" || current.Open()) {
+			stay.Took = max(0, cmp.Or(stay.To, now).Sub(stay.From))
+			stays = append(stays, stay)
+		}
+	}
+	return stays
 }

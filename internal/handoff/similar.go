@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // This file measures how many words two summaries share, and folds text
@@ -63,4 +66,191 @@ func weight(word string) int {
 		return len(word) + digitBonus
 	}
 	return len(word)
+}
+
+// functionWords say nothing about a problem, in English and then French. They are folded.
+var functionWords = setOf(`
+	about after again all also an and any are as at be because been before being both but by can cannot could did do
+	does during each every for from had has have if in into is it its my no not of on only or our should since so some
+	still than that the their them then there these they this those though to was we were when where which while will
+	with without would you your didn doesn don isn
+	alors apres au aux avant avec ce ces cet cette chaque chez dans de depuis des donc du elle en encore est et etre il
+	ils je la le les leur lors mais ne nos notre nous ont ou par pas pendant plus pour qu quand que qui sa sans se ses
+	sont sur tous tout toute toutes un une`)
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+// significantWords returns the folded words of text, but for function words and
+// lone letters. In a script without spaces, each pair of neighbours is a word.
+func significantWords(text string) []string {
+	separator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) }
+	tokens := strings.FieldsFunc(Fold(text), separator)
+	paired := func(i int) bool { return i >= 0 && i < len(tokens) && formsPairs(tokens[i]) }
+	var words []string
+	for i, token := range tokens {
+		first, size := utf8.DecodeRuneInString(token)
+		loneLetter := size == len(token) && unicode.In(first, unicode.Latin, unicode.Cyrillic, unicode.Hiragana)
+		switch {
+		case paired(i) && paired(i+1):
+			words = append(words, token+tokens[i+1])
+		case paired(i) && paired(i-1), loneLetter, functionWords[token]:
+		default:
+			words = append(words, token)
+		}
+	}
+	return words
+}
+
+// formsPairs leaves out hiragana, which mostly spell endings and function words.
+func formsPairs(token string) bool {
+	first, _ := utf8.DecodeRuneInString(token)
+	return unspaced(first) && !unicode.Is(unicode.Hiragana, first)
+}
+
+// splitIdentifiers puts spaces between the parts of words such as accessToken and HTTP401.
+func splitIdentifiers(text string) string {
+	var b strings.Builder
+	last := ' '
+	for _, r := range text {
+		if unicode.IsLower(last) && unicode.IsUpper(r) || unicode.IsDigit(last) != unicode.IsDigit(r) {
+			b.WriteByte(' ')
+		}
+		b.WriteRune(r)
+		last = r
+	}
+	return b.String()
+}
+
+var endings = []string{"s", "x", "e", "ed", "er", "ing", "ment", "y", "i"}
+
+// stem drops a word's endings and keeps only its start: five Latin letters, three
+// Cyrillic or Greek ones, or two syllables of Korean. A word with a digit stays whole.
+func stem(word string) string {
+	const startBytes = 5
+	if strings.ContainsFunc(word, unicode.IsDigit) {
+		return word
+	}
+	for shorter := dropEnding(word); shorter != word; shorter = dropEnding(word) {
+		word = shorter
+	}
+	for i := range word {
+		if i >= startBytes {
+			return word[:i]
+		}
+	}
+	return word
+}
+
+// dropEnding removes one ending, or the doubled letter that "logging" leaves.
+func dropEnding(word string) string {
+	const shortest = 2
+	for _, ending := range endings {
+		rest, found := strings.CutSuffix(word, ending)
+		if found && len(rest) >= shortest {
+			return rest
+		}
+	}
+	last := len(word) - 1
+	if last >= shortest && word[last] < utf8.RuneSelf && word[last] == word[last-1] {
+		return word[:last]
+	}
+	return word
+}
+
+// Fold prepares text, and queries on it, for a full-text index: lower case,
+// no accents, ligatures and special letters spelled plainly, and a space around
+// each character of the scripts that are written without spaces. It is idempotent.
+func Fold(s string) string {
+	if isASCII(s) {
+		return strings.ToLower(s)
+	}
+	var b strings.Builder
+	b.Grow(len(s))
+	last := ' '
+	for _, r := range norm.NFKD.String(strings.ToValidUTF8(s, " ")) {
+		if isAccent(r) || r >= 0xad && unicode.Is(unicode.Cf, r) && r != '\u200b' {
+			continue
+		}
+		r = unicode.ToLower(r)
+		voicing := r == '\u3099' || r == '\u309a' // stays with its kana
+		if (unspaced(r) || unspaced(last)) && !voicing && !unicode.IsSpace(r) && !unicode.IsSpace(last) {
+			b.WriteByte(' ')
+		}
+		if plain := spelling(r); plain != "" {
+			b.WriteString(plain)
+		} else {
+			b.WriteRune(r)
+		}
+		if !voicing {
+			last = r
+		}
+		if r == '\u200b' {
+			last = ' '
+		}
+	}
+	return norm.NFC.String(b.String())
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// isAccent covers diacritics and the optional vowel points of Hebrew and Arabic.
+// The marks of other scripts spell the word, and stay.
+func isAccent(r rune) bool {
+	return r >= 0x300 && (r <= 0x6ff || r >= 0x1ab0 && r <= 0x20ff || r >= 0xfe00) && unicode.Is(unicode.Mn, r)
+}
+
+func unspaced(r rune) bool {
+	return r >= 0xe00 && (r == 'ー' ||
+		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer))
+}
+
+// spelling gives the plain form of the characters that Unicode does not decompose.
+func spelling(r rune) string {
+	switch r {
+	case 'ß':
+		return "ss"
+	case 'æ':
+		return "ae"
+	case 'œ':
+		return "oe"
+	case 'þ':
+		return "th"
+	case 'ø':
+		return "o"
+	case 'ł':
+		return "l"
+	case 'đ', 'ð':
+		return "d"
+	case 'ħ':
+		return "h"
+	case 'ı':
+		return "i"
+	case 'ς':
+		return "σ"
+	case '’', '‘', 'ʼ':
+		return "'"
+	case '‐':
+		return "-"
+	case '\u200b':
+		return " "
+	}
+	return ""
+}
+
+// Loose is equal for the ways in which people type one name: whatever its case, accents, spaces and leading #.
+func Loose(name string) string {
+	return strings.TrimLeft(strings.Join(strings.Fields(Fold(name)), ""), "#")
 }

@@ -283,3 +283,137 @@ func (h *Handoff) staleReason(now null.Time) string {
 	}
 	return ""
 }
+
+// Attention is why a handoff is listed among the next actions, most urgent first.
+type Attention int
+
+// The reasons for attention.
+const (
+	NoAttention Attention = iota
+	IsUnconfirmed
+	IsDelivered
+	AwaitsApproval
+	IsUnneeded
+	IsOverdue
+	IsUnfiled
+	IsNearlyDue
+	IsUnread
+	IsWaiting
+)
+
+var attentionNames = [...]string{
+	NoAttention:    "",
+	IsUnconfirmed:  "unconfirmed",
+	IsDelivered:    "delivered",
+	AwaitsApproval: "awaiting_approval",
+	IsUnneeded:     "no_longer_needed",
+	IsOverdue:      "overdue",
+	IsUnfiled:      "not_filed",
+	IsNearlyDue:    "nearly_due",
+	IsUnread:       "unread",
+	IsWaiting:      "waiting",
+}
+
+func (a Attention) String() string { return attentionNames[a] }
+
+// AttentionAt returns why h needs attention at now, as far as that does not depend on an approval.
+func (h *Handoff) AttentionAt(now null.Time) Attention {
+	state := h.StateAt(now)
+	switch {
+	case h.ArchivedAt != "":
+		return NoAttention
+	case state == Unconfirmed:
+		return IsUnconfirmed
+	case h.UnneededAt != "" && state.Open():
+		return IsUnneeded
+	case state == Delivered:
+		return IsDelivered
+	case h.Overdue(now):
+		return IsOverdue
+	case h.AwaitsRefiling(now):
+		return IsUnfiled
+	case state.Awaited() && h.Deadline != "" && h.nearAt() <= now:
+		return IsNearlyDue
+	case h.Unread:
+		return IsUnread
+	case state.Open():
+		return IsWaiting
+	}
+	return NoAttention
+}
+
+// AwaitsRefiling reports whether h could not be filed, and is still wanted as far as anyone has said.
+func (h *Handoff) AwaitsRefiling(now null.Time) bool {
+	givenUp := h.Dismissed || h.UnneededAt != "" || h.ArchivedAt != "" || h.ErasedAt != ""
+	return h.State.Unfiled() && !givenUp && !h.pastDeadline(now)
+}
+
+// IsAcknowledged reports whether h has nothing left to acknowledge.
+func (h *Handoff) IsAcknowledged(now null.Time) bool { return !h.Unread && !h.AwaitsRefiling(now) }
+
+// SetUnneeded marks h as no longer needed, or takes that back.
+// One that the service never had is then done with, so its news is too.
+func (h *Handoff) SetUnneeded(unneeded bool, now null.Time) {
+	if !unneeded {
+		h.UnneededAt = ""
+		return
+	}
+	h.UnneededAt = now
+	if !h.State.Open() {
+		h.Unread = false
+	}
+}
+
+// A Tally sorts a handoff's checks. One made before the delivery tested something else, and counts nowhere.
+type Tally struct {
+	Counted []Check
+	Early   []Check // made before the delivery
+
+	// The criteria, counting from 1, by the check that counts. None of these is nil.
+	Passed    []int
+	Failed    []int
+	Unchecked []int // an erased need has none, since there is no text to check by
+	Criteria  int   // how many there are, or were before an erasure
+}
+
+// AllPassed reports whether there are criteria, and each has passed since the delivery.
+func (t Tally) AllPassed() bool { return t.Criteria > 0 && len(t.Passed) == t.Criteria }
+
+func (h *Handoff) tally(checks []Check) Tally {
+	t := Tally{Passed: []int{}, Failed: []int{}, Unchecked: []int{}, Criteria: len(h.Criteria) + h.ErasedCriteria}
+	from := h.checksCountFrom()
+	for _, check := range checks {
+		if from == "" || check.At < from {
+			t.Early = append(t.Early, check)
+		} else {
+			t.Counted = append(t.Counted, check)
+		}
+	}
+	for n := 1; n <= t.Criteria; n++ {
+		i := slices.IndexFunc(t.Counted, func(c Check) bool { return c.Criterion == n })
+		switch {
+		case i >= 0 && t.Counted[i].Passed:
+			t.Passed = append(t.Passed, n)
+		case i >= 0:
+			t.Failed = append(t.Failed, n)
+		case n <= len(h.Criteria):
+			t.Unchecked = append(t.Unchecked, n)
+		}
+	}
+	return t
+}
+
+// checksCountFrom returns when h was delivered, or nothing if it has not been. The service's
+// clock may be ahead of ours, so that is no later than when we saw the delivery.
+func (h *Handoff) checksCountFrom() null.Time {
+	if h.State != Delivered && h.State != Concluded {
+		return ""
+	}
+	var earliest null.Time
+	for _, at := range []null.Time{h.DeliveryTime(), h.DeliverySeenAt, h.ConcludedAt} {
+		if at != "" && (earliest == "" || at < earliest) {
+			earliest = at
+		}
+	}
+	return earliest
+}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/natefinch/atomic"
@@ -128,4 +130,76 @@ func followLinks(path string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// makeFolder makes a folder and those above it, each for the owner of the one that holds it.
+func makeFolder(folder string) error {
+	for !exists(folder) {
+		next := topmostMissing(folder)
+		if err := os.Mkdir(next, 0o700); err != nil {
+			return err
+		}
+		if err := inheritOwner(next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// topmostMissing returns the first folder that makeFolder would make, if any.
+func topmostMissing(folder string) string {
+	missing := ""
+	for folder != missing && !exists(folder) {
+		missing = folder
+		folder = filepath.Dir(folder)
+	}
+	return missing
+}
+
+// removeEmptyFolders removes folder and those above it, as far as top. It leaves a link to a folder alone.
+func removeEmptyFolders(folder, top string) {
+	for top != "" && isInside(folder, top) {
+		if info, err := os.Lstat(folder); err == nil && info.IsDir() {
+			_ = os.Remove(folder) // which fails if it holds anything
+		}
+		folder = filepath.Dir(folder)
+	}
+}
+
+// Executable returns an absolute path of this program that is likely to
+// survive an upgrade: an entry on PATH that leads to it, else the name it was
+// started by, and only then the file itself, whose folder may carry a version.
+func Executable() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("finding this program's path: %w", err)
+	}
+	return stablePath(self, os.Args[0], os.Getenv("PATH"))
+}
+
+func stablePath(self, startedAs, searchPath string) (string, error) {
+	// "go run" links into a temporary folder, and later runs from the build cache.
+	goRun := regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{64}-d)/[^/]+$`)
+	if goRun.MatchString(filepath.ToSlash(self)) {
+		return "", errors.New(`this is a temporary binary made by "go run"; ` +
+			`install it with "go install ./cmd/handoffd" and run that`)
+	}
+	var candidates []string
+	for _, dir := range filepath.SplitList(searchPath) {
+		if filepath.IsAbs(dir) {
+			candidates = append(candidates, filepath.Join(dir, serverName))
+		}
+	}
+	for _, candidate := range append(candidates, startedAs) {
+		if path, err := exec.LookPath(candidate); err == nil && sameFile(path, self) {
+			return filepath.Abs(path)
+		}
+	}
+	return self, nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -117,4 +118,125 @@ func (s *Setup) GiveHomeToUser() error {
 		}
 		return err
 	})
+}
+
+// A place is a path in a file.
+type place struct {
+	file    string
+	path    []string
+	project string // the folder that it is for, if not all
+}
+
+// listOf returns the list of servers that the options ask for.
+func (s *Setup) listOf(h host) place {
+	switch {
+	case s.File != "":
+		return place{file: s.File, path: []string{h.servers}}
+	case s.Project == "":
+		return place{file: h.file, path: []string{h.servers}}
+	case h.name == claudeCode:
+		return claudeProjectList(h.file, filepath.ToSlash(s.Project))
+	}
+	return h.projectList(s.Project)
+}
+
+func (h host) projectList(project string) place {
+	path := filepath.Join(project, h.projectFile)
+	if h.oneCommand {
+		path = jsonOrJSONC(path)
+	}
+	return place{file: path, path: []string{h.servers}, project: project}
+}
+
+// claudeProjectList is in the user's own file, where "claude mcp add" puts an entry, and not in the shared .mcp.json.
+func claudeProjectList(file, project string) place {
+	return place{file: file, path: []string{"projects", project, "mcpServers"}, project: filepath.FromSlash(project)}
+}
+
+func claudeProjectLists(f *file) []place {
+	var lists []place
+	for _, project := range namesAt(f, []string{"projects"}) {
+		lists = append(lists, claudeProjectList(f.path, project))
+	}
+	return lists
+}
+
+// entriesOf returns the entries in f that the options are about. In Claude Code's file that is each project's too.
+func (s *Setup) entriesOf(h host, f *file) ([]entry, error) {
+	lists := []place{s.listOf(h)}
+	if h.name == claudeCode && s.File == "" && s.Project == "" {
+		lists = append(lists, claudeProjectLists(f)...)
+	}
+	var all []entry
+	for _, list := range lists {
+		entries, err := readEntries(f, h, list)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, entries...)
+	}
+	return all, nil
+}
+
+// readableEntries is entriesOf for a file that is only consulted, so one that cannot be read has none.
+func (s *Setup) readableEntries(h host) []entry {
+	f, err := load(s.listOf(h).file)
+	if err != nil {
+		return nil
+	}
+	entries, _ := s.entriesOf(h, f)
+	return entries
+}
+
+// planService installs the daemon. A service that cannot be installed is a note: the hosts work without it.
+func (p *planner) planService() {
+	service, err := NewService(p.Settings)
+	if err == nil {
+		err = service.CheckRehearsal()
+	}
+	if err != nil {
+		p.note("The service is left as it is: %s.", err)
+		return
+	}
+	if service.UpToDate(p.Executable) {
+		p.note("The service is already installed.")
+		return
+	}
+	what := "Install the service that watches while no host is open, in " + service.File
+	p.add(Step{What: what, optional: true, apply: func(ctx context.Context) error {
+		return p.installService(ctx, service)
+	}})
+}
+
+// installService records only a service that the user did not have, so that theirs outlasts a removal.
+func (s *Setup) installService(ctx context.Context, service *Service) error {
+	unit, err := os.ReadFile(service.File)
+	if err != nil || config.StartsRehearsal(string(unit)) {
+		if err := s.record.add(change{Kind: serviceChange, File: service.File}); err != nil {
+			return err
+		}
+	}
+	failure := service.Install(ctx, s.Executable)
+	if exists(service.File) { // also if it did not start
+		return failure
+	}
+	return errors.Join(failure, s.record.drop(change{Kind: serviceChange, File: service.File}))
+}
+
+func (r *remover) undoService(c change) error {
+	service, err := NewService(r.Settings)
+	if err != nil {
+		return err
+	}
+	isReal := service.CheckRehearsal() != nil
+	if isReal || !exists(service.File) {
+		return r.record.drop(c)
+	}
+	r.add(Step{What: "Stop and remove the service", apply: func(ctx context.Context) error {
+		if err := service.Uninstall(ctx); err != nil {
+			return err
+		}
+		return r.record.drop(c)
+	}})
+	return nil
 }

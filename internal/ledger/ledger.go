@@ -3,8 +3,10 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"reflect"
 
 	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
@@ -145,4 +147,154 @@ func (a Author) EmitAbout(tx *store.Tx, account, ref string, kind audit.Kind, de
 		return a.Emit(tx, kind, detail)
 	}
 	return a.Edit(tx, h, func(null.Time) []handoff.Change { return Changed(kind, detail) })
+}
+
+// AddNotes puts notes after those already there. If there is no room it changes nothing, and reports that.
+func AddNotes(tx *store.Tx, h *handoff.Handoff, notes string) (full bool, err error) {
+	if notes == "" || h.ErasedAt != "" {
+		return false, nil
+	}
+	local, err := tx.Local(h.Num)
+	if err != nil {
+		return false, err
+	}
+	merged, fits := local.Notes.With(notes)
+	if merged == local.Notes {
+		return !fits, nil
+	}
+	local.Notes = merged
+	return false, tx.SetLocal(h, local)
+}
+
+// SetArchived archives or restores h, and plans its polls accordingly.
+func (a Author) SetArchived(tx *store.Tx, h *handoff.Handoff, archived bool, schedule handoff.Schedule) error {
+	if archived {
+		if err := a.VoidFiling(tx, h); err != nil {
+			return err
+		}
+	}
+	return a.Edit(tx, h, func(now null.Time) []handoff.Change {
+		kind := audit.Restored
+		h.ArchivedAt = ""
+		if archived {
+			kind = audit.Archived
+			h.ArchivedAt = now
+		}
+		h.Plan(now, schedule)
+		if h.PollAt != "" && !h.Held(now) {
+			h.PollAt = now // nothing watched it while it was archived
+		}
+		return Changed(kind, nil)
+	})
+}
+
+// ArchiveCopies hides the handoffs that were tracked by id and have turned out to be known already.
+func (a Author) ArchiveCopies(tx *store.Tx, account string, schedule handoff.Schedule) error {
+	copies, err := tx.Copies(account)
+	if err != nil {
+		return err
+	}
+	for _, h := range copies {
+		if err := a.SetArchived(tx, &h, true, schedule); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AnnounceTurn logs, once, that a person is now due to give h's verdict or to withdraw it.
+func (a Author) AnnounceTurn(tx *store.Tx, h *handoff.Handoff) error {
+	standing, err := tx.Standing(h, a.Now())
+	if err != nil || standing.Turn != handoff.PersonsTurn {
+		return err
+	}
+	due := store.EventFilter{Ref: h.Ref()}
+	switch {
+	case standing.Situation == handoff.ToWithdraw:
+		due.Kind = audit.WithdrawalDue
+		due.Since = h.UnneededAt // it may have been needed again in between
+	case standing.Situation == handoff.VerdictDue && len(standing.Checks.Counted) > 0:
+		due.Kind = audit.VerdictDue // with nothing to check, the delivery was that news
+	default:
+		return nil
+	}
+	announced, err := tx.Events(due, 1)
+	if err != nil || len(announced) > 0 {
+		return err
+	}
+	return a.About(h).Emit(tx, due.Kind, nil)
+}
+
+// AnnounceFreeSlot tells of a freed slot to each of the account's needs that
+// waits for one.
+func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
+	now := a.Now()
+	refused, err := tx.Live(account)
+	if err != nil {
+		return err
+	}
+	for i := range refused {
+		h := &refused[i]
+		standing, err := tx.Standing(h, now)
+		if err != nil {
+			return err
+		}
+		if !standing.AwaitsSlot() {
+			continue
+		}
+		if err := a.Edit(tx, h, func(null.Time) []handoff.Change { return Changed(audit.SlotFree, nil) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RecordCheck makes check the latest of its criterion.
+func (a Author) RecordCheck(tx *store.Tx, h *handoff.Handoff, check handoff.Check) error {
+	if err := cmp.Or(tx.SetCheck(h.Ref(), check), a.About(h).Emit(tx, audit.CheckRecorded, check)); err != nil {
+		return err
+	}
+	return a.AnnounceTurn(tx, h)
+}
+
+// SaveProposals stores an account's list, with an event if it differs from the last.
+func (a Author) SaveProposals(tx *store.Tx, after store.Proposals) error {
+	before, err := proposalsRow(tx, after.Account)
+	if err != nil {
+		return err
+	}
+	if after.CheckedAt < before.CheckedAt && before.CheckedAt <= a.Now() {
+		return nil // a later request was answered first
+	}
+	if err := tx.SaveProposals(after); err != nil {
+		return err
+	}
+	if reflect.DeepEqual(after.List, before.List) {
+		return nil
+	}
+	return a.EmitAbout(tx, after.Account, "", audit.ProposalsChanged, nil)
+}
+
+// ForgetProposals removes an account's list, with an event unless it was empty.
+func (a Author) ForgetProposals(tx *store.Tx, account string) error {
+	before, err := proposalsRow(tx, account)
+	if err != nil {
+		return err
+	}
+	if err := tx.ForgetProposals(account); err != nil {
+		return err
+	}
+	if len(before.List) == 0 {
+		return nil
+	}
+	return a.EmitAbout(tx, account, "", audit.ProposalsChanged, nil)
+}
+
+// proposalsRow returns the account's stored row, or one with an empty list.
+func proposalsRow(tx *store.Tx, account string) (store.Proposals, error) {
+	rows, err := tx.Proposals(account)
+	if len(rows) == 0 {
+		return store.Proposals{List: []handoff.Proposal{}}, err
+	}
+	return rows[0], err
 }

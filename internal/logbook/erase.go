@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"handoffd/internal/action"
 	"handoffd/internal/audit"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
@@ -15,6 +16,57 @@ import (
 	"handoffd/internal/null"
 	"handoffd/store"
 )
+
+// EraseInput is the input of erase.
+type EraseInput struct {
+	ID  string `json:"handoff_id,omitempty" is:"lower" desc:"Ref or UUID"`
+	Seq int64  `json:"seq,omitempty" range:"1,2147483647" desc:"Erase this one event's detail instead"`
+
+	NearCopies bool `json:"near_copies,omitempty" desc:"Also erase the other events that share much of the text"`
+	DryRun     bool `json:"dry_run,omitempty" desc:"Only list what else shares the text"`
+}
+
+// Check implements action.Checker.
+func (in *EraseInput) Check(*action.Env) []errcode.Problem {
+	if (in.ID == "") == (in.Seq == 0) {
+		return []errcode.Problem{{Field: "handoff_id", Message: "or seq must be given, and not both"}}
+	}
+	return action.CheckID("handoff_id", &in.ID)
+}
+
+// EraseText is the capability erase.
+var EraseText = action.Admin(action.Capability{
+	Name:    "erase",
+	Title:   "Erase a need's text for good",
+	Command: "erase",
+	Purpose: "Remove a need's text, notes, evidence and verdict from the database and its log, " +
+		"or one other event's detail. The log still verifies, and the handoff is still watched.",
+	Scope: action.PersonOnly,
+	Effects: action.Effects{
+		Changes:  true,
+		Undo:     "Not possible.",
+		Replaces: true,
+		Outside:  "None: ConnexAgents, backups and exports keep their copies.",
+	},
+}, runErase)
+
+func runErase(c *action.Job, by ledger.Author, in *EraseInput) (Erasure, error) {
+	e := &eraser{EraseInput: *in, Author: by}
+	if in.ID != "" {
+		err := c.Store.Read(func(tx *store.Tx) error {
+			_, err := c.Find(tx, in.ID)
+			return err
+		})
+		if err != nil {
+			return Erasure{}, err
+		}
+		e.ID = c.Ref
+	}
+	return e.run(c.Store, func(erase func(*store.Tx) error) error {
+		_, err := action.Finish(c, func(tx *store.Tx, _ ledger.Author) (bool, error) { return true, erase(tx) })
+		return err
+	})
+}
 
 // erasedPerEvent bounds an erased event's list, which a trigger reads for each detail replaced.
 const erasedPerEvent = 256
@@ -65,7 +117,8 @@ func (e *eraser) run(db *store.Store, write func(func(*store.Tx) error) error) (
 	}
 	if err := db.Scrub(); err != nil {
 		// A second run has no text to find near copies by, so they are named now.
-		hint := "Close any sqlite3 shell that is in a transaction, check that the disk has room, and run the same erase again."
+		hint := "Close any sqlite3 shell that is in a transaction, check that the disk has room, " +
+			"and run the same erase again."
 		if len(e.result.NearCopies) > 0 {
 			hint += fmt.Sprintf(" Much of the text is also in the events %v.", SeqsOf(e.result.NearCopies))
 		}

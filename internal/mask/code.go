@@ -3,6 +3,7 @@ package mask
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -74,3 +75,98 @@ func (sc *scanner) recordLiterals(k kind, at int, code string) {
 		i += to
 	}
 }
+
+// tokenWords say which token is meant, what it may do, or what is wrong with it.
+// Unlike stateWords, they are masked where they could be a weak password.
+const tokenWords = " refresh access csrf jwt read write inherit mismatch mismatched malformed stale rotated" +
+	" refreshed renewed reused ignored "
+
+// errorCode lists families, because a bare shape such as ADMIN-2024 is as likely a password.
+var errorCode = lazyRegexp(`^(?:` +
+	`(?:AADSTS|AADB2C|MSIS|IDX|ORA|TNS|PLS|SQL|PGRST|KRB|HTTP|ERR|ERROR|E)[-_]?\d{3,7}[A-Z]?` +
+	`|SQLSTATE(?:[\[=:]\w{5})?|\d\d[A-Z]\d\d|0x[8cC][[:xdigit:]]{7}` +
+	`|E(?:CONN[A-Z]+|ACCES|PERM|NOENT|NOTFOUND|TIMEDOUT|AUTH)` +
+	`|(?:[A-Za-z]+[_/-])*(?i:err|error|invalid|expired|denied|failed|unauthorized|unsupported|mismatch|not_found)` +
+	`(?:[_-][A-Za-z]+)*` +
+	`|(?:[A-Z][a-z]+)*(?:Invalid|Expired|Denied|Unauthorized|Error|Exception)(?:[A-Z][a-z]+)*)$`)
+
+// isDiagnosis reports whether the value v, with which line starts, says something about the credential.
+func (sc *scanner) isDiagnosis(a assignment, line, v string) bool {
+	if sc.inProse(a) {
+		return listed(tokenWords, v) || errorCode().MatchString(v) || qualifiedName(v)
+	}
+	if !listed(tokenWords, v) || !strings.HasPrefix(line, v) {
+		return false
+	}
+	inEnvironment := a.name.text == strings.ToUpper(a.name.text)
+	inQuery := endsWithAny(sc.s[:a.name.from], "?&")
+	return hasSuffixFold(a.name.text, "token") && !inEnvironment && !inQuery
+}
+
+// inProse reports whether a is the end of a phrase and a colon, as in "cannot get token: …".
+func (sc *scanner) inProse(a assignment) bool {
+	before, spaced := strings.CutSuffix(sc.s[:a.name.from], " ")
+	afterWord := classAt(before, len(before)-1)&alnum != 0 || strings.HasSuffix(before, ":")
+	return a.sep[0] == ':' && spaced && afterWord && !strings.Contains(a.name.text, "-")
+}
+
+const (
+	// linkWords join a credential's name to its value in a sentence.
+	linkWords = " is was to be been now still set as reads equals est était sera à c'est : = - "
+	// identifierWords announce a value that is not the credential: "the token fails, and the request id is …".
+	identifierWords = " id ids uuid identifiant commit sha revision digest checksum fingerprint version class classe" +
+		" name named nom arn "
+	maxWordsToValue = 6
+)
+
+// A place says where a word of a sentence stands in relation to a credential's name.
+type place struct {
+	distance   int  // the number of words between them
+	linked     bool // the word before it is a link word or ends in a colon
+	afterColon bool
+}
+
+// hideInSentence hides the value in "the password for staging is hunter2x9". The name ends at s[at].
+func (sc *scanner) hideInSentence(k kind, at int) {
+	var p place
+	for ; p.distance < maxWordsToValue; p.distance++ {
+		rest := window(sc.s[at:])
+		gap := len(rest) - len(strings.TrimLeftFunc(rest, isGap))
+		if gap == 0 {
+			return
+		}
+		at += gap
+		if sc.hideValue(at, func(v string, quoted bool) bool { return p.holdsSecret(k, v, quoted) }) {
+			return
+		}
+		word := bareValue(window(sc.s[at:]))
+		if listed(identifierWords, word) {
+			return
+		}
+		at = sc.skipPrefix(at+len(word), ")") // password (prod): …
+		p.afterColon = strings.HasPrefix(sc.s[at:], ":")
+		nextCell := p.distance == 0 && word == "|"
+		p.linked = p.afterColon || nextCell || listed(linkWords, word)
+		at = sc.skipPrefix(at, ":")
+	}
+}
+
+// holdsSecret judges the value v at p. The further it is from the name, the more it has to look like a secret.
+func (p place) holdsSecret(k kind, v string, quoted bool) bool {
+	adjacent := p.distance == 0
+	switch {
+	case !adjacent && !p.linked:
+		return false
+	case (adjacent || p.afterColon) && secretLike(v) && errorCode().MatchString(v):
+		return false
+	case k == password && p.linked && quoted && p.distance < 3:
+		return !placeholder(v)
+	case k == password:
+		return secretLike(v)
+	case k >= token && p.linked && p.distance < 2 && len(v) >= 8:
+		return secretLike(v) && !qualifiedName(v)
+	}
+	return random(v)
+}
+
+func isGap(r rune) bool { return r == '(' || r != '\n' && unicode.IsSpace(r) }

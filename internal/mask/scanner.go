@@ -1,6 +1,12 @@
 package mask
 
-import "strings"
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
 
 // A scanner collects the spans of the secrets in s, in one pass from left to right.
 // Its methods whose names start with "hide" and that return a bool report whether they found a secret.
@@ -150,4 +156,197 @@ func (sc *scanner) before(at int) string { return sc.s[max(0, at-windowSize):at]
 func (sc *scanner) chunkBefore(at int) string {
 	before := sc.before(at)
 	return before[strings.LastIndexAny(before, " \t\n\"'`")+1:]
+}
+
+// Classes of ASCII bytes.
+const (
+	digit = 1 << iota
+	upper
+	lower
+	joiner
+	letter   = upper | lower
+	alnum    = digit | letter
+	wordChar = alnum | joiner
+)
+
+func classOf(c byte) uint8 {
+	switch {
+	case 'a' <= c && c <= 'z':
+		return lower
+	case 'A' <= c && c <= 'Z':
+		return upper
+	case '0' <= c && c <= '9':
+		return digit
+	case c == '_' || c == '-':
+		return joiner
+	}
+	return 0
+}
+
+// classAt returns the class of s[i], or 0 if i is outside s.
+func classAt(s string, i int) uint8 {
+	if i < 0 || i >= len(s) {
+		return 0
+	}
+	return classOf(s[i])
+}
+
+// toLower lowers an ASCII capital, and leaves any other byte.
+func toLower(c byte) byte {
+	if classOf(c) == upper {
+		return c + 'a' - 'A'
+	}
+	return c
+}
+
+// countLeading counts the leading bytes of s that are in classes or in extra.
+func countLeading(s string, classes uint8, extra string) int {
+	for i := range len(s) {
+		if classOf(s[i])&classes == 0 && strings.IndexByte(extra, s[i]) < 0 {
+			return i
+		}
+	}
+	return len(s)
+}
+
+// consistsOf reports whether every byte of s is in classes or in extra.
+func consistsOf(s string, classes uint8, extra string) bool {
+	return countLeading(s, classes, extra) == len(s)
+}
+
+func startsWithAny(s, chars string) bool {
+	return s != "" && strings.IndexByte(chars, s[0]) >= 0
+}
+
+func endsWithAny(s, chars string) bool {
+	return s != "" && strings.IndexByte(chars, s[len(s)-1]) >= 0
+}
+
+func hasSuffixFold(s, suffix string) bool {
+	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
+}
+
+// listed reports whether word, in any case, is in list, which has a space on each side of each word.
+func listed(list, word string) bool {
+	var buf [32]byte
+	if word == "" || len(word) > len(buf)-2 {
+		return false
+	}
+	padded := append(buf[:0], ' ')
+	for i := range len(word) {
+		padded = append(padded, toLower(word[i]))
+	}
+	return strings.Contains(list, string(append(padded, ' ')))
+}
+
+const windowSize = 160
+
+// window returns the start of s: as much as a check that may fail can read.
+func window(s string) string {
+	if len(s) <= windowSize {
+		return s
+	}
+	n := windowSize
+	for n > windowSize-utf8.UTFMax && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n]
+}
+
+// firstLine returns the part of the window of s that is on the first line.
+func firstLine(s string) string {
+	line, _, _ := strings.Cut(window(s), "\n")
+	return line
+}
+
+// wholeRunes returns the span s[from:to], widened so that it cuts no character in two.
+func wholeRunes(s string, from, to int) span {
+	for n := 1; n < utf8.UTFMax && from > 0 && !utf8.RuneStart(s[from]); n++ {
+		from--
+	}
+	for n := 1; n < utf8.UTFMax && to < len(s) && !utf8.RuneStart(s[to]); n++ {
+		to++
+	}
+	return span{from: from, to: to}
+}
+
+// lazyRegexp compiles pattern on first use, since most runs of the program never need it.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// findSecrets scans s as it is written, as a terminal would show it, and as a server would decode its URLs.
+// No reading replaces another: a colour may be all that parts two words, and a "+" may be part of a key.
+func findSecrets(s string, known []string) []span {
+	found := scan(s, known)
+	if strings.Contains(s, "\x1b") || strings.Contains(s, "1b[") || strings.Contains(s, `\033[`) {
+		found = append(found, withoutColours(s).scan(known)...)
+	}
+	if strings.Contains(s, "%") || strings.Contains(s, "?") && strings.Contains(s, "+") {
+		found = append(found, urlDecoded(s).scan(known)...)
+	}
+	return found
+}
+
+// A view is another reading of a text.
+type view struct {
+	text    []byte
+	origins []span // where each byte of text comes from
+}
+
+func (v *view) add(c byte, from, to int) {
+	v.text = append(v.text, c)
+	v.origins = append(v.origins, span{from: from, to: to})
+}
+
+// scan returns the spans, in the original text, of the secrets in v.
+func (v *view) scan(known []string) []span {
+	found := scan(string(v.text), known)
+	for i, secret := range found {
+		found[i] = span{from: v.origins[secret.from].from, to: v.origins[secret.to-1].to}
+	}
+	return found
+}
+
+// colour matches a terminal's control sequence, raw or as JSON and code spell it.
+var colour = lazyRegexp(`(?:\x1b|\\+(?:u001b|x1b|033))(?:\[[0-9;:?]*[A-Za-z]|\(B)`)
+
+func withoutColours(s string) *view {
+	v := new(view)
+	at := 0
+	for _, code := range append(colour().FindAllStringIndex(s, -1), []int{len(s), len(s)}) {
+		for ; at < code[0]; at++ {
+			v.add(s[at], at, at+1)
+		}
+		at = code[1]
+	}
+	return v
+}
+
+// urlDecoded decodes the escapes of ASCII characters, and reads "+" in a query as a space.
+func urlDecoded(s string) *view {
+	v := new(view)
+	inQuery := false
+	for at := 0; at < len(s); {
+		c, width := percentDecode(s[at:])
+		inQuery = s[at] == '?' || inQuery && s[at] > ' '
+		if inQuery && s[at] == '+' {
+			c = ' '
+		}
+		v.add(c, at, at+width)
+		at += width
+	}
+	return v
+}
+
+// percentDecode returns the byte that s starts with, and how many bytes spell it.
+func percentDecode(s string) (c byte, width int) {
+	if len(s) < 3 || s[0] != '%' {
+		return s[0], 1
+	}
+	code, err := strconv.ParseUint(s[1:3], 16, 8)
+	if err != nil || code >= utf8.RuneSelf {
+		return s[0], 1
+	}
+	return byte(code), 3
 }

@@ -49,8 +49,22 @@ func Show(p *screen.Page, r Report) {
 			row.Outcome = string(row.Situation)
 		}
 		day, _, _ := strings.Cut(string(row.SentAt), "T")
-		p.Row(row.Ref, day, row.Outcome, late, span(row.Pending), span(row.Routed), span(row.Accepted), span(row.Delivered),
-			passed, row.Charge, row.Agent, screen.Fit(row.RequestedBy, 14), screen.Fit(cmp.Or(row.DeniedBy, row.ApprovedBy), 14), row.summary())
+		p.Row(
+			row.Ref,
+			day,
+			row.Outcome,
+			late,
+			span(row.Pending),
+			span(row.Routed),
+			span(row.Accepted),
+			span(row.Delivered),
+			passed,
+			row.Charge,
+			row.Agent,
+			screen.Fit(row.RequestedBy, 14),
+			screen.Fit(cmp.Or(row.DeniedBy, row.ApprovedBy), 14),
+			row.summary(),
+		)
 	}
 	p.Line("")
 	ShowTotals(p, r)
@@ -71,7 +85,11 @@ func (r *Row) summary() string {
 // ShowTotals adds the totals to a page.
 func ShowTotals(p *screen.Page, r Report) {
 	t := r.Totals
-	p.Line("From %s to %s. Dates are UTC.", cmp.Or(screen.Clock(r.Since), "the start"), cmp.Or(screen.Clock(r.Until), "now"))
+	p.Line(
+		"From %s to %s. Dates are UTC.",
+		cmp.Or(screen.Clock(r.Since), "the start"),
+		cmp.Or(screen.Clock(r.Until), "now"),
+	)
 	p.Line("Handoffs: %s, of which late: %s", t.Handoffs, t.Late)
 	showCounts(p, t.Outcomes)
 	if len(t.Drafts) > 0 {

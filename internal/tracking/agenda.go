@@ -1,3 +1,5 @@
+// Package tracking has the capabilities that follow a handoff once it exists: reading it, adding to it and waiting
+// for it.
 package tracking
 
 import (
@@ -9,8 +11,6 @@ import (
 	"handoffd/internal/null"
 	"handoffd/store"
 )
-
-// This file finds the handoffs and approvals that need attention, and puts them in order.
 
 // A Concern is a handoff, an approval, or both, that needs attention.
 type Concern struct {

@@ -42,8 +42,12 @@ func (p homePage) WithAll() string {
 
 func (v *visit) home() error {
 	q := v.frame.Query
-	p := homePage{frame: v.titled("handoffs", "Handoffs"), State: cmp.Or(strings.ToLower(strings.TrimSpace(q.Get("show"))), "open")}
-	p.Narrowed = p.State != "open" || strings.TrimSpace(q.Get("q")+q.Get("project")+q.Get("label")+q.Get("account")+q.Get("cursor")) != ""
+	p := homePage{
+		frame: v.titled("handoffs", "Handoffs"),
+		State: cmp.Or(strings.ToLower(strings.TrimSpace(q.Get("show"))), "open"),
+	}
+	p.Narrowed = p.State != "open" ||
+		strings.TrimSpace(q.Get("q")+q.Get("project")+q.Get("label")+q.Get("account")+q.Get("cursor")) != ""
 	if !p.Narrowed {
 		p.Next = v.attention()
 		p.Approvals = readPart[action.Approvals](v, "list_approvals", action.ApprovalsInput{Limit: 1})

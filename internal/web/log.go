@@ -27,7 +27,15 @@ type logPage struct {
 func (v *visit) log() error {
 	q := v.frame.Query
 	hidesReads := !q.Has("reads") && q.Get("action") == "" && q.Get("event") == ""
-	filters := v.arguments("get_audit_log", "no_reads", fmt.Sprint(hidesReads), "count", "true", "limit", fmt.Sprint(eventsPerPage))
+	filters := v.arguments(
+		"get_audit_log",
+		"no_reads",
+		fmt.Sprint(hidesReads),
+		"count",
+		"true",
+		"limit",
+		fmt.Sprint(eventsPerPage),
+	)
 	if seq, err := strconv.Atoi(q.Get("event")); err == nil && !q.Has("cursor") {
 		filters["cursor"] = fmt.Sprint("e", seq+1)
 	}
