@@ -70,10 +70,11 @@ func (m *Masker) Field(name, value string) string { return m.Group().Field(name,
 type Group struct {
 	known   []string
 	learned copyFinder
+	scanned map[string][]span // so that no text is scanned twice
 }
 
 // Group returns an empty Group. What it learns does not reach m.
-func (m *Masker) Group() *Group { return &Group{known: m.snapshot()} }
+func (m *Masker) Group() *Group { return &Group{known: m.snapshot(), scanned: map[string][]span{}} }
 
 func (m *Masker) snapshot() []string {
 	m.mu.RLock()
@@ -86,7 +87,8 @@ func (g *Group) Learn(name, value string) {
 	if isCredentialField(name, value) {
 		g.learned.add(value)
 	}
-	for _, secret := range findSecrets(value, g.known) {
+	g.scanned[value] = findSecrets(value, g.known)
+	for _, secret := range g.scanned[value] {
 		g.learned.add(value[secret.from:secret.to])
 	}
 }
@@ -103,13 +105,15 @@ func (g *Group) Field(name, value string) string {
 // neighbours read. Text contrived to keep changing is masked whole.
 func (g *Group) text(s string) string {
 	for range maxPasses {
-		found := findSecrets(s, g.known)
+		found, scanned := g.scanned[s]
+		if !scanned {
+			found = findSecrets(s, g.known)
+		}
 		var copies copyFinder
 		for _, secret := range found {
 			copies.add(s[secret.from:secret.to])
 		}
-		found = append(found, copies.find(s)...)
-		found = append(found, g.learned.find(s)...)
+		found = slices.Concat(found, copies.find(s), g.learned.find(s))
 		if len(found) == 0 {
 			return s
 		}
