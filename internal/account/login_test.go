@@ -54,7 +54,7 @@ func newMachine(t *testing.T) *machine {
 }
 
 func (m *machine) login(offer account.Offer) (account.SavedKey, error) {
-	login, err := m.keys.BeginLogin(m.t.Context(), offer, null.At(time.Now()))
+	login, err := m.keys.BeginLogin(m.t.Context(), m.by, offer)
 	if err != nil {
 		return account.SavedKey{}, err
 	}
