@@ -41,7 +41,7 @@ func main() {
 	flag.IntVar(&o.calls, "calls", 5000, "most calls in a turn, after as many to warm up")
 	flag.DurationVar(&o.budget, "time", 4*time.Second, "longest turn, after as long to warm up")
 	flag.BoolVar(&o.width, "width", false,
-		"instead, time every tool, resource, command and query at three sizes; -only then matches part of a name")
+		"instead, time tools, resources, commands and queries at three sizes; -only then matches part of a row")
 	flag.Uint64Var(&o.seed, "seed", uint64(time.Now().Unix()), "of the data for -width (default: new data each run)")
 	flag.Parse()
 	o.other = flag.Args()

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"handoffd/internal/testkit/rig/wire"
@@ -11,120 +13,101 @@ import (
 
 // A probe is one thing that a user can ask for.
 type probe struct {
-	name string
-	run  func(context.Context, *site) error
+	name  string
+	files bool // each run leaves one more need open
+	run   func(context.Context, *site) error
 }
 
-// In these, h1 is the handoff with a tenth of all events and h100 has texts of the greatest length.
-var (
-	toolProbes = []string{
-		`get_next_actions {}`,
-		`get_next_actions {"project":"billing"}`,
-		`get_handoff_status {"handoff_id":"{newest}"}`,
-		`list_match_proposals {}`,
-		`list_handoffs {}`,
-		`list_handoffs {"state":"open"}`,
-		`list_handoffs {"state":"unconfirmed"}`,
-		`list_handoffs {"overdue":true}`,
-		`list_handoffs {"project":"billing","state":"concluded"}`,
-		`list_handoffs {"label":"urgent","cursor":"h90"}`,
-		`list_handoffs {"archived":true}`,
-		`search_handoffs {"query":"token"}`,
-		`search_handoffs {"query":"signing key rotated d'acces"}`,
-		`search_handoffs {"query":"/orders/77"}`,
-		`search_handoffs {"query":"gatew"}`,
-		`search_handoffs {"query":"token zebra"}`,
-		`get_handoff {"handoff_id":"h1"}`,
-		`get_handoff {"handoff_id":"h100"}`,
-		`get_related {"handoff_id":"h42"}`,
-		`get_related {"handoff_id":"h100"}`,
-		`get_audit_log {}`,
-		`get_audit_log {"handoff_id":"h1"}`,
-		`get_audit_log {"handoff_id":"h1","kind":"delivered"}`,
-		`get_audit_log {"handoff_id":"h1","actor":"nobody"}`,
-		`get_audit_log {"kind":"deadline_expired"}`,
-		`get_audit_log {"outcome":"rate_limited"}`,
-		`get_audit_log {"actor":"cursor","action":"get_handoff"}`,
-		`get_audit_log {"since":"200d","until":"100d"}`,
-		`get_permissions {}`,
-		`wait_for_handoff {"handoff_id":"h1","timeout_seconds":0}`,
-		`update_handoff {"handoff_id":"h100","labels":["n{n}"]}`,
-		`record_check {"handoff_id":"h42","criterion":1,"passed":true}`,
-		`archive_handoff {"handoff_id":"h43","restore":{odd}}`,
-		`find_specialist {"gap_summary":"GET /orders returns 401 after the token is refreshed",` +
-			`"acceptance_criteria":["200"],"deadline":"7d","dry_run":true}`,
-		`find_specialist {"gap_summary":"PATCH /carts/{n} returns 409 after the gateway upgrade",` +
-			`"acceptance_criteria":["200"],"deadline":"7d","allow_duplicate":true}`,
-	}
-	resourceProbes = []string{
-		"next-actions",
-		"handoffs",
-		"handoffs/h100",
-		"handoffs/h1/timeline",
-		"proposals",
-		"capabilities",
-	}
-	commandProbes = []string{
-		"next",
-		"brief",
-		"message h42",
-		"browse",
-		"audit search",
-		"audit stages",
-		"approvals --all",
-		"list",
-		"search token",
-		"show h100",
-		"status {newest}",
-		"related h42",
-		"proposals",
-		"update h100 --label n{n}",
-		"check h42 --criterion 1 --passed",
-		"archive h43 --restore={odd}",
-		"wait h1 --timeout 0",
-		"audit list",
-		"audit checkpoint",
-		"file --summary PATCH_/baskets/{n}_returns_409 --criterion 200 --deadline 7d --allow-duplicate",
-		"permissions",
-		"capabilities",
-		"approvals",
-		"accounts",
-		"doctor",
-		"report --since 1d",
-		"audit export --since 10d --until 10d",
-	}
-	sqlProbes = []string{
-		"SELECT * FROM handoffs ORDER BY id DESC LIMIT 50",
-		"SELECT * FROM accounts",
-		"SELECT * FROM handoff_timeline WHERE ref = 'h1'",
-		"SELECT * FROM tool_calls ORDER BY seq DESC LIMIT 50",
-		"SELECT * FROM filings ORDER BY seq DESC LIMIT 50",
-		"SELECT * FROM stage_durations WHERE ref = 'h1'",
-	}
-)
+// A group is a row of the table in docs/performance.md, with the probes that may be its slowest.
+type group struct {
+	label  string
+	probes []probe
+}
 
-func probes() ([]probe, error) {
+// groups returns the rows. In their probes, h1 has a tenth of all events and h100 has texts of the greatest length.
+func groups() ([]group, error) {
 	recipes, err := cookbook()
 	if err != nil {
 		return nil, err
 	}
-	all := []probe{{name: "start to tool list", run: startAnotherServer}}
-	for _, call := range toolProbes {
-		all = append(all, toolProbe(call))
+	file := toolProbe(`find_specialist {"gap_summary":"PATCH /carts/{n} returns 409 after the gateway upgrade",` +
+		`"acceptance_criteria":["200"],"deadline":"7d","allow_duplicate":true}`)
+	file.files = true
+	return []group{
+		newGroup("Start to tool list", probe{name: "start", run: startAnotherServer}),
+		newGroup("`search_handoffs`",
+			toolProbe(`search_handoffs {"query":"token"}`),
+			toolProbe(`search_handoffs {"query":"signing key rotated d'acces"}`),
+			toolProbe(`search_handoffs {"query":"gatew"}`),
+		),
+		newGroup("Any other read tool or resource",
+			toolProbe(`get_next_actions {}`),
+			toolProbe(`get_handoff_status {"handoff_id":"{newest}"}`),
+			toolProbe(`list_match_proposals {}`),
+			toolProbe(`list_handoffs {}`),
+			toolProbe(`list_handoffs {"project":"billing","state":"concluded"}`),
+			toolProbe(`get_handoff {"handoff_id":"h1"}`),
+			toolProbe(`get_related {"handoff_id":"h100"}`),
+			toolProbe(`get_audit_log {"handoff_id":"h1"}`),
+			toolProbe(`get_permissions {}`),
+			toolProbe(`wait_for_handoff {"handoff_id":"h1","timeout_seconds":0}`),
+			resourceProbe("handoffs"),
+			resourceProbe("handoffs/h1/timeline"),
+			resourceProbe("capabilities"),
+		),
+		newGroup("`get_audit_log` with a rare filter",
+			toolProbe(`get_audit_log {"handoff_id":"h1","actor":"nobody"}`),
+			toolProbe(`get_audit_log {"outcome":"rate_limited"}`),
+			toolProbe(`get_audit_log {"since":"200d","until":"100d"}`),
+		),
+		newGroup("Updating, archiving or checking",
+			toolProbe(`update_handoff {"handoff_id":"h100","labels":["n{n}"]}`),
+			toolProbe(`archive_handoff {"handoff_id":"h43","restore":{odd}}`),
+			toolProbe(`record_check {"handoff_id":"h42","criterion":1,"passed":true}`),
+		),
+		newGroup("Filing, which reads every open need", file),
+		newGroup("`brief`, which does too", commandProbe("brief")),
+		newGroup("A command that shows a page of results",
+			commandProbe("next"),
+			commandProbe("list token --state all"),
+			commandProbe("show h100"),
+			commandProbe("audit list"),
+			commandProbe("accounts"),
+		),
+		newGroup("`report` or `audit export` on a short period",
+			commandProbe("report --since 1d"),
+			commandProbe("audit export --since 10d --until 10d"),
+		),
+		newGroup("`doctor`, which checks the whole file", commandProbe("doctor")),
+		newGroup("A page of a public view, in `sqlite3`",
+			sqlProbe("SELECT * FROM handoffs ORDER BY id DESC LIMIT 50"),
+			sqlProbe("SELECT * FROM accounts"),
+			sqlProbe("SELECT * FROM handoff_timeline WHERE ref = 'h1'"),
+			sqlProbe("SELECT * FROM tool_calls ORDER BY seq DESC LIMIT 50"),
+			sqlProbe("SELECT * FROM filings ORDER BY seq DESC LIMIT 50"),
+			sqlProbe("SELECT * FROM stage_durations WHERE ref = 'h1'"),
+		),
+		newGroup("A [cookbook](sql.md#cookbook) query", recipes...),
+	}, nil
+}
+
+func newGroup(label string, probes ...probe) group { return group{label: label, probes: probes} }
+
+// cookbook returns the queries in docs/sql.md.
+func cookbook() ([]probe, error) {
+	doc, err := os.ReadFile(filepath.Join("docs", "sql.md"))
+	if err != nil {
+		return nil, fmt.Errorf("run this from the repository's root: %w", err)
 	}
-	for _, path := range resourceProbes {
-		all = append(all, resourceProbe(path))
+	_, recipes, _ := strings.Cut(string(doc), "## Cookbook")
+	var probes []probe
+	for i, block := range strings.Split(recipes, "```sql")[1:] {
+		query, _, _ := strings.Cut(block, "```")
+		p := sqlProbe(query)
+		p.name = fmt.Sprint("cookbook query ", i+1)
+		probes = append(probes, p)
 	}
-	for _, line := range commandProbes {
-		all = append(all, commandProbe(line))
-	}
-	for _, sql := range sqlProbes {
-		all = append(all, sqlProbe("sqlite3 `"+sql+"`", sql))
-	}
-	for i, sql := range recipes {
-		all = append(all, sqlProbe(fmt.Sprint("cookbook query ", i+1), sql))
-	}
-	return all, nil
+	return probes, nil
 }
 
 func startAnotherServer(_ context.Context, s *site) error {
@@ -153,8 +136,8 @@ func commandProbe(line string) probe {
 	}}
 }
 
-func sqlProbe(name, sql string) probe {
-	return probe{name: name, run: func(ctx context.Context, s *site) error {
+func sqlProbe(sql string) probe {
+	return probe{name: "sqlite3 `" + sql + "`", run: func(ctx context.Context, s *site) error {
 		// The space keeps a query that begins with a comment from being read as an option.
 		return succeed(s.program(ctx, "sqlite3", s.database, " "+sql))
 	}}

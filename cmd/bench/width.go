@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -74,7 +73,7 @@ func (s *site) program(ctx context.Context, name string, args ...string) *exec.C
 	return cmd
 }
 
-// width prints how the time of each probe grows with the database.
+// width prints how the milliseconds of each group grow with the database.
 func width(ctx context.Context, o options, dir string, table, progress io.Writer) error {
 	var sites []*site
 	for _, size := range sizes {
@@ -87,22 +86,22 @@ func width(ctx context.Context, o options, dir string, table, progress io.Writer
 		defer func() { s.stop() }()
 		sites = append(sites, s)
 	}
-	all, err := probes()
+	all, err := groups()
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(table, "| Work (median ms) | 100 handoffs | 10,000 | 100,000 | Growth |\n|---|---:|---:|---:|---:|")
-	var failures []error // one probe's failure does not stop the rest
-	for _, p := range all {
-		if !strings.Contains(p.name, o.only) {
+	fmt.Fprintln(table, "| Work | 100 handoffs | 10,000 | 100,000 |\n|---|---:|---:|---:|")
+	var failures []error // one row's failure does not stop the rest
+	for _, g := range all {
+		if !strings.Contains(g.label, o.only) {
 			continue
 		}
-		ms, err := p.medians(ctx, sites)
+		ms, err := g.slowest(ctx, sites, progress)
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", p.name, err))
+			failures = append(failures, err)
 			continue
 		}
-		fmt.Fprintf(table, "| %s | %.2f | %.2f | %.2f | %.1fx |\n", p.name, ms[0], ms[1], ms[2], ms[2]/ms[1])
+		fmt.Fprintf(table, "| %s | %.0f | %.0f | %.0f |\n", g.label, ms[0], ms[1], ms[2])
 	}
 	if o.only == "" || o.only == "watcher" {
 		failures = append(failures, measureWatcher(ctx, sites[len(sites)-1], table))
@@ -110,11 +109,31 @@ func width(ctx context.Context, o options, dir string, table, progress io.Writer
 	return errors.Join(failures...)
 }
 
+// slowest returns, for each site, the median of the probe that is slowest there.
+func (g group) slowest(ctx context.Context, sites []*site, progress io.Writer) ([]float64, error) {
+	slowest := make([]float64, len(sites))
+	for _, p := range g.probes {
+		ms, err := p.medians(ctx, sites)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p.name, err)
+		}
+		fmt.Fprintf(progress, "%.2f ms: %s\n", ms, p.name)
+		for i := range slowest {
+			slowest[i] = max(slowest[i], ms[i])
+		}
+	}
+	return slowest, nil
+}
+
 // medians times the sites in turn, so that the machine's drift touches all alike.
 func (p probe) medians(ctx context.Context, sites []*site) ([]float64, error) {
 	samples := make([][]float64, len(sites))
+	rounds := maxProbeRounds
+	if p.files {
+		rounds = seed.Room
+	}
 	began := time.Now()
-	for round := range maxProbeRounds {
+	for round := range rounds {
 		if round >= minProbeRounds && time.Since(began) > time.Second {
 			break
 		}
@@ -127,18 +146,4 @@ func (p probe) medians(ctx context.Context, sites []*site) ([]float64, error) {
 		}
 	}
 	return medianOfEach(samples), nil
-}
-
-// cookbook returns the queries in docs/sql.md.
-func cookbook() ([]string, error) {
-	doc, err := os.ReadFile(filepath.Join("docs", "sql.md"))
-	if err != nil {
-		return nil, fmt.Errorf("run this from the repository's root: %w", err)
-	}
-	_, recipes, _ := strings.Cut(string(doc), "## Cookbook")
-	queries := strings.Split(recipes, "```sql")[1:]
-	for i := range queries {
-		queries[i], _, _ = strings.Cut(queries[i], "```")
-	}
-	return queries, nil
 }

@@ -25,8 +25,17 @@ func seededRig(t testing.TB, n, open int) *rig.Rig {
 	return r
 }
 
-// BenchmarkPage times whole requests to the real binary. It asks servers of three
-// sizes in turn, so that the machine's drift touches all alike, and reports medians.
+// pageRows are the page's rows in docs/performance.md, with the addresses that may be the slowest of each.
+var pageRows = []struct {
+	name  string
+	paths []string
+}{
+	{name: "screens", paths: []string{"", "handoffs/h1", "handoffs/h100", "approvals?all"}},
+	{name: "list", paths: []string{"?show=all&sort=deadline", "?show=all&project=billing", "?show=all&label=urgent", "?show=all&q=token"}},
+	{name: "log", paths: []string{"log", "log?reads=on", "log?handoff_id=h1", "log?outcome=refused", "log?actor=nobody"}},
+}
+
+// BenchmarkPage times whole requests to the real binary. It reports the median of each row's slowest address.
 func BenchmarkPage(b *testing.B) {
 	sizes := []int{100, 10_000, 100_000}
 	var users []pageUser
@@ -34,38 +43,44 @@ func BenchmarkPage(b *testing.B) {
 		r := seededRig(b, n, seed.OpenAmong(n))
 		r.Config("[risk]\nfind_specialist = \"high\"\n")
 		agent := r.MCP()
-		for i := range 30 {
+		for i := range seed.Room {
 			agent.Call("find_specialist", rig.Need(i).With("allow_duplicate", true)).Fails("confirmation_required")
 		}
 		agent.Close()
 		users = append(users, signInToPage(b, servePage(b, r)))
 	}
-	for _, page := range [][2]string{
-		{"home", ""}, {"home_more", "?more"}, {"all", "?show=all"}, {"older", "?show=all&cursor=h60"}, {"overdue", "?show=overdue"},
-		{"archived", "?show=archived"}, {"state", "?show=rejected"}, {"project", "?project=billing"}, {"label", "?show=all&label=urgent"},
-		{"project_path", "?show=all&project=/srv/billing"}, {"by_deadline", "?show=all&sort=deadline"},
-		{"search", "?q=token"}, {"search_all", "?q=token&show=all"}, {"search_none", "?q=absent"},
-		{"handoff", "handoffs/h42"}, {"handoff_busy", "handoffs/h1"}, {"handoff_longest", "handoffs/h100"}, {"approvals", "approvals"},
-		{"approvals_all", "approvals?all"},
-		{"log", "log"}, {"log_busy", "log?handoff_id=h1"}, {"log_kind", "log?kind=delivered"}, {"log_outcome", "log?outcome=cancelled"},
-		{"log_refused", "log?outcome=refused"}, {"log_reads", "log?reads=on"},
-		{"log_actor", "log?actor=nobody"}, {"log_until", "log?until=200d"}, {"revision", "revision"},
-	} {
-		b.Run(page[0], func(b *testing.B) {
-			took := make([][]float64, len(users))
-			for b.Loop() {
-				for i, u := range users {
-					u.t = b
-					start := time.Now()
-					u.sees(200, page[1], nil)
-					took[i] = append(took[i], time.Since(start).Seconds()*1000)
-				}
-			}
-			for i, ms := range took {
-				slices.Sort(ms)
-				b.ReportMetric(ms[len(ms)/2], fmt.Sprintf("ms@%d", sizes[i]))
+	for _, row := range pageRows {
+		b.Run(row.name, func(b *testing.B) {
+			for i, ms := range slowestMedians(b, users, row.paths) {
+				b.ReportMetric(ms, fmt.Sprintf("ms@%d", sizes[i]))
 			}
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+}
+
+// slowestMedians returns milliseconds for each user. They ask in turn, so that the machine's drift touches all alike.
+func slowestMedians(b *testing.B, users []pageUser, paths []string) []float64 {
+	type request struct {
+		user int
+		path string
+	}
+	took := map[request][]float64{}
+	for b.Loop() {
+		for _, path := range paths {
+			for i, u := range users {
+				u.t = b
+				start := time.Now()
+				u.sees(200, path, nil)
+				r := request{user: i, path: path}
+				took[r] = append(took[r], time.Since(start).Seconds()*1000)
+			}
+		}
+	}
+	slowest := make([]float64, len(users))
+	for r, ms := range took {
+		slices.Sort(ms)
+		slowest[r.user] = max(slowest[r.user], ms[len(ms)/2])
+	}
+	return slowest
 }

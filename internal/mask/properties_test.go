@@ -106,34 +106,3 @@ func FuzzText(f *testing.F) {
 	}
 	f.Fuzz(wantStable)
 }
-
-func BenchmarkText(b *testing.B) {
-	const prose = "The nightly export of invoices stops after 30 seconds, and GET /orders then answers 502 to all. "
-	benchmarkText(b, "ref", "h12")
-	benchmarkText(b, "uuid", "7c9e6679-7425-40de-944b-e07fc1f90ae7")
-	benchmarkText(b, "prose500", strings.Repeat(prose, 5))
-	benchmarkText(b, "talk", talk[0])
-}
-
-// BenchmarkRepeatedTriggers shows whether time is linear: the rate should be the same at both sizes.
-func BenchmarkRepeatedTriggers(b *testing.B) {
-	units := []string{
-		"a", "key=", "token ", "password: ", "sk-", "eyJ-", "a:b@", "://@", `pwd="`, "-u ", "cookie:a=",
-		"END PRIVATE KEY", "BEGIN PRIVATE KEY ", "authorization:a b=", "pwd=“", "\x1b[1mpwd", "echo ", "a pwd: E1 ",
-		"pwd=a1a1a1a1 a1a1a1", "/v2/aB3", "&p=1", "%70wd%3D", "token(", "pwd = f('",
-	}
-	for _, unit := range units {
-		for _, size := range []int{1 << 16, 1 << 20} {
-			benchmarkText(b, fmt.Sprintf("%d %s", size, unit), strings.Repeat(unit, size/len(unit)))
-		}
-	}
-}
-
-func benchmarkText(b *testing.B, name, text string) {
-	b.Run(name, func(b *testing.B) {
-		b.SetBytes(int64(len(text)))
-		for b.Loop() {
-			new(Masker).Text(text)
-		}
-	})
-}

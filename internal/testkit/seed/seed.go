@@ -32,9 +32,18 @@ type Options struct {
 	Identities []config.Identity // the first owns most handoffs, any others a hundredth between them
 }
 
-// OpenAmong returns how many of so many handoffs are open in a benchmark. The service
-// allows five at a time, so even with overdue ones they do not grow with the history.
-func OpenAmong(handoffs int) int { return min(handoffs/10, 50) }
+// A benchmark has at most 50 live needs. The service allows five at a time, so even with
+// overdue and unread ones they do not grow with the history.
+const (
+	mostOpen   = 30
+	mostUnread = 10 // of those that are concluded
+
+	// Room is how many more needs a benchmark may file or draft.
+	Room = 10
+)
+
+// OpenAmong returns how many of so many handoffs are open in a benchmark.
+func OpenAmong(handoffs int) int { return min(handoffs/10, mostOpen) }
 
 // A History is what Fill made.
 type History struct {
@@ -206,7 +215,7 @@ func (f *filler) handoff(n int) {
 			f.OpenIDs = append(f.OpenIDs, string(h.ID))
 		}
 	}
-	h.Unread = h.Unread && (open || n%20 == 0)
+	h.Unread = h.Unread && (open || f.staysUnread(n))
 	if !h.Unread && stages > 0 {
 		f.event(h, at, audit.Acknowledged, "update_handoff", struct{}{})
 	}
@@ -221,6 +230,12 @@ func (f *filler) handoff(n int) {
 		}))
 	}
 	f.calls(h, at, n*f.Events/f.Handoffs)
+}
+
+// staysUnread picks a few of the newest concluded handoffs.
+func (f *filler) staysUnread(n int) bool {
+	const oneIn = 20
+	return n%oneIn == 0 && n > f.Handoffs-f.Open-oneIn*mostUnread
 }
 
 // advance moves h through that many stages, each taking at most longest, and returns when the last was seen.
