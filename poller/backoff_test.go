@@ -1,11 +1,10 @@
-package poller_test
+package poller
 
 import (
 	"testing"
 	"time"
 
 	"handoffd/internal/null"
-	"handoffd/poller"
 )
 
 func TestDelayDoublesUpToFiveMinutes(t *testing.T) {
@@ -16,7 +15,7 @@ func TestDelayDoublesUpToFiveMinutes(t *testing.T) {
 		8:    5 * time.Minute,
 		1000: 5 * time.Minute,
 	} {
-		if got := poller.Backoff(failures); got != want {
+		if got := Backoff(failures); got != want {
 			t.Errorf("after %d failures: %s, want %s", failures, got, want)
 		}
 	}
@@ -31,7 +30,7 @@ func TestWaitingEndsOnTimeOrWhenTheClockIsSetBack(t *testing.T) {
 		now.Add(5 * time.Minute): true,
 		now.Add(time.Hour):       false,
 	} {
-		if got := poller.backingOff(now, retryAt); got != want {
+		if got := backingOff(now, retryAt); got != want {
 			t.Errorf("at %s, waiting for %q is %t", now, retryAt, got)
 		}
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package poller_test
+package poller
 
 import (
 	"crypto/rand"
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"handoffd/internal/testkit/testenv"
-	"handoffd/poller"
 )
 
 func TestRunGivesTheEndOfTheOutputAndWhyItFailed(t *testing.T) {
@@ -28,7 +27,7 @@ func TestRunGivesTheEndOfTheOutputAndWhyItFailed(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			keys := []string{key, "yes"} // the second is too short to be looked for
-			output, err := poller.runCommand(t.Context(), []string{"sh", "-c", c.script}, []byte("news"), keys, time.Hour)
+			output, err := runCommand(t.Context(), []string{"sh", "-c", c.script}, []byte("news"), keys, time.Hour)
 			failure := ""
 			if err != nil {
 				failure = err.Error()
@@ -43,7 +42,7 @@ func TestRunGivesTheEndOfTheOutputAndWhyItFailed(t *testing.T) {
 func TestScriptThatOpensItsOutputAgainLosesNothing(t *testing.T) {
 	testenv.Program(t, "sh")
 	command := []string{"sh", "-c", "echo a long first line; echo b >/dev/stderr; echo c"}
-	output, err := poller.runCommand(t.Context(), command, nil, nil, time.Hour)
+	output, err := runCommand(t.Context(), command, nil, nil, time.Hour)
 	if got := output.End(100, strings.Clone); err != nil || got != "a long first line\nb\nc" {
 		t.Errorf("got %q and %v", got, err)
 	}
@@ -51,7 +50,7 @@ func TestScriptThatOpensItsOutputAgainLosesNothing(t *testing.T) {
 
 func TestRunKillsACommandAtItsLimit(t *testing.T) {
 	testenv.Program(t, "sleep")
-	_, err := poller.runCommand(t.Context(), []string{"sleep", "3600"}, nil, nil, time.Millisecond)
+	_, err := runCommand(t.Context(), []string{"sleep", "3600"}, nil, nil, time.Millisecond)
 	if !strings.Contains(fmt.Sprint(err), "still running after 1ms") {
 		t.Errorf("got %v", err)
 	}

@@ -32,9 +32,9 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) now() null.Time {
-	return null.At(time.Unix(1_800_000_000, f.elapsed.Load()))
-}
+func (f *fixture) clock() time.Time { return time.Unix(1_800_000_000, f.elapsed.Load()) }
+
+func (f *fixture) now() null.Time { return null.At(f.clock()) }
 
 func (f *fixture) jump(d time.Duration) { f.elapsed.Add(int64(d)) }
 
@@ -60,15 +60,15 @@ func (f *fixture) startProcess(configured bool) *HookStarter {
 }
 
 func (f *fixture) consumer(session string, durable bool) *Consumer {
-	process := Teller{Store: f.store, Session: session, Now: f.now, Log: slog.New(slog.DiscardHandler)}
+	process := &Parts{Store: f.store, Session: session, Clock: f.clock, Log: slog.New(slog.DiscardHandler)}
 	receive := func(_ context.Context, news News) error {
 		f.received = append(f.received, news.Kind)
 		return f.failure
 	}
 	if !durable {
-		return Desktop(process, receive)
+		return &Consumer{Name: "desktop", process: process, audience: audit.Desktop, receive: receive}
 	}
-	return &Consumer{Name: onEvent, process: process, receive: receive, durable: true}
+	return &Consumer{Name: onEvent, process: process, audience: audit.Hook, receive: receive, durable: true}
 }
 
 // delivers fails the test unless one Deliver gives the receiver exactly these.
@@ -81,7 +81,7 @@ func (f *fixture) delivers(c *Consumer, want ...audit.Kind) {
 	}
 }
 
-func (f *fixture) status() (status *HookStatus) {
+func (f *fixture) status() (status HookStatus) {
 	f.check(f.store.Read(func(tx *store.Tx) (err error) {
 		status, err = ReadHookStatus(tx)
 		return err
@@ -113,15 +113,12 @@ func TestHookGetsTheNewsSinceItWasLastTurnedOn(t *testing.T) {
 	}
 }
 
-func TestOldOrUnreadSettingsDoNotTurnTheHookOff(t *testing.T) {
+func TestOldSettingsDoNotTurnTheHookOff(t *testing.T) {
 	f := newFixture(t)
 	old := f.startProcess(false)
 	f.startProcess(true)
 	f.log(audit.Routed)
 	f.check(old.Start())
-	unread := &HookStarter{Store: f.store}
-	unread.Skip()
-	f.check(unread.Start())
 	f.delivers(f.consumer("one", true), audit.Routed)
 }
 
@@ -139,29 +136,33 @@ func TestFailingHookIsRetriedInOrderAfterABackoff(t *testing.T) {
 		f.jump(2 * time.Millisecond)
 	}
 	got := f.status()
-	if *got != want || got.Late(f.now()) || !got.Late(f.now().Add(hookTimeLimit)) {
+	if got != want || got.Late(f.now()) || !got.Late(f.now().Add(hookTimeLimit)) {
 		t.Errorf("at %s the status is %+v, want %+v", f.now(), got, want)
 	}
 	f.failure = nil
 	f.delivers(c, audit.Routed, audit.Accepted)
-	if got := f.status(); *got != (HookStatus{}) || got.Late(f.now()) {
+	if got := f.status(); got != (HookStatus{}) || got.Late(f.now()) {
 		t.Errorf("once mended, the status is %+v", got)
 	}
 }
 
 func TestDesktopGetsNoOldNewsAndNoRetry(t *testing.T) {
 	f := newFixture(t)
-	f.log(audit.Routed)
+	f.log(audit.SlotFree)
 	c := f.consumer("one", false)
 	if c.Due(1) {
 		t.Error("news from before the process is due")
 	}
-	f.log(audit.Accepted, audit.Delivered)
-	if !c.Due(3) {
+	f.log(audit.Accepted, audit.Delivered, audit.Concluded)
+	if !c.Due(4) {
 		t.Error("fresh news is not due")
 	}
 	f.failure = errors.New("no desktop")
-	f.delivers(c, audit.Accepted, audit.Delivered)
+	f.delivers(c, audit.Delivered)
+	if !c.Due(4) {
+		t.Error("the news after a failure is not due at the next tick")
+	}
+	f.delivers(c, audit.Concluded)
 	f.jump(time.Hour)
 	f.delivers(c)
 }

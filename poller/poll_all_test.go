@@ -12,34 +12,26 @@ import (
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
-	"handoffd/internal/connex"
 	"handoffd/internal/engine"
 	"handoffd/internal/mask"
 	"handoffd/internal/testkit/rig"
 	"handoffd/poller"
-	"handoffd/store"
 )
 
-// newEngine returns an engine in r's home.
-func newEngine(t *testing.T, r *rig.Rig) *action.Engine {
+// newEngine returns an engine in r's home, which files nothing.
+func newEngine(t *testing.T, r *rig.Rig) *engine.Engine {
 	settings, err := config.Load(r.Getenv, engine.CheckRisk)
 	if err != nil {
 		t.Fatal(err)
 	}
-	masker := mask.New()
-	engine := action.New(action.Options{
-		Settings: settings,
-		Store:    store.New(settings.Database()),
-		Client:   connex.New(time.Minute, "test", masker),
-		Masker:   masker,
-		Log:      slog.New(slog.DiscardHandler),
-	})
-	t.Cleanup(func() { _ = engine.Close() })
-	return engine
+	settings.Timeout = time.Minute
+	parts := poller.NewParts(settings, "test", mask.New(), slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { _ = parts.Close() })
+	return engine.New(parts, nil)
 }
 
 // trackRouted makes engine watch n handoffs, which are then routed without its knowing.
-func trackRouted(t *testing.T, r *rig.Rig, engine *action.Engine, n int) {
+func trackRouted(t *testing.T, r *rig.Rig, engine *engine.Engine, n int) {
 	for range n {
 		id := uuid.NewString()
 		r.API.Add(r.Agent, id)
@@ -72,7 +64,7 @@ func TestPollAllCountsAndStoresEachAnswer(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t).With("HANDOFFD_RATE_LIMIT=0")
 			engine := newEngine(t, r)
-			watcher := engine.Watcher(poller.Options{All: true})
+			watcher := poller.New(engine.Parts, engine, poller.Options{All: true})
 			trackRouted(t, r, engine, c.handoffs)
 			if c.failed > 0 {
 				r.API.Inject(fakeapi.Fault{Status: c.status, Times: c.failed})
@@ -94,7 +86,8 @@ func TestPollAllCountsAndStoresEachAnswer(t *testing.T) {
 }
 
 func TestPollAllWithoutAKeySaysSo(t *testing.T) {
-	watcher := newEngine(t, rig.New(t).Keyless()).Watcher(poller.Options{All: true})
+	engine := newEngine(t, rig.New(t).Keyless())
+	watcher := poller.New(engine.Parts, engine, poller.Options{All: true})
 	if _, failure := watcher.PollAll(t.Context()); failure == nil || failure.Code != "not_configured" {
 		t.Errorf("got %v", failure)
 	}

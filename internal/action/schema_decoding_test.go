@@ -1,4 +1,4 @@
-package action_test
+package action
 
 import (
 	"crypto/rand"
@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"handoffd/internal/action"
 	"handoffd/internal/errcode"
 	"handoffd/internal/mask"
 	"handoffd/internal/null"
@@ -22,8 +21,8 @@ type input struct {
 	DryRun bool     `json:"dry_run,omitempty"`
 }
 
-func decode(raw string, lenient bool) action.Arguments {
-	return action.Decode(action.inputSchema(reflect.TypeFor[input](), lenient), []byte(raw), mask.New())
+func decode(raw string, lenient bool) Arguments {
+	return Decode(inputSchema(reflect.TypeFor[input](), lenient), []byte(raw), mask.New())
 }
 
 func marshal(t *testing.T, v any) string {
@@ -106,11 +105,11 @@ func TestSchemasOfResultsAndEmptyInputs(t *testing.T) {
 	want := `{"type":"object","properties":{` +
 		`"at":{"anyOf":[{"type":"string"},{"type":"null"}],"description":"When"},` +
 		`"count":{"type":"integer"},"note":{"type":"string"}},"required":["count","at"]}`
-	if got := marshal(t, action.schemaOf(reflect.TypeFor[result]())); got != want {
+	if got := marshal(t, schemaOf(reflect.TypeFor[result]())); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	want = `{"type":"object","properties":{},"additionalProperties":false}`
-	if got := marshal(t, action.inputSchema(reflect.TypeFor[struct{}](), false)); got != want {
+	if got := marshal(t, inputSchema(reflect.TypeFor[struct{}](), false)); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -42,7 +42,7 @@ func TestEverySpellingOfAProjectMatchesEveryOtherAndNoOtherProject(t *testing.T)
 	check := func(these, those []string, want bool) {
 		for _, a := range these {
 			for _, b := range those {
-				if Match(a)(null.Text(b)) != want || Match(b)(null.Text(a)) != want {
+				if MatchProject(a)(null.Text(b)) != want || MatchProject(b)(null.Text(a)) != want {
 					t.Errorf("%q and %q: want a match to be %v, both ways round", a, b, want)
 				}
 			}
@@ -60,7 +60,7 @@ func TestAFolderIsStoredAsItsRepositoryAndAnythingElseAsTyped(t *testing.T) {
 		"api": "api", "acme/shop": "acme/shop", "/old/laptop/shop": "/old/laptop/shop",
 		"": "", "~/": "",
 	} {
-		if got := Named(typed); got != want {
+		if got := ProjectNamed(typed); got != want {
 			t.Errorf("%q is stored as %q, want %q", typed, got, want)
 		}
 	}
@@ -78,7 +78,7 @@ func TestOnlyTwoKnownProjectsCanBeOthers(t *testing.T) {
 		{".", "", false},
 		{home, "billing", false},
 	} {
-		if got := Of(c.folder).IsOther(c.project); got != c.want {
+		if got := PlaceOf(c.folder).IsOther(c.project); got != c.want {
 			t.Errorf("in %s, IsOther(%q) is %v", c.folder, c.project, got)
 		}
 	}

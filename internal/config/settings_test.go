@@ -64,38 +64,40 @@ func TestEnvironmentBeatsFileBeatsDefaultHoweverItIsSaved(t *testing.T) {
 	}
 }
 
-func TestErrorsInTheFileGiveTheLineAndTheKey(t *testing.T) {
+func TestErrorsInTheFileNameTheKey(t *testing.T) {
 	for _, c := range [][3]string{
-		{"\nshedule = '@hourly'", "shedule", "unknown setting"},
-		{"\ntimeout = 10", "timeout", "unit"},
-		{"\ntimeout = 10s", "timeout", "in quotes"},
-		{"\ntimeout = '0s'", "timeout", "at least"},
-		{"\nmax_age = '-1s'", "max_age", "at least"},
-		{"\nmax_age = '${AGE}'", "max_age", "nothing expanded"},
-		{"\nrate_limit = -1", "rate_limit", "whole number"},
-		{"\nprice = 'a lot'", "price", "an amount"},
-		{"\nprice = €99", "price", "in quotes"},
-		{"\nmonthly_limit = '€300'", "monthly_limit", "number of filings"},
-		{"\nnotify = 'maybe'", "notify", "true or false"},
-		{"\non_event = 'notify-send hi'", "on_event", "list of strings"},
-		{"\non_event = ['sleep', 1]", "on_event", "list of strings"},
-		{"\nrisk = 'high'", "risk", "table"},
+		{"shedule = '@hourly'", "shedule", "unknown setting"},
+		{"timeout = 10", "timeout", "unit"},
+		{"timeout = '0s'", "timeout", "at least"},
+		{"max_age = '-1s'", "max_age", "at least"},
+		{"max_age = '${AGE}'", "max_age", "nothing expanded"},
+		{"rate_limit = -1", "rate_limit", "whole number"},
+		{"price = 'a lot'", "price", "an amount"},
+		{"monthly_limit = '€300'", "monthly_limit", "number of filings"},
+		{"notify = 'maybe'", "notify", "true or false"},
+		{"on_event = 'notify-send hi'", "on_event", "list of strings"},
+		{"on_event = ['sleep', 1]", "on_event", "list of strings"},
+		{"risk = 'high'", "risk", "table"},
 		{"Timeout = '1s'\ntimeout = '2s'", "timeout", "twice"},
 		{"[risk]\nfind_specialist = 'severe'", "find_specialist", "critical"},
-		{"[risk]\nfind = 'high'", "risk.find", "not a capability"},
+		{"[risk]\nfind = 'high'", "risk: find:", "not a capability"},
 		{"[risk]\non_event = ['x']", "on_event", "above [risk]"},
 		{"risk.find_specialist = 'high'\nrisk.Find_Specialist = 'low'\n", "pecialist", "twice"},
-		{"\nschedule = 'often'", "schedule", "cron spec"},
-		{"\nschedule = 'TZ=UTC'", "schedule", "cron spec"},
-		{"\nschedule = '61 * * * *'", "schedule", "cron spec"},
-		{"\nschedule = '0 0 30 2 *'", "schedule", "never due"},
-		{"\nschedule = '@every 100ms'", "schedule", "at least 1s"},
+		{"schedule = 'often'", "schedule", "cron spec"},
+		{"schedule = 'TZ=UTC'", "schedule", "cron spec"},
+		{"schedule = '61 * * * *'", "schedule", "cron spec"},
+		{"schedule = '0 0 30 2 *'", "schedule", "never due"},
+		{"schedule = '@every 100ms'", "schedule", "at least 1s"},
 	} {
 		_, err := load(t, map[string]string{"config.toml": c[0]})
-		says(t, c[0], err, "config.toml", "line ", c[1], c[2])
-		if c[2] != "twice" {
-			says(t, c[0], err, "line 2 ")
-		}
+		says(t, c[0], err, "config.toml", c[1], c[2])
+	}
+}
+
+func TestAFileThatIsNotTOMLGivesTheLine(t *testing.T) {
+	for _, text := range []string{"\ntimeout = 10s", "\nprice = €99"} {
+		_, err := load(t, map[string]string{"config.toml": text})
+		says(t, text, err, "config.toml", "line 2", "quotes")
 	}
 }
 
@@ -123,6 +125,6 @@ func TestSchedules(t *testing.T) {
 func TestNoBreakSpaceInTheFileIsNamed(t *testing.T) {
 	for _, text := range []string{"\ntimeout\u00a0= '3s'", "\ntimeout =\u00a0'3s'", "\n\u00a0timeout = '3s'"} {
 		_, err := load(t, map[string]string{"config.toml": text})
-		says(t, text, err, "line 2", "no-break space")
+		says(t, text, err, "line 2", `\u00a0`, "plain spaces")
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/filing"
 	"handoffd/internal/testkit/rig"
 )
@@ -16,10 +16,10 @@ func TestAWatcherSendsOnceWhatNoSenderCouldStartFor(t *testing.T) {
 	s.Config("monthly_limit = 0")
 	working := s.another()
 	broken := s.another()
-	broken.options.StartSender = func(context.Context, string) (*filing.Link, error) {
+	cannotStart := func(context.Context, string) (*filing.Link, error) {
 		return nil, errors.New("the program has moved")
 	}
-	broken.engine = action.New(broken.options)
+	broken.engine = engine.New(broken.engine.Parts, cannotStart)
 
 	id := broken.call("find_specialist", rig.Need(1)).Get("error.approval_id").Str
 	approval := rig.Args{"approval_id": id}

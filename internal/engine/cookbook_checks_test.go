@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"handoffd/fakeapi"
 	"handoffd/internal/testkit/rig"
 )
@@ -46,5 +44,5 @@ func TestTheCookbookAndTheReportCountTheSameChecks(t *testing.T) {
 
 	anyMonth := strings.Replace(query, "strftime('%Y-%m*', 'now')", "'*'", 1)
 	s.prints("SELECT ref, all_passed FROM ("+anyMonth+") ORDER BY ref", "h1|0\nh2|1\nh3|1\nh4|1")
-	s.has(gjson.Parse(s.report(`{"format":"json"}`)), "handoffs.#.checks_passed", "[0,1,1,1]")
+	s.has(s.person("report", nil), "handoffs.#.checks_passed", "[0,1,1,1]")
 }

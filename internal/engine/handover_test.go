@@ -6,7 +6,7 @@ import (
 	"io"
 	"testing"
 
-	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/filing"
 	"handoffd/internal/testkit/rig"
 )
@@ -16,11 +16,10 @@ import (
 func (s *sim) strandJob() json.RawMessage {
 	fromCaller, toSender := io.Pipe()
 	fromSender, toCaller := io.Pipe()
-	options := s.options
-	options.StartSender = func(context.Context, string) (*filing.Link, error) {
+	silent := func(context.Context, string) (*filing.Link, error) {
 		return filing.NewLink(fromSender, toSender), nil
 	}
-	s.engine = action.New(options)
+	s.engine = engine.New(s.engine.Parts, silent)
 	go s.call("find_specialist", rig.Need(1))
 
 	link := filing.NewLink(fromCaller, toCaller)

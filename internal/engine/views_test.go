@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
+	"handoffd/internal/report"
+	"handoffd/internal/screen"
 	"handoffd/internal/testkit/rig"
 )
 
@@ -71,7 +71,7 @@ func TestALinkedNeedAndItsTrackedCopyCountOnce(t *testing.T) {
 	id := s.API.Handoffs()[0].ID
 	s.has(s.status(id), "tracking.ref", "h2")
 	s.has(s.call("update_handoff", rig.Args{"handoff_id": "h1", "link_handoff_id": id}), "error", "")
-	s.has(gjson.Parse(s.report(`{"format":"json"}`)), "totals.outcomes", `{"copy":1,"pending":1}`)
+	s.has(s.person("report", nil), "totals.outcomes", `{"copy":1,"pending":1}`)
 	s.prints("SELECT ref, outcome, handoff_id FROM filings", "h1|linked|"+id)
 	s.prints("SELECT ref, stage, progress FROM stage_durations", "h1|pending|unfinished")
 }
@@ -101,28 +101,34 @@ func TestPagesOfViewsUseIndexes(t *testing.T) {
 	}
 }
 
-func (s *sim) report(args string) string {
+// report runs the capability as a script would.
+func (s *sim) report(args rig.Args) report.Report {
 	s.t.Helper()
-	var out bytes.Buffer
-	req := action.Request{Caller: action.Caller{Via: audit.ViaCLI}, Name: "report", Args: []byte(args), Stream: &out}
-	if _, failure := s.engine.Run(s.ctx, req); failure != nil {
-		s.t.Fatal(failure)
+	req := action.Request{Caller: action.Caller{Via: audit.ViaCLI}, Name: "report"}
+	r, err := action.Do[report.Report](s.ctx, s.engine.Path, req, args)
+	if err != nil {
+		s.t.Fatal(err)
 	}
-	return out.String()
+	return r
 }
 
 func TestReportTellsConcludedFromSucceeded(t *testing.T) {
 	t.Parallel()
 	s := newYear(t)
-	all := gjson.Parse(s.report(`{"format":"json"}`))
+	all := s.person("report", nil)
 	s.has(all, "handoffs.#.outcome", `["concluded_passed","concluded_unchecked","unconfirmed","routed","delivered","concluded_unchecked"]`)
 	s.has(all, "handoffs.#.late", `[false,false,true,true,true,false]`)
 	s.has(all, "handoffs.0.[pending_seconds,routed_seconds,accepted_seconds,delivered_seconds,criteria,checks_passed]", `[3600,3600,5400,7200,2,2]`)
 	s.has(all, "totals.[handoffs,late]", "[6,3]")
-	s.has(all, "totals.stages.1", `{"stage":"routed","finished":2,"unfinished":1,"untimed":2,"mean_seconds":7200,"worst_seconds":10800}`)
-	s.has(gjson.Parse(s.report(`{"format":"json","until":"2025-12"}`)), "handoffs.#.ref", `["h1"]`)
+	s.has(all, "totals.stages.1", `{"stage":"routed","finished":2,"unfinished":1,"untimed":2,"median_seconds":7200,"worst_seconds":10800}`)
+	s.has(s.person("report", rig.Args{"until": "2025-12"}), "handoffs.#.ref", `["h1"]`)
 
-	rows, err := csv.NewReader(strings.NewReader(s.report(`{"format":" CSV","since":"2026-01","until":"2026-01"}`))).ReadAll()
+	var sheet bytes.Buffer
+	january := s.report(rig.Args{"format": " CSV", "since": "2026-01", "until": "2026-01"})
+	if err := january.WriteCSV(&sheet); err != nil {
+		t.Fatal(err)
+	}
+	rows, err := csv.NewReader(&sheet).ReadAll()
 	if err != nil || len(rows) != 6 {
 		t.Fatalf("want a header and five rows: %v, %q", err, rows)
 	}
@@ -130,11 +136,17 @@ func TestReportTellsConcludedFromSucceeded(t *testing.T) {
 		t.Errorf("a spreadsheet would compute %q", got)
 	}
 
-	text := strings.Join(strings.Fields(s.report(`{}`)), " ")
+	var printed strings.Builder
+	page := screen.New(&printed)
+	report.Show(page, s.report(rig.Args{}))
+	if err := page.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	text := strings.Join(strings.Fields(printed.String()), " ")
 	for _, want := range []string{
 		"h1 2025-12-31 concluded_passed - 1h 1h 1h 30m 2h 2/2 likely environment claude - GET /orders returns 401",
-		"h6 2026-01-01 concluded_unchecked - 4h - - - - possible environment claude - (erased)",
-		"Handoffs: 6, of which late: 3", "pending 4 3h 15m 6h 0 1",
+		"h6 2026-01-01 concluded_unchecked - 4h - - - 0/1 possible environment claude - (erased)",
+		"Handoffs: 6, of which late: 3", "pending 4 3h 6h 0 1",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in %s", want, text)

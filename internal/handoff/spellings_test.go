@@ -60,10 +60,11 @@ func TestPeriodSpellings(t *testing.T) {
 		"2026-12-05T00:00:00.000Z 2026-12-05T23:59:59.999Z": {"2026-12-05", "2026-12-5", "2026/12/05", " 2026.12.05 "},
 		"2024-02-01T00:00:00.000Z 2024-02-29T23:59:59.999Z": {"2024-02", "2024/2"},
 		"2026-12-26T08:00:00.000Z 2026-12-26T08:00:00.000Z": {"7d", "7 Days Ago", "1w ago", "2026-12-26 09:00+01:00"},
-		" ": {"", "2026", "12/05/2026", "2026-13", "2026-12-05T08:00", "yesterday", "2M", "2M ago", "2MAGO"},
+		"2026-12-05T08:00:00.000Z 2026-12-05T08:00:00.000Z": {"2026-12-05T08:00"},
+		" ": {"", "2026", "12/05/2026", "2026-13", "2M", "2M ago", "2MAGO"},
 	} {
 		for _, s := range spellings {
-			if first, last, err := handoff.ParsePeriod(s, now, time.FixedZone("CET", 3600)); string(first+" "+last) != want || (err == nil) == (first == "") {
+			if first, last, err := handoff.ParsePeriod(s, now); string(first+" "+last) != want || (err == nil) == (first == "") {
 				t.Errorf("%q is %s to %s (%v), want %q", s, first, last, err, want)
 			}
 		}
@@ -78,7 +79,7 @@ func FuzzDeadline(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if first, last, err := handoff.ParsePeriod(s, now, time.FixedZone("CET", 3600)); err == nil && (len(first) != len(now) || len(last) != len(now) || last < first) {
+		if first, last, err := handoff.ParsePeriod(s, now); err == nil && (len(first) != len(now) || len(last) != len(now) || last < first) {
 			t.Fatalf("the period %q is %s to %s", s, first, last)
 		}
 		deadline, err := handoff.ParseDeadline(s, now)

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"handoffd/internal/audit"
 	"handoffd/internal/null"
 )
 
@@ -100,7 +99,7 @@ func TestStanding(t *testing.T) {
 	expect(inState(Pending), none, ToRoute, ServicesTurn, IsWaiting, Due, "other work")
 	expect(inState(Routed, cancelled), none, ToAccept, PersonsTurn, IsWaiting, Due, `status is "cancelled"`)
 	expect(inState(Routed), none, ToAccept, SpecialistsTurn, IsWaiting, Due, "to accept")
-	freed := Facts{Failure: full.Failure, Sequels: []Sequel{{Kind: audit.Concluded}}}
+	freed := Facts{Failure: full.Failure, SlotFree: true}
 	expect(inState(Rejected, unread), freed, NotFiled, AgentsTurn, IsUnfiled, NoTiming, "file it now")
 	expect(inState(Accepted, near), none, ToDeliver, SpecialistsTurn, IsNearlyDue, NearlyDue, "near")
 	expect(inState(Accepted, past), none, PastDeadline, PersonsTurn, IsOverdue, Missed, "chase")

@@ -34,7 +34,7 @@ func TestClaudeCodeGetsOneMonitorAndLosesItOnRemoval(t *testing.T) {
 
 func TestAProjectsOwnEntryGetsAMonitorForThatProject(t *testing.T) {
 	home := scratchHome(t)
-	project := run{Options: Options{Host: claudeCode, Project: t.TempDir()}}
+	project := invocation{Options: Options{Host: claudeCode, Project: t.TempDir()}}
 	must(t, project.write(t))
 	if got := monitorCommands(t, home); len(got) != 1 || !strings.Contains(got[0], " wake --only-in ") {
 		t.Errorf("the monitors run %q", got)
@@ -49,7 +49,7 @@ func TestARehearsalLeavesTheRealMonitor(t *testing.T) {
 	home := scratchHome(t)
 	put(t, filepath.Join(home, ".claude", "skills", monitorPlugin, monitorsFile), `[{"command": "handoffd wake"}]`)
 	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
-	rehearsal := run{Options: Options{Host: claudeCode}, Home: t.TempDir()}
+	rehearsal := invocation{Options: Options{Host: claudeCode}, Home: t.TempDir()}
 	must(t, rehearsal.write(t))
 	rehearsal.remove(t)
 	if got := monitorCommands(t, home); len(got) != 1 || got[0] != "handoffd wake" {

@@ -33,14 +33,14 @@ func TestRealWorkTakesOverAKeyAndLeavesARehearsalBehind(t *testing.T) {
 	keys := uncheckedKeys{settings: settings}
 	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
 	t.Setenv(keyVar, "cxa_"+rand.Text())
-	must(t, run{Options: Options{Host: "gemini", Keys: keys}}.write(t))
+	must(t, invocation{Options: Options{Host: "gemini", Keys: keys}}.write(t))
 	t.Setenv(urlVar, "")
 	t.Setenv(keyVar, "")
 
 	key := "cxa_" + rand.Text()
 	before := `{"mcpServers": {"shop": {"command": "connexagents-mcp", "env": {"` + keyVar + `": "` + key + `"}}}}`
 	file := put(t, home+"/.cursor/mcp.json", before)
-	must(t, run{Options: Options{Host: "cursor", Keys: keys}}.write(t))
+	must(t, invocation{Options: Options{Host: "cursor", Keys: keys}}.write(t))
 	if own := settings.Keyring().Own; own.Key != key || own.URL != config.DefaultURL {
 		t.Errorf("the default agent is %q at %s", own.Name, own.URL)
 	}
@@ -66,7 +66,7 @@ func TestRealWorkIsNotMovedIntoATemporaryHome(t *testing.T) {
 func TestARehearsalLeavesAHomeWithARealAccount(t *testing.T) {
 	scratchHome(t)
 	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
-	err := run{Options: Options{Host: "gemini", Services: []string{config.DefaultURL}}}.write(t)
+	err := invocation{Options: Options{Host: "gemini", Services: []string{config.DefaultURL}}}.write(t)
 	if err == nil || !strings.Contains(err.Error(), "for real work") {
 		t.Errorf("got %v", err)
 	}

@@ -20,13 +20,6 @@ import (
 
 const odd = `it's "100%h" $HOME \n <&> é`
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func script(t *testing.T, path, body string) string {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Dir(path), 0o700))

@@ -55,14 +55,14 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-// A run is one use of the setup command.
-type run struct {
+// An invocation is one use of the setup command.
+type invocation struct {
 	Options
 	Home, Agent string
 	goos        string
 }
 
-func (r run) open() (*Setup, error) {
+func (r invocation) open() (*Setup, error) {
 	r.Executable = cmp.Or(r.Executable, binary)
 	settings, err := config.Defaults(os.Getenv)
 	if err != nil {
@@ -78,7 +78,7 @@ func (r run) open() (*Setup, error) {
 	return s, err
 }
 
-func (r run) write(t *testing.T) error {
+func (r invocation) write(t *testing.T) error {
 	s, err := r.open()
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (r run) write(t *testing.T) error {
 	return plan.Apply(t.Context(), func(Step) {})
 }
 
-func (r run) print(t *testing.T) string {
+func (r invocation) print(t *testing.T) string {
 	s, err := r.open()
 	must(t, err)
 	snippets, err := s.Snippets()
@@ -98,13 +98,13 @@ func (r run) print(t *testing.T) string {
 	return snippets[0].Text
 }
 
-func (r run) remove(t *testing.T) {
+func (r invocation) remove(t *testing.T) {
 	s, err := r.open()
 	must(t, err)
 	must(t, s.Removal().Apply(t.Context(), func(Step) {}))
 }
 
-func on(host string) run { return run{Options: Options{Host: host}} }
+func on(host string) invocation { return invocation{Options: Options{Host: host}} }
 
 func wantJSON(t *testing.T, text, path, want string) {
 	t.Helper()
@@ -126,7 +126,7 @@ func TestLinksAndModesAreKept(t *testing.T) {
 	for name, mode := range map[string]os.FileMode{"old.json": 0o640, "dangling.json": 0o600} {
 		link, target := filepath.Join(home, name), filepath.Join(home, "dotfiles", name)
 		must(t, os.Symlink("dotfiles/"+name, link))
-		must(t, run{Options: Options{Host: "cursor", File: link}}.write(t))
+		must(t, invocation{Options: Options{Host: "cursor", File: link}}.write(t))
 		wantJSON(t, read(t, target), "mcpServers.handoffd.args", `["mcp"]`)
 		if info, _ := os.Stat(target); info.Mode() != mode || !sameFile(link, target) {
 			t.Errorf("%s: mode %v, or no longer a link", name, info.Mode())
@@ -304,7 +304,7 @@ func TestHooksOnWindowsNeedNoPOSIXShell(t *testing.T) {
 		{"gemini", "/.gemini/settings.json", "hooks.SessionStart.#.hooks.#.command", "[[" + line + `gemini"]]`},
 		{"copilot", "/.copilot/hooks/handoffd.json", "hooks.sessionStart.#.powershell", "[" + line + `copilot"]`},
 	} {
-		r := run{Options: Options{Host: c.host, Executable: program}, goos: "windows"}
+		r := invocation{Options: Options{Host: c.host, Executable: program}, goos: "windows"}
 		must(t, r.write(t))
 		must(t, r.write(t))
 		wantJSON(t, read(t, home+c.file), c.path, c.want)
@@ -333,7 +333,7 @@ func TestNamedFileIsTheOnlyOneWritten(t *testing.T) {
 	for _, blank := range []string{"", " \n", bom, `{"mcpServers": null}`} {
 		home := scratchHome(t)
 		file := put(t, home+"/.mcp.json", blank)
-		must(t, run{Options: Options{Host: "claude-code", File: "~/.mcp.json"}}.write(t))
+		must(t, invocation{Options: Options{Host: "claude-code", File: "~/.mcp.json"}}.write(t))
 		wantJSON(t, strings.TrimPrefix(read(t, file), bom), "mcpServers.handoffd.args", `["mcp"]`)
 		if exists(home+"/.claude") || exists(home+"/.claude.json") {
 			t.Error("the host's own files were written")
@@ -363,7 +363,7 @@ func TestSenselessOptionsAreUsageErrors(t *testing.T) {
 		".toml":                       {Host: "codex", File: "x.json"},
 		"one project":                 {Host: "claude-desktop", Project: "."},
 	} {
-		usage, _ := errors.AsType[UsageError](run{Options: o}.write(t))
+		usage, _ := errors.AsType[UsageError](invocation{Options: o}.write(t))
 		if !strings.Contains(usage.Error(), cause) {
 			t.Errorf("%+v: got %q, want %q", o, usage, cause)
 		}

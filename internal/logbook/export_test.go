@@ -1,11 +1,10 @@
-package logbook_test
+package logbook
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
-	"handoffd/internal/logbook"
 	"handoffd/store"
 )
 
@@ -18,7 +17,7 @@ func TestAnExportedLineEndsWithTheStoredDetail(t *testing.T) {
 	} {
 		db := damagedLog(t, fmt.Sprintf("UPDATE audit_events SET detail = '%s' WHERE seq = 3", c.stored))
 		var out strings.Builder
-		count, err := logbook.Export(t.Context(), db, &out, store.EventFilter{After: 2, Before: 4}, logbook.JSONLines)
+		count, err := Export(t.Context(), db, &out, store.EventFilter{After: 2, Before: 4}, JSONLines)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package logbook_test
+package logbook
 
 import (
 	"database/sql"
@@ -8,7 +8,6 @@ import (
 
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
-	"handoffd/internal/logbook"
 	"handoffd/internal/testkit/seed"
 	"handoffd/store"
 )
@@ -42,9 +41,9 @@ func damagedLog(t *testing.T, statements string) *store.Store {
 
 func intactLog(t *testing.T) *store.Store { return damagedLog(t, "") }
 
-func verify(t *testing.T, db *store.Store, checkpoints ...audit.Checkpoint) logbook.Verification {
+func verify(t *testing.T, db *store.Store, checkpoints ...audit.Checkpoint) Verification {
 	t.Helper()
-	v, err := logbook.Verify(t.Context(), db, logbook.VerifyOptions{Checkpoints: checkpoints})
+	v, err := Verify(t.Context(), db, checkpoints...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,12 +80,13 @@ func TestDamageIsAFaultAndNeverAnError(t *testing.T) {
 		{damage: "UPDATE audit_events SET seq = 0 WHERE seq = 9", seq: 1, problem: "inserted before"},
 		{damage: "UPDATE handoffs SET status = 'other' WHERE id IN (2, 10)", ref: "h2", problem: "its status"},
 		{damage: "UPDATE handoffs SET status = 'other' WHERE id = 9", ref: "h9", problem: "its status"},
-		{damage: "UPDATE handoffs SET verdict = x'00' WHERE id = 12", ref: "h12", problem: "wrong type"},
-		{damage: "UPDATE handoffs SET ref = 'h99' WHERE id = 1", ref: "h99", problem: "has no events"},
+		{damage: "UPDATE handoffs SET verdict = x'00' WHERE id = 12", ref: "h12", problem: "never stores"},
+		{damage: "UPDATE handoffs SET ref = 'h99' WHERE id = 1", ref: "h1", problem: "never stores"},
 		{
 			damage: "UPDATE handoffs SET ref = -id WHERE id < 3; UPDATE handoffs SET ref = 'h' || (3 - id) WHERE id < 3",
-			ref:    "h1", problem: "row was removed",
+			ref:    "h2", problem: "never stores",
 		},
+		{damage: "UPDATE handoffs SET id = 99, ref = 'h99' WHERE id = 1", ref: "h99", problem: "has no events"},
 		{damage: "DELETE FROM handoffs WHERE id = 10", ref: "h10", problem: "row was removed"},
 	} {
 		t.Run(c.damage, func(t *testing.T) {

@@ -5,12 +5,19 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
+	"log/slog"
 	"testing"
 	"time"
 
+	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/config"
 	"handoffd/internal/handoff"
+	"handoffd/internal/mask"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
+	"handoffd/internal/testkit/rig"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -48,25 +55,32 @@ func TestTheOutcomeSaysWhatOurChecksFound(t *testing.T) {
 		h.ID = "id"
 		h.Timeline.DeliveredAt = start
 		standing := h.StandingAt(handoff.Facts{Checks: test.checks}, start)
-		if got := newRow(h, &standing, test.stages); got.Outcome != test.want || got.Charge != charges[test.want] {
-			t.Errorf("%+v: got %s, %s", test, got.Outcome, got.Charge)
+		outcome := outcomeOf(h, &standing, test.stages)
+		charge := chargeFor(outcome, standing.State)
+		if outcome != test.want || charge != charges[test.want] {
+			t.Errorf("%+v: got %s, %s", test, outcome, charge)
 		}
 	}
 }
 
-func TestCSVAndJSONHoldTheSameRowsAcrossPages(t *testing.T) {
-	const count = pageSize + 1
-	db := store.New(filepath.Join(t.TempDir(), "handoffd.db"))
-	t.Cleanup(func() { _ = db.Close() })
-	err := db.Write(func(tx *store.Tx) error {
-		for n := range count {
+// reportOn returns the report on handoffs that took so long to be routed.
+func reportOn(t *testing.T, waits ...time.Duration) Report {
+	t.Helper()
+	settings, err := config.Load(rig.New(t).Getenv, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	parts := poller.NewParts(settings, "test", mask.New(), slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { _ = parts.Close() })
+	err = parts.Store.Write(func(tx *store.Tx) error {
+		for n, wait := range waits {
 			h := &handoff.Handoff{Account: "a", State: handoff.Accepted}
 			h.ID = null.Text(fmt.Sprint("id", n))
 			h.CreatedAt = start
 			h.Summary = `says "no", twice`
 			h.Timeline = handoff.Timeline{
 				DetectedAt: start,
-				RoutedAt:   start.Add(1500 * time.Millisecond),
+				RoutedAt:   start.Add(wait),
 				AcceptedAt: start.Add(30 * 24 * time.Hour),
 			}
 			if err := tx.Insert(h); err != nil {
@@ -78,20 +92,49 @@ func TestCSVAndJSONHoldTheSameRowsAcrossPages(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	write := func(format string) *bytes.Buffer {
-		var out bytes.Buffer
-		totals, err := Write(t.Context(), &out, db, Options{Now: start, Format: format})
-		if err != nil || totals.Handoffs != count || *totals.Stages[0].Mean != 1.5 {
-			t.Fatalf("%s: %+v, %v", format, totals, err)
-		}
-		return &out
+	path := action.New(parts, []*action.Capability{OnPeriod})
+	request := action.Request{Caller: action.Caller{Via: audit.ViaCLI}, Name: "report"}
+	r, err := action.Do[Report](t.Context(), path, request, struct{}{})
+	if err != nil {
+		t.Fatal(err)
 	}
-	table, err := csv.NewReader(write("csv")).ReadAll()
+	return r
+}
+
+func TestAStageHasItsMedianAndItsWorstTime(t *testing.T) {
+	for _, c := range []struct {
+		waits  []time.Duration
+		median float64
+		worst  float64
+	}{
+		{waits: []time.Duration{1500 * time.Millisecond}, median: 1.5, worst: 1.5},
+		{waits: []time.Duration{time.Hour, time.Second, time.Minute}, median: 60, worst: 3600},
+		{waits: []time.Duration{time.Minute, time.Second, time.Hour, 2 * time.Second}, median: 31, worst: 3600},
+	} {
+		got := reportOn(t, c.waits...).Totals.Stages[0]
+		if got.Finished != len(c.waits) || *got.Median != c.median || *got.Worst != c.worst {
+			t.Errorf("%v: %d finished, with a median of %v and a worst of %v", c.waits, got.Finished, *got.Median, *got.Worst)
+		}
+	}
+}
+
+func TestCSVAndJSONHoldTheSameRows(t *testing.T) {
+	const count = 2
+	r := reportOn(t, 1500*time.Millisecond, time.Hour)
+	var sheet bytes.Buffer
+	if err := r.WriteCSV(&sheet); err != nil {
+		t.Fatal(err)
+	}
+	table, err := csv.NewReader(&sheet).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := rawjson.Marshal(r)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var document struct{ Handoffs []map[string]any }
-	decoder := json.NewDecoder(write("json"))
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	if err := decoder.Decode(&document); err != nil {
 		t.Fatal(err)

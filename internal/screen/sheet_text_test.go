@@ -16,7 +16,8 @@ func TestTextStaysText(t *testing.T) {
 	} {
 		var out strings.Builder
 		w := screen.NewSheet(&out)
-		if err := w.Row("first", cell); err != nil || w.Flush() != nil {
+		w.Row("first", cell)
+		if err := w.Flush(); err != nil {
 			t.Fatal(err)
 		}
 		if row, err := csv.NewReader(strings.NewReader(out.String())).Read(); err != nil || row[1] != want {
