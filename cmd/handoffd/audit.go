@@ -110,6 +110,10 @@ func (a *app) followEvents(ctx context.Context, req action.Request, in input) er
 		return err
 	}
 	feed, err := a.engine.Follow(ctx, req.Caller, req.Name, page.Filter)
+	if err != nil {
+		return err
+	}
+	feed.Filter.After = page.Filter.After // 0 for a log that was empty, which Follow takes for its head
 	slices.Reverse(page.Events)
 	for events := page.Events; err == nil; events, err = feed.Next(ctx) {
 		for _, e := range events {
