@@ -296,10 +296,10 @@ func (c *checker) checkHookStatus(tx *store.Tx) error {
 		return err
 	}
 	switch {
-	case len(c.Settings.OnEvent) == 0:
-	case status.Failures > 0:
+	case status.Failures > 0: // even if the settings cannot be read
 		const fix = "Its output is in the watcher's log. Correct it; the news is kept, and retried in order."
 		c.report("on_event", Fault, fix, "failures in a row: %d; the last was: %s", status.Failures, status.LastError)
+	case len(c.Settings.OnEvent) == 0:
 	case status.Late(c.Now()):
 		const fix = "Start the daemon, or restart it if it was started before on_event was set."
 		c.report("on_event", Warning, fix, "news has been waiting since %s", status.WaitingSince)
