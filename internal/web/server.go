@@ -114,8 +114,10 @@ func (s *Server) routes() http.Handler {
 		private.Handle(method+s.base+"/"+path, s.page(handle))
 	}
 	private.HandleFunc("GET "+s.base+"/revision", func(w http.ResponseWriter, _ *http.Request) {
-		headline, _ := s.Engine.Headline() // open pages ask each second, since streams would use up the browser's connections
-		fmt.Fprint(w, headline.Revision)
+		// Open pages ask each second, since streams would use up the browser's connections.
+		if headline, err := s.Engine.Headline(); err == nil {
+			fmt.Fprint(w, headline.Revision)
+		}
 	})
 
 	public := http.NewServeMux()

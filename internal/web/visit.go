@@ -29,11 +29,12 @@ type visit struct {
 
 // A frame is what every page's template gets.
 type frame struct {
-	Section, Title  string
-	engine.Headline // its Revision is 0 if the page does not follow changes
-	Now             null.Time
-	Query           url.Values
-	Accounts        part[keys.Accounts]
+	Section, Title string
+	engine.Headline
+	Follows  bool // changes, by itself
+	Now      null.Time
+	Query    url.Values
+	Accounts part[keys.Accounts]
 }
 
 // Healths are those that are worth a line.
@@ -79,10 +80,9 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 
 // prepare reads the form, and what every screen shows.
 func (v *visit) prepare() error {
-	v.frame.Headline, _ = v.Engine.Headline() // before the screen's own reads, which say what is wrong with the file
-	if v.r.Method == http.MethodPost {
-		v.frame.Revision = 0
-	}
+	headline, err := v.Engine.Headline() // before the screen's own reads, which say what is wrong with the file
+	v.frame.Headline = headline
+	v.frame.Follows = err == nil && v.r.Method != http.MethodPost
 	if err := v.r.ParseForm(); err != nil {
 		return errcode.New(errcode.InvalidInput, "Nothing was changed.", "the request cannot be read: %s", err)
 	}
@@ -178,7 +178,7 @@ func (v *visit) fail(err error) {
 		_ = v.goTo("/approvals/" + problem.ApprovalID)
 		return
 	}
-	v.frame.Revision = 0
+	v.frame.Follows = false
 	v.render(v.w, status(problem), "problem", problemPage{
 		frame:   v.titled("", "That did not work"),
 		Problem: problem,
