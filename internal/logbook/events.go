@@ -18,8 +18,8 @@ import (
 
 // EventFilter is the input that selects events.
 type EventFilter struct {
-	ID      string `json:"handoff_id,omitempty" is:"lower" desc:"A handoff's ref or UUID"`
-	Kind    string `json:"kind,omitempty" is:"lower" desc:"An event kind, such as call or delivered"`
+	ID      string `json:"handoff_id,omitempty" is:"lower" desc:"Ref (h12) or UUID"`
+	Kind    string `json:"kind,omitempty" is:"lower" desc:"Such as call or delivered"`
 	Action  string `json:"action,omitempty" is:"lower" desc:"A tool's name"`
 	Actor   string `json:"actor,omitempty" desc:"A client's or user's name"`
 	Outcome string `json:"outcome,omitempty" is:"lower" desc:"ok, an error code, refused or failed"`
