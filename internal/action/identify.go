@@ -16,7 +16,7 @@ func (c *Job) identify(reach account.Reach) error {
 	if c.capability != nil && c.capability.NeedsNoFile {
 		return nil
 	}
-	if err := c.path.HookStarter.Start(); err != nil {
+	if err := c.Hook.Start(); err != nil {
 		return err
 	}
 	if c.Own.Account != "" { // an approval is being carried out, with its account's key

@@ -70,6 +70,7 @@ type Job struct {
 	Client *connex.Client
 	Masker *mask.Masker
 	Log    *slog.Logger
+	Hook   *poller.HookStarter
 	Began  time.Time
 
 	capability   *Capability
@@ -91,6 +92,7 @@ func (p *Path) newJob(ctx context.Context, req Request) *Job {
 		Client: p.Client,
 		Masker: p.Masker,
 		Log:    p.Log,
+		Hook:   p.HookStarter,
 		Began:  time.Now(),
 	}
 }

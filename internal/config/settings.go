@@ -276,7 +276,9 @@ func (s *Settings) setFromFile(name string, value any) error {
 func (s *Settings) setOnEvent(value any) error {
 	list, isList := value.([]any)
 	for _, item := range list {
-		s.OnEvent = append(s.OnEvent, fmt.Sprint(item))
+		word, isText := item.(string)
+		isList = isList && isText
+		s.OnEvent = append(s.OnEvent, word)
 	}
 	if !isList || len(list) > 0 && strings.TrimSpace(s.OnEvent[0]) == "" {
 		return errors.New(`must be a command as a list of strings, such as ["logger", "-t", "handoffd"]`)

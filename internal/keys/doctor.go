@@ -68,6 +68,9 @@ var Doctor = action.Admin(action.Capability{
 
 func runDoctor(job *action.Job, by ledger.Author, _ *struct{}) (Checkup, error) {
 	c := &checker{Job: job, by: by, ring: job.Keys.Ring()}
+	if c.Hook.Configured && c.Store.Exists() { // a refused key is news
+		_ = c.Hook.Start() // what is wrong with the file is found below
+	}
 	c.checkKeys(c.Ctx)
 	// Shows that it can be written.
 	_, err := action.Finish(job, func(*store.Tx, ledger.Author) (bool, error) { return true, nil })
