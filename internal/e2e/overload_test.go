@@ -196,9 +196,16 @@ func TestHundredsOfCancelledCallsAreBoundedAndLogged(t *testing.T) {
 	if n := r.Int("SELECT count(*) FROM audit_events WHERE outcome = 'cancelled'"); n == 0 || n > 256 {
 		t.Errorf("%d calls were in flight, want 1 to 256", n)
 	}
-	s.Call("get_handoff_status", rig.Args{"handoff_id": id}).OK().Has("tracking.stale", false)
+	var status rig.Result
+	attempts := 0
+	rig.Eventually(t, "room, which a call gives up just after it is logged", func() bool {
+		attempts++
+		status = s.Call("get_handoff_status", rig.Args{"handoff_id": id})
+		return status.Code() != "-32000"
+	})
+	status.OK().Has("tracking.stale", false)
 	staysSmall(t, s.Process)
-	callsLogged(t, r, len(calls)+2)
+	callsLogged(t, r, len(calls)+1+attempts)
 }
 
 func TestClientThatStopsReadingLargeResults(t *testing.T) {
