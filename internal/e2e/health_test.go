@@ -87,3 +87,111 @@ func TestHealthSaysThatThereIsNoKeyAnywhere(t *testing.T) {
 		t.Errorf("doctor does not say %s", health.Get("message"))
 	}
 }
+
+// refusedOnce returns a home with nothing open. The service has refused its saved key, and would now accept it.
+func refusedOnce(t *testing.T) *rig.Rig {
+	t.Parallel()
+	r := rig.New(t)
+	r.Identity("scout", r.Agent)
+	r = r.Keyless()
+	fileNeeds(r, 1)
+	r.API.Advance(r.API.Handoffs()[0].ID, fakeapi.Concluded)
+	r.Run("poll").OK()
+	r.Run("archive", "h1").OK()
+	r.API.Inject(fakeapi.Fault{Status: http.StatusUnauthorized, Times: 1})
+	r.Run("proposals", "--refresh", "--json").Has("error.code", "unauthorized")
+	return r
+}
+
+func TestEveryScreenShowsARefusedKeyWithNothingOpen(t *testing.T) {
+	r := refusedOnce(t)
+	health := r.MCP().Call("get_next_actions", nil).Has("actions", "[]").
+		Has("watcher.cause", "key_refused").Has("watcher.watching", false)
+	message := health.Get("watcher.message").Str
+	wantWords(t, r.Run("accounts").OK().Stdout, message)
+
+	u := signInToPage(t, servePage(t, r))
+	for _, screen := range []string{"", "?q=h1", "handoffs/h1", "approvals", "report", "log"} {
+		body := u.sees(200, screen, nil)
+		wantWords(t, pageText(body), withoutCodeMarks(message))
+		pageLacks(t, body, ">watching", "Nothing needs you")
+	}
+}
+
+func TestNextTellsAPersonOfARefusedKeyWithNothingOpen(t *testing.T) {
+	r := refusedOnce(t)
+	wantWords(t, r.Terminal("next").Wait().OK().Stdout, "The key of scout is refused")
+}
+
+func TestThePageDoesNotClaimToWatchWithAKeyThatItWillNotUse(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Identity("scout", r.Agent)
+	r = r.Keyless()
+	fileNeeds(r, 1)
+	server := r.With("CONNEXAGENTS_API_URL=" + rig.New(t).API.URL()).Terminal("web") // the key is another service's
+	u := signInToPage(t, pageLink(t, server))
+	pageLacks(t, u.sees(200, "", nil, "There is no key for scout"), ">watching", "Nothing needs you")
+}
+
+func TestDoctorClearsARefusalAndNeverSaysBoth(t *testing.T) {
+	r := refusedOnce(t)
+	accepted := r.Run("doctor").OK().Stdout
+	if !strings.Contains(accepted, "is accepted") || strings.Contains(accepted, "refused") {
+		t.Errorf("of a key that works, doctor says:\n%s", accepted)
+	}
+	r.Run("accounts", "--json").OK().Has("accounts.0.key_refused", false)
+
+	r.API.Revoke(r.Agent)
+	refused := r.Run("doctor").Exits(1).Stdout
+	if !strings.Contains(refused, "is refused") || strings.Contains(refused, "accepted") {
+		t.Errorf("of a revoked key, doctor says:\n%s", refused)
+	}
+	r.Run("accounts", "--json").OK().Has("accounts.0.key_refused", true)
+}
+
+func TestAnyAnswerThatAcceptsAKeyClearsItsRefusal(t *testing.T) {
+	t.Parallel()
+	for name, command := range map[string][]string{
+		"proposals": {"proposals", "--refresh"},
+		"a status":  {"status", "h1", "--refresh"},
+		"a filing":  fileCommandAbout(cartsProblem),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := refusedOnce(t)
+			r.Run(command...).OK()
+			r.Run("accounts", "--json").OK().Has("accounts.0.key_refused", false)
+			rowsAre(t, r, "SELECT kind FROM audit_events WHERE kind GLOB 'key_[ra]*ed' ORDER BY seq", "key_refused", "key_accepted")
+		})
+	}
+}
+
+func TestARefusedKeyIsTriedAgainWithNothingOpen(t *testing.T) {
+	r := refusedOnce(t)
+	r.Start("daemon")
+	mustExec(t, r, "UPDATE keys SET paused_until = '2020-01-01T00:00:00.000Z'") // as if the pause were over
+	awaitKind(t, r, "key_accepted")
+	rig.Eventually(t, "health", func() bool { return r.Run("accounts", "--json").Get("accounts.0.health.cause").Str == "none" })
+}
+
+func TestAnOutageKeepsItsStartUntilAPollWorks(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t).With(unwatched)
+	s := r.MCP()
+	outage := fakeapi.Fault{Route: fakeapi.Handoffs, Status: http.StatusServiceUnavailable}
+	const starts = "SELECT at FROM audit_events WHERE kind = 'poll_failing' ORDER BY seq"
+	endOutage := r.API.Inject(outage)
+	for n := range 3 { // filings work, and each new need begins to fail later
+		s.File(rig.Need(n))
+		r.Run("poll").Exits(1)
+		s.Call("get_next_actions", nil).Has("watcher.cause", "polls_failing").Has("watcher.since", r.Strings(starts)[0])
+	}
+
+	endOutage()
+	r.Run("poll").OK()
+	s.Call("get_next_actions", nil).Has("watcher.cause", "no_daemon")
+	earlier := len(r.Strings(starts))
+	r.API.Inject(outage)
+	r.Run("poll").Exits(1)
+	s.Call("get_next_actions", nil).Has("watcher.since", r.Strings(starts)[earlier])
+}

@@ -15,9 +15,9 @@ import (
 // unwatched is a setting under which no poll comes due during a test.
 const unwatched = "HANDOFFD_SCHEDULE=@every 24h"
 
-func awaitKind(t *testing.T, r *rig.Rig, kind string, n int) {
+func awaitKind(t *testing.T, r *rig.Rig, kind string) {
 	t.Helper()
-	rig.Eventually(t, kind, func() bool { return r.Int("SELECT count(*) FROM audit_events WHERE kind = ?", kind) >= n })
+	rig.Eventually(t, kind, func() bool { return countEvents(r, kind) > 0 })
 }
 
 // makeOverdue moves a deadline into the past, since a real process's clock cannot be moved.
@@ -152,9 +152,9 @@ func TestFourDaemonsDoTheWorkOfOne(t *testing.T) {
 	makeOverdue(t, r, "h2")
 	for i, kind := range []string{"routed", "accepted", "delivered", "concluded"} {
 		r.API.Advance(id, fakeapi.Routed+fakeapi.Stage(i))
-		awaitKind(t, r, kind, 1)
+		awaitKind(t, r, kind)
 	}
-	awaitKind(t, r, "deadline_expired", 1)
+	awaitKind(t, r, "deadline_expired")
 	if polls, periods := r.API.Count(fakeapi.Match{ID: id}), int(time.Since(start).Seconds())+2; polls > periods {
 		t.Errorf("%d polls in at most %d periods", polls, periods)
 	}
@@ -171,7 +171,7 @@ func TestDeadlinePassesWhateverTheSchedule(t *testing.T) {
 	s := r.MCP()
 	s.File(rig.Need(1))
 	makeOverdue(t, r, "h1")
-	awaitKind(t, r, "deadline_expired", 1)
+	awaitKind(t, r, "deadline_expired")
 	s.Call("list_handoffs", rig.Args{"overdue": true}).Has("handoffs.#.ref", `["h1"]`)
 }
 
