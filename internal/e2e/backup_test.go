@@ -91,7 +91,7 @@ func TestVerifyExplainsARestore(t *testing.T) {
 	r.Run("list").OK()
 	restoreBackup(t, file, r)
 	for range 2 {
-		out := r.Run("audit", "verify", "--json").Exits(1).Has("restored", true).Has("bad_seq", 51)
+		out := r.Run("audit", "verify", "--json").Exits(1).Has("bad_seq", 51)
 		if !strings.Contains(out.Get("advice").Str, "handoffd restore") {
 			t.Errorf("the advice is %s", out.Get("advice"))
 		}
@@ -104,8 +104,5 @@ func TestVerifyExplainsARestore(t *testing.T) {
 	last := r.Int("SELECT max(seq) FROM audit_events")
 	r.Run("list").OK()
 	mustExec(t, r, unguard+"DELETE FROM audit_events WHERE seq = (SELECT max(seq) FROM audit_events)")
-	out := r.Run("audit", "verify", "--json").Exits(1)
-	if out.Has("bad_seq", last+1); out.Get("restored").Bool() {
-		t.Errorf("a cut passes for a restore: %s", out.Stdout)
-	}
+	r.Run("audit", "verify", "--json").Exits(1).Has("bad_seq", last+1)
 }

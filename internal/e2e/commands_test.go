@@ -58,7 +58,7 @@ func TestExitStatuses(t *testing.T) {
 	r := rig.New(t)
 	for status, commands := range map[int][]string{
 		1: {"show h1", "status nonsense", "list --limit 0", "check h1 --criterion 1 --passed"},
-		2: {"lst", "list extra", "list --colour", "show", "show h1 h2", "file", "audit", "audit nothing", "check h1 --criterion 1", "mcp extra", "completion tcsh"},
+		2: {"lst", "approvals a b", "list --colour", "show", "show h1 h2", "file", "audit", "audit nothing", "check h1 --criterion 1", "mcp extra", "completion tcsh"},
 	} {
 		for _, command := range commands {
 			if out := r.Run(strings.Fields(command)...); out.Exit != status || out.Stdout != "" || out.Stderr == "" {

@@ -38,8 +38,9 @@ func TestACorrectedNeedIsFiledOnce(t *testing.T) {
 	s.Call("get_handoff", aboutHandoff("h2")).Has("notes", nil)
 	r.API.Advance(id, fakeapi.Concluded)
 	r.Run("poll").OK()
-	wantWords(t, s.Call("get_next_actions", nil).Get(listedAs("h1", "why")).Str, "h2 may have replaced it")
-	makeSuggestedCall(s, "h1").Has("changed", `["acknowledged"]`)
+	wantWords(t, s.Call("get_next_actions", nil).Get(listedAs("h1", "why")).Str, "If not, acknowledge it")
+	makeSuggestedCall(s, "h1").Fails("invalid_input") // as it stands, it files nothing
+	s.Call("update_handoff", aboutHandoff("h1").With("acknowledged", true)).Has("changed", `["acknowledged"]`)
 	s.Call("get_next_actions", nil).Has("actions.#.ref", `["h2"]`)
 	needsSent(t, r, 2)
 	r.Run("audit", "verify").OK()
@@ -65,6 +66,10 @@ func TestANeedWaitsForEachFreeSlot(t *testing.T) {
 		tool, args := call.Get("tool").Str, rig.Args(call.Get("arguments").Value().(map[string]any))
 		stillOpen := s.Call(tool, args).Fails("possible_duplicate").Has("error.open.#", 1).Get("error.open.0.ref").Str
 		s.Call(tool, distinctFrom(args, stillOpen)).Has("tracking.ref", ref)
+		if ref == "h3" { // h4 has heard of the same slot, and waits again once it finds that taken
+			s.Call("get_next_actions", nil).Has(listedAs("h4", "turn"), "agent")
+			s.Call("find_specialist", rig.Need(4)).Fails("service_rejected")
+		}
 	}
 	rowsAre(t, r, "SELECT ref FROM audit_events WHERE kind = 'slot_free' ORDER BY seq", "h3", "h4", "h4")
 }

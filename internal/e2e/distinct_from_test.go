@@ -38,8 +38,9 @@ func TestAFilingIsHeldUntilItNamesEveryOpenNeed(t *testing.T) {
 	s := r.MCP()
 	first := s.File(needAbout(cartsProblem).With("project", "shop"))
 	s.File(rig.Need(2))
-	open := `[{"gap_summary":"` + cartsProblem + `","ref":"h1","state":"pending","project":"shop"},` +
-		`{"gap_summary":"` + rig.Need(2)["gap_summary"].(string) + `","ref":"h2","state":"pending","project":null}]`
+	account := `,"account":"` + r.Text("SELECT id FROM accounts") + `"}`
+	open := `[{"gap_summary":"` + cartsProblem + `","ref":"h1","state":"pending","project":"shop"` + account + "," +
+		`{"gap_summary":"` + rig.Need(2)["gap_summary"].(string) + `","ref":"h2","state":"pending","project":null` + account + "]"
 	held := s.Call("find_specialist", needAbout(cartsReworded)).Fails("possible_duplicate").Has("error.open", open)
 	if hint := held.Get("error.hint").Str; !strings.Contains(hint, "distinct_from") || strings.Contains(hint, "h1") {
 		t.Errorf("the hint should name the argument and no ref: %s", hint)

@@ -44,7 +44,7 @@ func TestDoctor(t *testing.T) {
 		"service is down": {func(r *rig.Rig) { r.API.Close() }, 1, "key", "fault", "could not be checked"},
 		"clock is off":    {func(r *rig.Rig) { r.API.Inject(skewed) }, 0, "clock", "warning", "differ by"},
 		"bad URL":         {func(r *rig.Rig) { *r = *r.With("CONNEXAGENTS_API_URL=" + r.API.URL() + "?x") }, 1, "settings", "fault", "CONNEXAGENTS_API_URL"},
-		"bad config":      {func(r *rig.Rig) { r.Config("\nshedule = '@hourly'") }, 1, "settings", "fault", "line 2"},
+		"bad config":      {func(r *rig.Rig) { r.Config("\nshedule = '@hourly'") }, 1, "settings", "fault", "config.toml: shedule: unknown setting"},
 		"keys despite it": {func(r *rig.Rig) { r.Config("[") }, 1, "key", "ok", "accepted"},
 		"no hook program": {func(r *rig.Rig) { r.Config("on_event = ['no-such-program -x']") }, 1, "on_event", "fault", "no-such-program"},
 		"not a database":  {func(r *rig.Rig) { r.WriteFile(r.DBPath(), strings.Repeat("text", 999)) }, 1, "database", "fault", "not a database"},

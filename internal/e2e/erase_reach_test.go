@@ -14,8 +14,8 @@ func reachLookUps(r *rig.Rig, u pageUser, word string) {
 	s.Call("search_handoffs", rig.Args{"query": word}).OK()
 	s.Call("list_handoffs", rig.Args{"project": word}).OK()
 	s.Call("get_next_actions", rig.Args{"project": word}).OK()
-	r.Run("browse", word).OK()
-	r.Run("browse", "--project", word).OK()
+	r.Run("list", word).OK()
+	r.Run("list", "--project", word).OK()
 	r.Run("report", "--project", word).OK()
 	u.sees(200, "?q="+url.QueryEscape(word), nil, `value="`+word)
 }
@@ -47,7 +47,7 @@ func TestEraseTakesALookUpHoweverItSpeltWhatItFound(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
 			workIn(t, r, eraseWord).fileSummary(eraseWord + " upload: 顧客の山田太郎様の請求書が届きません")
-			r.Run("browse", "--json", c.argument).OK().Has("total", 1)
+			r.Run("list", "--json", c.argument).OK().Has("total", 1)
 			eraseAtTerminal(r, "h1").OK()
 			if files := r.FilesWith(c.private); len(files) > 0 {
 				t.Errorf("it is still in %v: %s", files, r.Text("SELECT detail FROM audit_events WHERE instr(detail, ?)", c.private))

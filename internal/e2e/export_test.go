@@ -113,3 +113,11 @@ func TestFollowHasNoGapOrRepeat(t *testing.T) {
 		t.Errorf("followed %v, want %v", got, want)
 	}
 }
+
+func TestFollowFromAnEmptyLogMissesNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	follower := r.Start("audit", "list", "--follow", "--json")
+	rig.Eventually(t, "its own call", func() bool { return strings.HasSuffix(follower.Stdout(), "\n") })
+	follower.Signal(os.Interrupt).Wait().OK().Has("seq", 1).Has("action", "get_audit_log")
+}

@@ -28,9 +28,12 @@ func TestALinkWhoseTimeDoesNotFitNeedsAPerson(t *testing.T) {
 	refusal := linkFirst(s, id).Fails("confirmation_required")
 	wantWords(t, refusal.Get("error.message").Str, "sent at 2020-01-01", "it is concluded", "does not fit")
 	rowsAre(t, r, "SELECT state FROM handoffs", "unconfirmed")
-	wantWords(t, approveAtTerminal(r, refusal.Get("error.approval_id").Str).OK().Stdout,
+	rowsAre(t, r, "SELECT count(*) FROM audit_events WHERE kind = 'need_linked'", "0")
+	approval := refusal.Get("error.approval_id").Str
+	wantWords(t, approveAtTerminal(r, approval).OK().Stdout,
 		"Link h1 to the ConnexAgents id "+id+"?", "does not fit", "Approved and done")
 	rowsAre(t, r, "SELECT state, handoff_id FROM handoffs", "concluded|"+id)
+	rowsAre(t, r, "SELECT approval FROM audit_events WHERE kind = 'need_linked'", approval)
 }
 
 func TestAWrongLinkIsUndone(t *testing.T) {

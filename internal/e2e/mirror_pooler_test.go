@@ -91,17 +91,23 @@ func TestMirrorWorksBehindPgBouncerInTransactionMode(t *testing.T) {
 		WHERE locktype = 'advisory' AND datname = current_database()`, 0)
 }
 
-func TestMirrorSaysWhyPgBouncerRefusesAndDoesNotKeepTrying(t *testing.T) {
+// PgBouncer gives one code to a wrong URL and to an outage, so a follower waits both out.
+func TestMirrorSaysThatPgBouncerRefusesWithoutQuotingTheURL(t *testing.T) {
 	p := startPooler(t, newMirrorDB(t))
-	for url, want := range map[string]string{
-		p.url("audit", "wrong"):                         "user and password",
-		p.url("elsewhere", p.password):                  "does not exist",
-		p.url("audit", p.password) + "?search_path=log": "unknown parameter",
+	const causes = "wrong user, password or database"
+	for _, url := range []string{
+		p.url("audit", "wrong"),
+		p.url("elsewhere", p.password),
+		p.url("audit", p.password) + "?search_path=log",
 	} {
 		r := rig.New(t).With("HANDOFFD_MIRROR_URL=" + url)
-		out := r.Run("audit", "mirror", "--follow", "--json").Exits(1).Has("error.code", "service_rejected")
-		if !strings.Contains(out.Stdout, want) || strings.Contains(out.Stdout, "elsewhere") {
-			t.Errorf("want %q, and no part of the URL: %s", want, out.Stdout)
+		out := r.Run("audit", "mirror", "--json").Exits(1).Has("error.code", "service_unavailable")
+		wantWords(t, out.Stdout, causes)
+		follower := r.Start("audit", "mirror", "--follow")
+		rig.Eventually(t, "a warning", func() bool { return strings.Contains(follower.Stderr(), causes) })
+		said := out.Stdout + follower.Kill().Stderr
+		if strings.Contains(said, "elsewhere") || strings.Contains(said, p.password) {
+			t.Errorf("it quotes a part of the URL: %s", said)
 		}
 	}
 }

@@ -271,7 +271,7 @@ func TestMirrorRefusesARestoredLogUntilItHasANewID(t *testing.T) {
 
 	eraseForMirror(restored, "h1")
 	db.catchUp(restored)
-	db.has("SELECT string_agg(DISTINCT ref, ' ') FROM handoffd_events WHERE detail LIKE '%gap_summary%'", "h2")
+	db.has(`SELECT string_agg(DISTINCT ref, ' ') FROM handoffd_events WHERE detail LIKE '%"gap_summary":"%'`, "h2")
 }
 
 func TestMirrorNeedsOnlyTheDocumentedPrivileges(t *testing.T) {

@@ -60,7 +60,7 @@ func TestTheReportAnswersMonthEnd(t *testing.T) {
 	}
 	out.Has("handoffs.3.approved_by", nil)
 	text := r.Run("report").OK().Stdout
-	wantWords(t, text, "scout", "robot", "DRAFT", "Estimated charges: €80.50", "before VAT", "Duplicates stopped: 1")
+	wantWords(t, text, "scout", "robot", "awaiting_approval", "Drafts, not sent", "Estimated charges: €80.50", "before VAT", "Duplicates stopped: 1")
 	wantWords(t, r.Run("report", "--format", "csv").OK().Stdout, "record_url,standing,", "likely,80.5,EUR")
 	r.Run("approvals", "--json").OK().Has("approvals.#.ref", `["h5"]`)
 	r.Run("approvals", "--all", "--json").OK().Has("approvals.#.outcome", `["denied","filed","waiting"]`)
@@ -90,7 +90,7 @@ func TestTheAgentFlagNarrowsOrIsRefused(t *testing.T) {
 	r.With("HANDOFFD_AGENT=scout").Run("report", "--json").OK().Has("handoffs.#.agent", `["environment","scout"]`)
 	r.Run("report", "--json", "--agent", "Scout").OK().Has("handoffs.#.ref", `["h2"]`)
 	r.Run("report", "--json", "--account", "environment").OK().Has("handoffs.#.ref", `["h1"]`)
-	r.Run("report", "--json", "--account", "environment", "--agent", "scout").Exits(1).Has("error.code", "invalid_input")
+	r.Run("report", "--json", "--account", "environment", "--agent", "scout").Exits(1).Has("error.code", "not_found")
 	wantWords(t, r.Run("report", "--account", "nobody").Exits(1).Stderr, "names no account", "environment, scout")
 	r.Run("accounts", "--json", "--agent", "scout").OK().Has("accounts.#.label", `["scout"]`)
 	for _, command := range []string{"list", "next"} {

@@ -108,7 +108,7 @@ func TestPageNeverLosesNotes(t *testing.T) {
 
 	const told = "what looked like a secret was replaced"
 	add(200, "secret: "+pastedSecret(), "secret: ***", told)
-	u.sees(200, "handoffs/h1", nil, told)
+	u.sees(200, "handoffs/h1?masked", nil, told) // where that led, and what the page fetches to follow changes
 	pageLacks(t, add(200, "a *** of my own"), told)
 }
 

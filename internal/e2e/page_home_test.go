@@ -107,7 +107,7 @@ func TestPageCountsPastTwoHundred(t *testing.T) {
 		INSERT INTO approvals (id, account, action, risk, reason, state, requested_at, expires_at, args_digest, args)
 		SELECT id || i, account, 'list_handoffs', risk, reason, state, requested_at, expires_at, i, '{}' FROM approvals, n`)
 	u := signInToPage(t, servePage(t, r))
-	u.sees(200, "", nil, "230 actions wait", "210 handoffs", "51 more are archived or in another state")
+	u.sees(200, "", nil, "230 actions wait", "210 handoffs", "51 more in another state or archive")
 	u.sees(200, "approvals", nil, "205 more will follow")
 	u.sees(200, "?show=all", nil, "261 handoffs")
 
@@ -153,7 +153,7 @@ func TestPageSearchesAndFiltersTogether(t *testing.T) {
 		}
 	}
 	body := u.sees(200, "?q=gateway&project=creme&sort=deadline", nil,
-		`value="gateway"`, `value="creme"`, "selected>deadline", ">Zoé</option>", "1 handoff.", "1 more is archived")
+		`value="gateway"`, `value="creme"`, "selected>deadline", ">Zoé</option>", "1 handoff.", ">1 more in another state or archive")
 	if got := u.listed(pageMatches(body, `id="all" href="(.*?)"`)); got != "h1 h4" {
 		t.Errorf("all of them: %s", got)
 	}
@@ -162,8 +162,8 @@ func TestPageSearchesAndFiltersTogether(t *testing.T) {
 	}
 	agent.Call("search_handoffs", rig.Args{"query": "SHOP"}).Has("handoffs.#.ref", `["h3"]`)
 	agent.Call("list_handoffs", rig.Args{"label": "#ete"}).Has("handoffs.#.ref", `["h3"]`)
-	wantWords(t, r.Run("browse", "gateway").OK().Stdout, "h3", "--show all for 1 more")
-	r.Run("browse", "--account", "zoe").Exits(1) // a script sees only its own
+	wantWords(t, r.Run("list", "gateway").OK().Stdout, "h3", "--state all for 1 more")
+	r.Run("list", "--account", "zoe").Exits(1) // a script sees only its own
 }
 
 func TestAGatedReadHidesOnlyItsPartOfAScreen(t *testing.T) {
@@ -176,9 +176,20 @@ func TestAGatedReadHidesOnlyItsPartOfAScreen(t *testing.T) {
 	u := signInToPage(t, servePage(t, r))
 	pageLacks(t, u.sees(200, "", nil, "comes from get_next_actions", "1 handoff."), "Nothing needs you")
 	u.sees(200, "handoffs/h1", nil, "comes from get_message", "comes from get_related", "Withdraw it")
+}
 
-	r.Config("[risk]\nsearch_handoffs = \"high\"\n")
-	r.Run("browse", "--json").Has("error.code", "confirmation_required")
+func TestThePageIsUnderTheSamePolicyAsTheCommands(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	fileNeeds(r, 1)
+	r.Config("[risk]\nlist_handoffs = 'high'\nget_audit_log = 'high'\n")
+	r.Run("list", "returns", "--json").Has("error.code", "confirmation_required")
+	r.Run("audit", "list", "--json").Has("error.code", "confirmation_required")
+
+	u := signInToPage(t, servePage(t, r))
+	pageLacks(t, u.sees(200, "?q=returns", nil, "comes from list_handoffs"), "handoffs/h1")
+	pageLacks(t, u.sees(200, "log", nil, "comes from get_audit_log", "Verify now"), "handoffs/h1")
+	wantRows(t, r, "SELECT count(*) FROM audit_events WHERE via = 'web' AND action IN ('list_handoffs', 'get_audit_log')", "0")
 }
 
 func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
@@ -232,4 +243,42 @@ func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
 		}
 	}
 	wantPosts(t, r, 2)
+}
+
+func TestListTakesWordsAndThePagesFilters(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Identity("zoe", r.API.NewAgent())
+	agent := r.MCP()
+	first := agent.File(rig.Need(1).With("notes", "gateway timeout").With("project", "shop"))
+	agent.File(rig.Need(2).With("notes", "timeout at the gateway").With("deadline", "1d"))
+	agent.File(rig.Need(3).With("notes", "gateway").With("project", "shop"))
+	r.Keyless().MCP().File(rig.Need(4).With("notes", "gateway timeout").With("deadline", "3d"))
+	agent.Call("update_handoff", aboutHandoff("h2").With("labels", []string{"urgent"})).OK()
+	r.API.Advance(first, fakeapi.Concluded)
+	r.Run("poll").OK()
+
+	u := signInToPage(t, servePage(t, r))
+	for _, c := range []struct {
+		flags, query, want string
+		elsewhere          int64
+	}{
+		{"--state all", "show=all", "h4 h2 h1", 0},
+		{"--state open", "show=open", "h4 h2", 1},
+		{"--state concluded", "show=concluded", "h1", 2},
+		{"--state all --sort deadline", "show=all&sort=deadline", "h2 h1 h4", 0},
+		{"--state all --project shop", "show=all&project=shop", "h1", 0},
+		{"--label urgent", "label=urgent", "h2", 0},
+		{"--account zoe", "account=zoe", "h4", 0},
+	} {
+		out := r.Terminal(strings.Fields("list gateway timeout --json " + c.flags)...).Wait().OK()
+		out.Has("total", len(strings.Fields(c.want)))
+		if got := pageMatches(out.Get("handoffs.#.ref").Raw, `(h\d)`); got != c.want || out.Get("elsewhere").Int() != c.elsewhere {
+			t.Errorf("%s lists %s and %s elsewhere, want %s and %d", c.flags, got, out.Get("elsewhere"), c.want, c.elsewhere)
+		}
+		if got := u.listed("?q=gateway+timeout&" + c.query); got != c.want {
+			t.Errorf("%s lists %s, want %s", c.query, got, c.want)
+		}
+	}
+	agent.Call("list_handoffs", rig.Args{"query": "gateway timeout"}).Has("handoffs.#.ref", `["h2","h1"]`).Has("total", 2)
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"html"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"handoffd/fakeapi"
 	"handoffd/internal/engine"
 	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 // logRows returns the text of each event that the log screen lists, oldest first.
@@ -28,43 +30,92 @@ func logRows(body string) []string {
 func wantLogRows(t *testing.T, body string, texts ...string) {
 	t.Helper()
 	rows := logRows(body)
-	count := pageMatches(body, `id="count">(\d+)`)
+	count := pageMatches(body, `id="count">Events: (\d+)`)
 	if !slices.EqualFunc(rows, texts, strings.Contains) || count != fmt.Sprint(len(texts)) {
 		t.Errorf("the log counts %s and lists\n%s\nwant %q", count, strings.Join(rows, "\n"), texts)
 	}
 }
 
-func TestLogScreenTellsWhatBecameOfAnAgentsFilings(t *testing.T) {
+// logSeqs returns the seq of each event that the log screen lists, newest first.
+func logSeqs(body string) string { return pageMatches(body, `<details id="e(\d+)"`) }
+
+// wantSameEvents fails unless the page, the command and sqlite3 select the same events, and some.
+// The filter has names and values in turn.
+func wantSameEvents(t *testing.T, r *rig.Rig, u pageUser, where string, filter ...string) {
+	t.Helper()
+	query := "SELECT seq FROM audit_events WHERE " + where + " ORDER BY seq DESC"
+	shell := exec.Command(testenv.Program(t, "sqlite3"), "-readonly", "-cmd", ".timeout 30000", r.DBPath(), query)
+	shell.Env = r.Env()
+	want := strings.Fields(r.Launch(shell).Wait().OK().Stdout)
+	if len(want) == 0 {
+		t.Fatalf("no event has %s", where)
+	}
+
+	body := u.sees(200, "log?reads=on&"+pageForm(filter...).Encode(), nil, fmt.Sprintf(">Events: %d<", len(want)))
+	if got := logSeqs(body); got != strings.Join(want, " ") {
+		t.Errorf("for %q the page lists %s, want %s", filter, got, want)
+	}
+	command := []string{"audit", "list", "--json", "--count", "--limit", "50"}
+	for pair := range slices.Chunk(filter, 2) {
+		command = append(command, "--"+pair[0], pair[1])
+	}
+	r.Run(command...).OK().Has("events.#.seq", "["+strings.Join(want, ",")+"]").Has("count", len(want))
+}
+
+func TestALogFilterMeansWhatItMeansInSQL(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.MCP().File(rig.Need(1))
 	r.Config("[risk]\nfind_specialist = \"high\"\n")
 	agent := r.Connect(rig.Host{Name: "Zoë"})
-	ask := func(n int) string {
-		return agent.Call("find_specialist", rig.Need(n)).Fails("confirmation_required").Get("error.approval_id").Str
-	}
 	u := signInToPage(t, servePage(t, r))
-	u.sees(200, "approvals/"+ask(2)+"/approve", pageForm())
-	u.sees(200, "approvals/"+ask(3)+"/deny", pageForm())
+	u.sees(200, "approvals/"+askToFile(agent, rig.Need(2))+"/approve", pageForm())
+	u.sees(200, "approvals/"+askToFile(agent, rig.Need(3))+"/deny", pageForm())
 	agent.Call("find_specialist", rig.Args{}).Fails("invalid_input")
+	agent.Call("find_specialist", rig.Need(4).Unjudged()).Fails("possible_duplicate")
 	r.MCP().Call("find_specialist", rig.Args{}).Fails("invalid_input")
 
-	body := u.sees(200, "log?actor=+ZOE", nil, "What became of the 2 filings")
-	if refs := pageMatches(body, `class="title"[^>]*/(h\d)"`); refs != "h3 h2" {
-		t.Errorf("the filings are %q", refs)
-	}
-	wantWords(t, strings.Join(logRows(body), "\n"), "approval granted h2", "need filed h2", "approval denied h3")
-	wantLogRows(t, u.sees(200, "log?actor=zo%C3%8B&kind=Need+Filed", nil), "need filed h2")
+	wantLogRows(t, u.sees(200, "log?actor=zo%C3%8B&kind=Approval+Requested", nil), "h2", "h3")
 	wantLogRows(t, u.sees(200, "log?actor=zoe&outcome=refused", nil, `value="refused" selected`),
-		"approval denied h3", "call find_specialist invalid input Zoë")
-	wantLogRows(t, u.sees(200, "log?outcome=Refused", nil), "approval denied", "invalid input", "invalid input")
-	wantLogRows(t, u.sees(200, "log?outcome=failed&handoff_id=%23H2", nil), "confirmation required h2")
+		"call find_specialist invalid input Zoë", "call find_specialist possible duplicate")
+	wantLogRows(t, u.sees(200, "log?outcome=Refused", nil),
+		"approval denied h3", "invalid input Zoë", "possible duplicate", "invalid input rig")
+	wantLogRows(t, u.sees(200, "log?outcome=failed&handoff_id=%23H3", nil), "confirmation required h3")
 	wantLogRows(t, u.sees(200, "log?action=Find+Specialist&outcome=invalid-input&actor=zoe", nil), "Zoë")
+	wantWords(t, r.Run("audit", "list", "--count", "--actor", "zoe", "--outcome", "refused").OK().Stdout,
+		"possible_duplicate", "Matching events: 2")
+	agent.Call("get_audit_log", rig.Args{"outcome": "refused"}).Has("events.#", 4)
 
-	wantWords(t, r.Run("audit", "search", "--actor", "zoe", "--outcome", "refused").OK().Stdout,
-		"Filings: 2", "approval_denied", "Matching events: 2")
-	if n := agent.Call("get_audit_log", rig.Args{"outcome": "refused"}).OK().Get("events.#").Int(); n != 3 {
-		t.Errorf("get_audit_log finds %d refusals, want 3", n)
+	actors := r.Strings("SELECT DISTINCT actor FROM audit_events ORDER BY 1")
+	choices := pageMatches(u.sees(200, "log?actor=nobody", nil), `<datalist id="actors">(.*?)</datalist>`)
+	if offered := pageMatches(choices, `<option value="([^"]+)">`); offered != strings.Join(actors, " ") {
+		t.Errorf("Who offers %q, want %q", offered, actors)
+	}
+	wantSameEvents(t, r, u, "actor = 'Zoë'", "actor", " ZOE")
+	wantSameEvents(t, r, u, "actor = 'rig' AND kind = 'need_filed'", "actor", "rig", "kind", "need_filed")
+	wantSameEvents(t, r, u, "outcome IN ('invalid_input', 'possible_duplicate') OR kind = 'approval_denied'", "outcome", "refused")
+}
+
+func TestOneDateSelectsTheSameEventsEverywhere(t *testing.T) {
+	t.Parallel()
+	for _, zone := range []string{"Asia/Tokyo", "America/Los_Angeles"} {
+		t.Run(zone, func(t *testing.T) {
+			t.Parallel()
+			r := rig.New(t).With("TZ=" + zone)
+			s := r.MCP()
+			for range 4 {
+				s.Call("list_handoffs", nil).OK()
+			}
+			s.Close()
+			mustExec(t, r, unguard)
+			for i, at := range []string{"09T23:59:59.999Z", "10T00:00:00.000Z", "10T23:59:59.999Z", "11T00:00:00.000Z"} {
+				mustExec(t, r, "UPDATE audit_events SET at = ? WHERE seq = ?", "2020-03-"+at, i+1)
+			}
+			const day = "2020-03-10"
+			wantSameEvents(t, r, signInToPage(t, servePage(t, r)), "date(at) = '"+day+"'", "since", day, "until", day)
+			exported := r.Run("audit", "export", "--since", day, "--until", day).OK()
+			exported.Has("..#.seq", "[2,3]")
+		})
 	}
 }
 
@@ -82,40 +133,44 @@ func TestLogScreenHidesOnlySuccessfulReads(t *testing.T) {
 			"call find_specialist h1", "call get_handoff not found")
 	}
 	wantLogRows(t, u.sees(200, "log?action=get_handoff&actor=rig", nil), "call get_handoff h1", "not found")
-	u.sees(200, "log?reads=on", nil, "call <bdi>search_audit")
+	u.sees(200, "log?reads=on", nil, "call <bdi>get_audit_log")
 
 	// The index tells reads by their names.
 	for _, c := range engine.Catalogue.Registry {
-		namedAsRead := slices.Contains([]string{"get", "list", "search", "browse"}, strings.Split(c.Name, "_")[0])
+		namedAsRead := slices.Contains([]string{"get", "list", "search"}, strings.Split(c.Name, "_")[0])
 		if namedAsRead && c.Effects.Changes {
 			t.Errorf("%s changes something, but the log screen would hide it", c.Name)
 		}
 	}
 }
 
-func TestLogScreenCountsEverythingAndChartsTheNewest(t *testing.T) {
+func TestLogAndReportScreensCountEverything(t *testing.T) {
 	t.Parallel()
 	r := seededRig(t, 520, 10)
-	r.Config("[risk]\nget_audit_log = \"high\"\nlist_handoffs = \"high\"\n")
 	u := signInToPage(t, servePage(t, r))
 	routed := r.Int("SELECT count(*) FROM audit_events WHERE kind = 'routed'")
-	timed := r.Int("SELECT count(seconds) FROM stage_durations WHERE stage = 'pending' AND id > 20")
+	timed := r.Int("SELECT count(seconds) FROM stage_durations WHERE stage = 'pending'")
 	if min(routed, timed) <= 200 {
 		t.Fatalf("only %d routed and %d timed", routed, timed)
 	}
-	count := fmt.Sprintf(">%d events<", routed)
-	body := u.sees(200, "log?kind=routed", nil, count, fmt.Sprintf("n=%d<", timed), "the newest 500")
-	u.sees(200, "log"+html.UnescapeString(pageMatches(body, `id="older" href="(.*?)"`)), nil, count)
-	u.sees(400, "log?since=soon", nil, "since must be", `value="soon"`, fmt.Sprintf("n=%d<", timed), "Verify now")
-	wantWords(t, r.Run("audit", "stages").OK().Stdout, "pending", fmt.Sprint(timed))
+	count := fmt.Sprintf(">Events: %d<", routed)
+	body := u.sees(200, "log?kind=routed", nil, count)
+	older := u.sees(200, "log"+html.UnescapeString(pageMatches(body, `id="next" href="(.*?)"`)), nil, count)
+	want := r.Strings("SELECT seq FROM audit_events WHERE kind = 'routed' ORDER BY seq DESC LIMIT 100")
+	if got := logSeqs(body + older); got != strings.Join(want, " ") {
+		t.Errorf("two pages list %s, want %s", got, want)
+	}
+	u.sees(400, "log?since=soon", nil, "since must be", `value="soon"`, "Verify now")
+	wantWords(t, pageText(u.sees(200, "report?since=2000-01", nil)), fmt.Sprintf("pending %d ", timed))
+	r.Run("report", "--json").OK().Has("totals.stages.0.finished", timed)
 }
 
 func TestLogScreenSaysWhenItStoppedCounting(t *testing.T) {
 	t.Parallel()
 	r := seededRig(t, 1100, 10)
-	signInToPage(t, servePage(t, r)).sees(200, "log?reads=on", nil, ">Over 10000 events<")
-	wantWords(t, r.Run("audit", "search", "--reads").OK().Stdout, "Matching events: over 10000")
-	r.Run("audit", "search", "--actor", "nobody", "--json").OK().Has("count", 0).Has("events", "[]")
+	signInToPage(t, servePage(t, r)).sees(200, "log?reads=on", nil, ">Events: over 10000<")
+	wantWords(t, r.Run("audit", "list", "--count").OK().Stdout, "Matching events: over 10000")
+	r.Run("audit", "list", "--count", "--actor", "nobody", "--json").OK().Has("count", 0).Has("events", "[]")
 }
 
 func TestLogScreenFiltersByAccount(t *testing.T) {
@@ -125,9 +180,13 @@ func TestLogScreenFiltersByAccount(t *testing.T) {
 	r.Run("poll").OK()
 	r.As(r.API.NewAgent()).MCP().File(rig.Need(2))
 	u := signInToPage(t, servePage(t, r))
-	wantLogRows(t, u.sees(200, "log?kind=need_filed", nil, "n=1<"), "h1", "h2")
+	wantLogRows(t, u.sees(200, "log?kind=need_filed", nil), "h1", "h2")
 	second := r.Strings("SELECT account FROM handoffs WHERE ref = 'h2'")[0]
-	wantLogRows(t, u.sees(200, "log?kind=need_filed&account="+second, nil, "No handoff has finished a stage"), "h2")
+	wantLogRows(t, u.sees(200, "log?kind=need_filed&account="+second, nil), "h2")
+	u.sees(200, "report", nil, "Handoffs: 2", "routed")
+	wantWords(t, pageText(u.sees(200, "report?account="+second, nil)), "Handoffs: 1", "pending 0 - - 1")
+	r.Terminal("audit", "list", "--json", "--kind", "need_filed", "--account", second).Wait().OK().Has("events.#.ref", `["h2"]`)
+	r.Run("audit", "list", "--json", "--account", second).Has("error.code", "not_found") // a script sees only its own
 	u.sees(404, "log?account=nobody", nil, "names no account")
 }
 
@@ -148,10 +207,11 @@ func TestLogScreenShowsAndReadsUTCLikeTheOthers(t *testing.T) {
 	wantLogRows(t, u.sees(200, "log?kind=need_filed&since=Yesterday", nil), "h1")
 	u.sees(400, "log?until=1/2/2027", nil, "until must be")
 
-	inTokyo := at.In(time.FixedZone("JST", 9*3600)).Format("2006-01-02 15:04")
-	wantWords(t, r.Run("audit", "search", "--since", inTokyo).OK().Stdout, "need_filed")
-	wantWords(t, r.Run("audit", "list", "--since", "yesterday UTC").OK().Stdout, "need_filed")
-	wantWords(t, r.Run("audit", "list", "--since", "yesterday").Exits(1).Stderr, "add UTC")
+	inTokyo := at.In(time.FixedZone("JST", 9*3600))
+	for _, since := range []string{inTokyo.Format(time.RFC3339), at.Format("2006-01-02 15:04"), "yesterday UTC", "yesterday"} {
+		wantWords(t, r.Run("audit", "list", "--since", since).OK().Stdout, "need_filed", "AT (UTC)")
+	}
+	wantWords(t, r.Run("audit", "list", "--since", inTokyo.Format("2006-01-02 15:04")).OK().Stdout, "No events")
 }
 
 func TestADamagedLogIsShownOnEveryPage(t *testing.T) {
@@ -182,7 +242,7 @@ func TestADamagedLogIsShownOnEveryPage(t *testing.T) {
 	rows := logRows(u.sees(200, link, nil, fmt.Sprintf(`id="e%d" open`, seq)))
 	wantWords(t, rows[len(rows)-1], "call get_handoff at fault")
 	wantLogRows(t, u.sees(200, "log?kind=verified", nil), "verification passed", "verification failed")
-	wantWords(t, r.Run("audit", "search", "--kind", "verified").OK().Stdout, "FAILED")
+	wantWords(t, r.Terminal("audit", "list", "--kind", "verified").Wait().OK().Stdout, "FAILED")
 }
 
 // A person reads a search, so the budget that spares a model's context does not apply.
@@ -198,10 +258,11 @@ func TestASearchOfLargeEventsIsWhole(t *testing.T) {
 	for range calls {
 		s.Call("find_specialist", rig.Need(1).With("acceptance_criteria", criteria)).OK()
 	}
-	found := r.Run("audit", "search", "--action", "find_specialist", "--kind", "call", "--json").OK().Stdout
+	search := []string{"audit", "list", "--count", "--action", "find_specialist", "--kind", "call"}
+	found := r.Run(append(search, "--json")...).OK().Stdout
 	wantWords(t, found, fmt.Sprintf(`"count":%d`, calls))
 	if whole := strings.Count(found, criteria[9]); whole != calls {
 		t.Errorf("%d of %d calls have their last criterion whole", whole, calls)
 	}
-	wantWords(t, r.Run("audit", "search", "--action", "find_specialist", "--kind", "call").OK().Stdout, fmt.Sprint("Matching events: ", calls))
+	wantWords(t, r.Run(search...).OK().Stdout, fmt.Sprint("Matching events: ", calls))
 }

@@ -86,7 +86,9 @@ func TestWhatAnAgentMayNeverDoIsRefusedAndLogged(t *testing.T) {
 				args["handoff_id"] = "h1"
 			}
 		}
-		policyAgrees(t, s, c.Name, "never")
+		if c.Tool {
+			policyAgrees(t, s, c.Name, "never")
+		}
 		s.Call(c.Name, args).Fails("policy_violation")
 		rowsAre(t, r, "SELECT action, outcome FROM audit_events ORDER BY seq DESC LIMIT 1", c.Name+"|policy_violation")
 	}
@@ -112,4 +114,18 @@ func TestRateLimitedCallsSendNothingAndAreLogged(t *testing.T) {
 		t.Errorf("%d requests", n)
 	}
 	rowsAre(t, r, "SELECT action FROM audit_events WHERE outcome = 'rate_limited' ORDER BY seq", "find_specialist", "list_match_proposals")
+}
+
+func TestPermissionsListOnlyWhatTheCallerCanCall(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.MCP()
+	tools := s.Request("tools/list", nil).Get("tools.#.name").Array()
+	permissions := s.Call("get_permissions", nil).Has("permissions.#", len(tools))
+	for _, tool := range tools {
+		permissions.Has(`permissions.#(name=="`+tool.Str+`").access`, "alone")
+	}
+	r.Run("permissions", "--json").OK().
+		Has(`permissions.#(name=="get_message").access`, "alone").
+		Has(`permissions.#(name=="approve").access`, "never")
 }

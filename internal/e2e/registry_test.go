@@ -252,7 +252,7 @@ func TestCommandsKeepToTheirSchemas(t *testing.T) {
 	for _, line := range []string{
 		"capabilities", "approvals", "accounts", "approve " + approval, "deny " + approval, "accounts merge a b",
 		"message h1", "message h3", "message h99",
-		"audit search", "audit search --actor rig", "audit search --account nobody", "audit stages",
+		"audit list --count --no-reads", "audit list --actor rig", "audit list --account nobody", "list returns --state all",
 		"audit verify", "audit checkpoint", "backup copy.db", "backup no/such/folder/copy.db", "erase h1", "report", "report --since never", "doctor",
 	} {
 		name := ""

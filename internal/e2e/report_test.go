@@ -4,9 +4,11 @@ import (
 	"encoding/csv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"handoffd/fakeapi"
 	"handoffd/internal/config"
 	"handoffd/internal/testkit/rig"
 	"handoffd/internal/testkit/seed"
@@ -36,4 +38,24 @@ func TestReportPrintsEveryHandoffOnceInEachFormat(t *testing.T) {
 	}
 	r.Run("report", "--json", "--format", "csv").Exits(2)
 	r.Run("report", "--json", "--since", "01/02/2027").Exits(1).Has("error.fields.0.field", "since")
+}
+
+func TestReportGivesEachStagesMedianAndWorst(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.MCP()
+	for n, hours := range []time.Duration{9, 1, 4, 2} {
+		id := s.File(rig.Need(n))
+		r.API.Advance(id, fakeapi.Routed)
+		r.API.Edit(id, func(h *fakeapi.Handoff) { h.DetectedAt = h.RoutedAt.Add(-hours * time.Hour) })
+	}
+	s.File(rig.Need(5))
+	r.Run("poll").OK()
+
+	r.Run("report", "--json").OK().
+		Has("totals.stages.0.[stage,finished,unfinished,median_seconds,worst_seconds]", `["pending",4,1,10800,32400]`).
+		Has("totals.stages.1.[stage,finished,unfinished,median_seconds,worst_seconds]", `["routed",0,4,null,null]`)
+	const table = "STAGE FINISHED MEDIAN WORST UNFINISHED UNTIMED pending 4 3h 9h 1 0"
+	wantWords(t, strings.Join(strings.Fields(r.Run("report").OK().Stdout), " "), table, "Dates are UTC")
+	wantWords(t, pageText(signInToPage(t, servePage(t, r)).sees(200, "report", nil)), table, "Dates are UTC")
 }

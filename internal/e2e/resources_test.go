@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -19,7 +20,7 @@ func TestResourcesReadLocalStateOnly(t *testing.T) {
 		s.Read("handoffd://proposals").Has("proposals", "[]").Has("checked_at", nil)
 		s.Call("list_match_proposals", nil).OK()
 		s.Request("resources/list", nil).Has("resources.#", 4)
-		s.Request("resources/templates/list", nil).Has("resourceTemplates.#", 3)
+		s.Request("resources/templates/list", nil).Has("resourceTemplates.#", 4)
 		for _, c := range [][3]string{
 			{"next-actions", "actions.0.handoff_id", id},
 			{"handoffs", "handoffs.0.handoff_id", id},
@@ -98,4 +99,25 @@ func TestPromptsNameTheirToolsAndThePerson(t *testing.T) {
 			wantWords(t, s.Request("prompts/get", rig.Args{"name": name}).OK().Get("messages.0.content.text").Str, append(tools, "person")...)
 		}
 	})
+}
+
+func TestCapabilitiesAreASmallIndexAndEachIsOneReadAway(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	all := declared(r)
+	s := r.MCP()
+	index := s.Read("handoffd://capabilities").OK()
+	if text := index.Text(); len(text) > 10_000 || strings.Contains(text, "_schema") {
+		t.Errorf("the index takes %d bytes: %.300s", len(text), text)
+	}
+	for _, tool := range s.Request("tools/list", nil).Get("tools.#.name").Array() {
+		index.Has(`capabilities.#(name=="`+tool.Str+`").risk`, all[tool.Str].Get("risk"))
+	}
+	for _, name := range index.Get("capabilities.#.name").Array() {
+		one := s.Read("handoffd://capabilities/"+name.Str).OK().Has("capabilities.#", 1)
+		for _, schema := range []string{"input_schema", "output_schema", "error_schema", "audit_schema"} {
+			one.Has("capabilities.0."+schema, all[name.Str].Get(schema+"|@ugly").Raw)
+		}
+	}
+	s.Read("handoffd://capabilities/nothing").Fails("-32002")
 }

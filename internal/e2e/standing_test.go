@@ -159,7 +159,8 @@ func TestAnUnfiledNeedIsListedUntilItIsSettled(t *testing.T) {
 	s.Call("update_handoff", aboutHandoff("h4").With("no_longer_needed", true)).Has("standing", "dropped")
 	mustExec(t, r, "UPDATE handoffs SET deadline = created_at WHERE ref = 'h5'")
 	next := s.Call("get_next_actions", nil).Has("actions.#.ref", `["h2","h1"]`).Has("more", 0)
-	if list := r.Run("list", "--state", "rejected").OK().Stdout; strings.Contains(list, " in ") {
+	list := r.Run("list", "--state", "rejected").OK().Stdout
+	if table, _, _ := strings.Cut(list, "Add --state all"); strings.Contains(table, " in ") {
 		t.Errorf("a need that was not filed is due:\n%s", list)
 	}
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,7 +46,7 @@ func TestAChangeThatCannotBeSyncedIsReportedAndLoggedOnce(t *testing.T) {
 	intact(t, r)
 }
 
-func TestTheHintNamesASuspendedHandoffdThatHoldsTheLock(t *testing.T) {
+func TestCallsDoNotWaitForEverOnASuspendedWriter(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	s := r.MCP()
@@ -55,18 +54,18 @@ func TestTheHintNamesASuspendedHandoffdThatHoldsTheLock(t *testing.T) {
 	faulty, trace := faultOnWAL(t, r, "pwrite64", "signal=STOP:when=1")
 	holder := faulty.Start("list")
 	awaitTrace(t, trace, "stopped by SIGSTOP")
-	storageRefuses(t, s.Call("list_handoffs", nil), fmt.Sprintf("(pid %d) is suspended", holder.PID()))
+	storageRefuses(t, s.Call("list_handoffs", nil), "a suspended handoffd")
 	holder.Kill()
 	s.Call("list_handoffs", nil).OK()
 }
 
-func TestTheHintNamesAnotherProgramThatHoldsTheLock(t *testing.T) {
+func TestTheHintSaysThatAnotherProgramMayHoldTheLock(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	s := r.MCP()
 	s.File(rig.Need(1))
 	shellHolds(t, r, "DELETE FROM labels")
-	storageRefuses(t, s.Call("list_handoffs", nil), fmt.Sprintf("(pid %d) holds the write lock", os.Getpid()))
+	storageRefuses(t, s.Call("list_handoffs", nil), "a program with an open transaction")
 }
 
 // An erasure truncates the WAL while it holds the write lock, so a delay there stands for a large file.
@@ -91,7 +90,7 @@ func TestCallsDoNotWaitForEverOnASuspendedErasure(t *testing.T) {
 	faulty, trace := faultOnWAL(t, r, "ftruncate", "signal=STOP:when=1")
 	eraser := faulty.Terminal("erase", "h1").Answer("[y/N]", "y")
 	awaitTrace(t, trace, "stopped by SIGSTOP")
-	storageRefuses(t, s.Call("list_handoffs", nil), fmt.Sprintf("(pid %d) is suspended", eraser.PID()))
+	storageRefuses(t, s.Call("list_handoffs", nil), "a suspended handoffd")
 	eraser.Signal(syscall.SIGKILL).Wait()
 	s.Call("list_handoffs", nil).OK()
 	eraseAtTerminal(r, "h1").OK()

@@ -204,13 +204,11 @@ func TestCheckpointKeptElsewhereRevealsACutTail(t *testing.T) {
 	}
 }
 
-func TestVerifyShowsProgressOnlyOnATerminal(t *testing.T) {
+func TestVerifyOfASoundLogPrintsOnlyItsResult(t *testing.T) {
 	t.Parallel()
-	r := seededLog(t, 2, 50)
-	if out := r.Terminal("audit", "verify").Wait().OK(); !strings.Contains(out.Stdout, "Checked 50 of 50") {
-		t.Errorf("the terminal shows %q", out.Stdout)
-	}
-	if out := r.Run("audit", "verify").OK(); out.Stderr != "" {
+	out := seededLog(t, 2, 50).Run("audit", "verify").OK()
+	wantWords(t, out.Stdout, "The log is intact. Events: 50 ")
+	if out.Stderr != "" {
 		t.Errorf("stderr has %q", out.Stderr)
 	}
 }
