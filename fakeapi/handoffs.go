@@ -73,7 +73,6 @@ func (s *Server) add(id, requester string) *Handoff {
 	h := &Handoff{ID: id, Requester: requester, Status: "pending", DetectedAt: time.Now()}
 	s.handoffs[id] = h
 	s.order = append(s.order, h)
-	s.open[requester]++
 	return h
 }
 
@@ -96,13 +95,7 @@ func (s *Server) Edit(id string, change func(*Handoff)) Handoff {
 	if h == nil {
 		panic("fakeapi: no handoff " + id)
 	}
-	if h.Stage() != Concluded {
-		s.open[h.Requester]--
-	}
 	change(h)
-	if h.Stage() != Concluded {
-		s.open[h.Requester]++
-	}
 	return *h
 }
 
@@ -172,7 +165,7 @@ func (s *Server) file(agent string, req request) reply {
 	if field, rule := need.brokenRule(); field != "" {
 		return reply{status: http.StatusBadRequest, body: object{"error": field + " must be " + rule, "field": field}}
 	}
-	if s.open[agent] >= s.opts.MaxOpen {
+	if s.openNeeds(agent) >= s.opts.MaxOpen {
 		return reply{
 			status: http.StatusTooManyRequests,
 			body:   object{"error": "too many open needs", "max_open_needs": s.opts.MaxOpen},
@@ -196,6 +189,16 @@ func (s *Server) file(agent string, req request) reply {
 		"warnings":    need.fieldsWithKeys(),
 		"triage_note": Marker,
 	}}
+}
+
+// openNeeds counts those that have not ended, by a conclusion or with any status but pending.
+func (s *Server) openNeeds(agent string) (n int) {
+	for _, h := range s.order {
+		if h.Requester == agent && h.Stage() != Concluded && h.Status == "pending" {
+			n++
+		}
+	}
+	return n
 }
 
 func (n Need) brokenRule() (field, rule string) {

@@ -55,7 +55,6 @@ type Server struct {
 	keys      map[string]string // valid key to agent id
 	handoffs  map[string]*Handoff
 	order     []*Handoff
-	open      map[string]int // by requester
 	proposals map[string][]Proposal
 	faults    []*injected
 	counts    map[Match]int
@@ -80,7 +79,6 @@ func Start(opts Options) (*Server, error) {
 		opts:      opts,
 		keys:      map[string]string{},
 		handoffs:  map[string]*Handoff{},
-		open:      map[string]int{},
 		proposals: map[string][]Proposal{},
 		counts:    map[Match]int{},
 		waiters:   map[*waiter]struct{}{},

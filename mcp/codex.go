@@ -9,7 +9,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"handoffd/internal/action"
-	"handoffd/internal/awake"
 	"handoffd/internal/engine"
 	"handoffd/poller"
 )
@@ -62,7 +61,7 @@ func (w *codexWaker) observe(serving context.Context, caller action.Caller, meta
 // awaitThread returns once the conversation is known, from a tool call or from the hook's offer.
 func (w *codexWaker) awaitThread(ctx context.Context) error {
 	for w.thread.Load() == nil {
-		if err := awake.Sleep(ctx, threadPollInterval); err != nil {
+		if err := poller.Sleep(ctx, threadPollInterval); err != nil {
 			return err
 		}
 		if offered := w.engine.OfferedThread(); offered != "" {
@@ -82,7 +81,7 @@ func (w *codexWaker) run(ctx context.Context, caller action.Caller) {
 			return
 		}
 		w.engine.Log.Warn("could not wake Codex", "error", err)
-		_ = awake.Sleep(ctx, poller.Backoff(failures)) // meanwhile another conversation may take the news
+		_ = poller.Sleep(ctx, poller.Backoff(failures)) // meanwhile another conversation may take the news
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -56,7 +57,10 @@ func (f frame) ignored() bool {
 	if !ok || request.IsCall() {
 		return false
 	}
-	wanted := f.method == "notifications/initialized" || f.method == methodCancelled
+	wanted := slices.Contains(
+		[]string{"notifications/initialized", "notifications/roots/list_changed", methodCancelled},
+		f.method,
+	)
 	return !wanted || f.cost > minCost
 }
 

@@ -178,7 +178,7 @@ func (s *server) complete(ctx context.Context, req *sdk.CompleteRequest) (*sdk.C
 
 func (s *server) suggest(ctx context.Context, params *sdk.CompleteParams) []string {
 	wantsID := params.Argument.Name == "id" || params.Argument.Name == "handoff_id"
-	if params.Ref == nil || !wantsID {
+	if params.Ref == nil || !wantsID || strings.HasPrefix(params.Ref.URI, "handoffd://capabilities") {
 		return []string{}
 	}
 	typed := strings.ToLower(strings.TrimSpace(params.Argument.Value))

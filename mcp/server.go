@@ -3,6 +3,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -43,10 +44,11 @@ type Options struct {
 
 type server struct {
 	Options
-	engine    *engine.Engine
-	sdk       *sdk.Server
-	transport *transport
-	session   atomic.Pointer[sdk.ServerSession]
+	engine     *engine.Engine
+	sdk        *sdk.Server
+	transport  *transport
+	session    atomic.Pointer[sdk.ServerSession]
+	rootsPlace atomic.Pointer[config.Place] // nil until the host has been asked
 
 	stopping      context.Context // cancels every call
 	handlers      sync.RWMutex    // each running handler holds a read lock
@@ -90,10 +92,11 @@ func newServer(stopping context.Context, e *engine.Engine, o Options) *server {
 			Prompts:   &sdk.PromptCapabilities{},
 			Resources: &sdk.ResourceCapabilities{Subscribe: true},
 		},
-		CompletionHandler:  s.complete,
-		SubscribeHandler:   s.subscribe,
-		UnsubscribeHandler: s.unsubscribe,
-		SetCacheable:       func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
+		CompletionHandler:       s.complete,
+		RootsListChangedHandler: func(context.Context, *sdk.RootsListChangedRequest) { s.rootsPlace.Store(nil) },
+		SubscribeHandler:        s.subscribe,
+		UnsubscribeHandler:      s.unsubscribe,
+		SetCacheable:            func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
 	s.codex.engine = e
 	s.addTools()
@@ -128,7 +131,7 @@ func (s *server) awaitHandlers() {
 
 // caller says who is calling. The SDK's own accessor decodes _meta again for each call.
 func (s *server) caller(meta sdk.Meta) action.Caller {
-	return action.Caller{Actor: s.clientName(meta), Via: audit.ViaMCP, Place: s.Place}
+	return action.Caller{Actor: s.clientName(meta), Via: audit.ViaMCP, Place: *cmp.Or(s.rootsPlace.Load(), &s.Place)}
 }
 
 func (s *server) clientName(meta sdk.Meta) string {

@@ -13,9 +13,9 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/errcode"
 	"handoffd/internal/rawjson"
+	"handoffd/poller"
 )
 
 const (
@@ -136,7 +136,7 @@ func (s *server) follow(ctx context.Context, feed *action.Feed) {
 	for ctx.Err() == nil {
 		entries, err := feed.Next(ctx)
 		if err != nil { // the watcher reports a failing database
-			_ = awake.Sleep(ctx, feedRetryPause)
+			_ = poller.Sleep(ctx, feedRetryPause)
 		}
 		for _, update := range s.subscriptions.updates(feed, entries) {
 			params, _ := rawjson.Marshal(update) // a URI and an id always marshal

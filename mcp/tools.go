@@ -89,6 +89,7 @@ func resultOrError(result *action.Schema) *action.Schema {
 }
 
 func (s *server) callTool(ctx context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	s.learnPlace(ctx, call)
 	req := action.Request{
 		Caller:   s.caller(call.Params.Meta),
 		Name:     call.Params.Name,

@@ -28,8 +28,35 @@ ALTER TABLE handoffs ADD COLUMN checkout
 ALTER TABLE handoffs ADD COLUMN erased_criteria
   /* internal: how many criteria it had before it was erased */ INTEGER NOT NULL DEFAULT 0;
 
+ALTER TABLE handoffs ADD COLUMN deliverable
+  /* where the delivered work is, or what it says; never sent */ TEXT;
+ALTER TABLE handoffs ADD COLUMN deliverable_at
+  /* when that was recorded */ TEXT;
+ALTER TABLE handoffs ADD COLUMN message_purpose
+  /* of the last message that a person sent; message_sent events have the texts */ TEXT;
+ALTER TABLE handoffs ADD COLUMN message_sent_at
+  /* when that was recorded */ TEXT;
+ALTER TABLE handoffs ADD COLUMN message_gist
+  /* internal: a digest of what there was to say then */ TEXT;
+ALTER TABLE handoffs ADD COLUMN settled_at
+  /* when a person recorded how it ended; it is then not open, whatever its state */ TEXT;
+ALTER TABLE handoffs ADD COLUMN charged
+  /* what it cost, once it is settled */ REAL;
+ALTER TABLE handoffs ADD COLUMN charged_currency
+  /* an ISO 4217 code */ TEXT;
+
+-- What was quiet stays so, but for a conclusion with a failed check, which waits for a person until it is settled.
+UPDATE handoffs SET no_longer_needed_at = NULL WHERE state = 'concluded' AND NOT unread;
+UPDATE handoffs SET delivery_seen_at = NULL WHERE delivery_seen_at >= concluded_at;
+UPDATE handoffs SET no_longer_needed_at = coalesce(no_longer_needed_at, strftime('%Y-%m-%dT%H:%M:%fZ'))
+  WHERE dismissed AND state IN ('not_sent', 'rejected') AND deadline >= strftime('%Y-%m-%dT%H:%M:%fZ');
+ALTER TABLE handoffs DROP COLUMN dismissed;
+
 CREATE INDEX handoffs_by_project ON handoffs (project);
-CREATE INDEX handoffs_live ON handoffs (account) WHERE archived_at IS NULL AND (unread OR state <> 'concluded');
+CREATE INDEX handoffs_live ON handoffs (account) WHERE archived_at IS NULL AND (unread OR settled_at IS NULL
+  AND (state <> 'concluded' OR no_longer_needed_at NOTNULL
+  OR deliverable_at >= concluded_at OR delivery_seen_at >= concluded_at));
+CREATE INDEX checks_failed ON checks (ref) WHERE NOT passed;
 
 CREATE TRIGGER handoffs_unread_insert AFTER INSERT ON handoffs WHEN NEW.unread AND NEW.archived_at IS NULL BEGIN
   UPDATE accounts SET unread = unread + 1 WHERE id = NEW.account;

@@ -83,3 +83,13 @@ func Backoff(earlierFailures int) time.Duration {
 func backingOff(now, retryAt null.Time) bool {
 	return now.Within(longest+time.Second, retryAt)
 }
+
+// Sleep waits for d, and fails if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
@@ -71,7 +70,7 @@ func (p *Parts) Pass(ctx context.Context, job string, next func(*store.Tx) (*Pie
 }
 
 func (p *Parts) keepRenewing(ctx context.Context, lease store.Lease) {
-	for awake.Sleep(ctx, store.LeaseLife/4) == nil {
+	for Sleep(ctx, store.LeaseLife/4) == nil {
 		// After a failure there is time for more tries, and a lost lease only repeats work.
 		_ = p.Store.Write(func(tx *store.Tx) error { return tx.RenewLease(lease, p.Now()) })
 	}

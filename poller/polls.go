@@ -167,9 +167,8 @@ func (p Poll) Apply(tx *store.Tx, by ledger.Author, num int64) (*handoff.Handoff
 		return h, nil
 	}
 	neverConcluded := h.ConcludedAt == ""
-	differs := p.Failure == nil && p.Record != h.Record
 	var repeats handoff.Repeats
-	if differs {
+	if p.Failure == nil && p.Record != h.Record {
 		err := tx.EachEvent(store.EventFilter{Ref: h.Ref(), Changes: true}, func(e *audit.Event) error {
 			repeats.Read(e)
 			return nil
@@ -178,20 +177,22 @@ func (p Poll) Apply(tx *store.Tx, by ledger.Author, num int64) (*handoff.Handoff
 			return nil, err
 		}
 	}
-	err = by.Edit(tx, h, func(now null.Time) []handoff.Change {
-		if p.Failure == nil {
-			return repeats.WithoutRepeatedNews(h.Polled(p.Record, p.Asked, now, p.schedule))
-		}
-		failure := errcode.FailureOf(p.Failure, errcode.FromService(p.Failure).Code)
-		return h.PollFailed(failure, p.Asked, now, p.schedule)
+	err = by.Announcing(tx, h, func() error {
+		return by.Edit(tx, h, func(now null.Time) []handoff.Change {
+			if p.Failure == nil {
+				return repeats.WithoutRepeatedNews(h.Polled(p.Record, p.Asked, now, p.schedule))
+			}
+			failure := errcode.FailureOf(p.Failure, errcode.FromService(p.Failure).Code)
+			return h.PollFailed(failure, p.Asked, now, p.schedule)
+		})
 	})
-	if err != nil || !differs {
+	if err == nil && neverConcluded && h.State == handoff.Concluded {
+		err = by.AnnounceFreeSlot(tx, h.Account)
+	}
+	if err != nil {
 		return h, err
 	}
-	if neverConcluded && h.State == handoff.Concluded {
-		return h, by.AnnounceFreeSlot(tx, h.Account)
-	}
-	return h, by.AnnounceTurn(tx, h) // its checks may have come before we saw the delivery
+	return h, by.AnnounceSilence(tx, h, p.schedule)
 }
 
 // Ask makes the request of a poll, for which no transaction may be open. It fails only

@@ -98,6 +98,9 @@ func (w *Watcher) handleAlarms(tx *store.Tx, accountID string, pollFirst bool) (
 		err := w.author.Edit(tx, h, func(now null.Time) []handoff.Change {
 			return h.HandleAlarm(now, pollFirst)
 		})
+		if err == nil && !h.Armed {
+			err = w.author.AnnounceSilence(tx, h, w.Settings.Schedule)
+		}
 		if err != nil {
 			return false, err
 		}
@@ -282,6 +285,11 @@ func (w *Watcher) findApproved(tx *store.Tx, due *dueWork) error {
 			continue
 		}
 		if approval.State != handoff.Granted || !approval.DueAt(due.now) {
+			continue
+		}
+		// A host's server leaves it to a daemon, which outlasts the host.
+		hasDaemon, err := account.HasDaemon(tx, approval.Account, due.now)
+		if err != nil || hasDaemon && !w.options.All {
 			continue
 		}
 		for _, a := range due.accounts {

@@ -44,11 +44,11 @@ func (tx *Tx) DeniedFilings(account string, since null.Time, limit int) ([]hando
 	return tx.approvals(where, since, account, handoff.FilingAction, limit)
 }
 
-// CountFilings counts the needs that the account sent in a period, and that the service has or may have.
-func (tx *Tx) CountFilings(account string, from, until null.Time) (n int, err error) {
-	const query = `SELECT count(*) FROM handoffs WHERE account = ? AND sent_at >= ? AND sent_at < ?
+// CountFilings counts the needs that any account sent in a period, and that the service has or may have.
+func (tx *Tx) CountFilings(from, until null.Time) (n int, err error) {
+	const query = `SELECT count(*) FROM handoffs WHERE sent_at >= ? AND sent_at < ?
 		AND origin <> 'tracked' AND state NOT IN ('draft', 'not_sent', 'rejected')`
-	err = tx.scan(query, []any{account, from, until}, &n)
+	err = tx.scan(query, []any{from, until}, &n)
 	return n, err
 }
 

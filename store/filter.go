@@ -54,7 +54,7 @@ func (tx *Tx) selection(f Filter) (*conditions, error) {
 	// These two are Handoff.StateAt and Handoff.Overdue in SQL.
 	const stateNow = "iif(state = 'sending' AND alarm_at <= ?, 'unconfirmed', state)"
 	const overdue = "(coalesce(deadline < ?, 0) AND " + stateNow +
-		" IN ('unconfirmed', 'pending', 'routed', 'accepted'))"
+		" IN ('unconfirmed', 'pending', 'routed', 'accepted') AND coalesce(settled_at, deliverable_at) IS NULL)"
 	const dueLater = "(" + byDeadline + ") > (SELECT " + byDeadline + " FROM handoffs WHERE id = ?)"
 	const hasLabel = "id IN (SELECT id FROM labels WHERE label IN (SELECT value FROM json_each(?)))"
 
@@ -70,7 +70,7 @@ func (tx *Tx) selection(f Filter) (*conditions, error) {
 	w := &conditions{}
 	w.add(f.Account != "", "account = ?", f.Account)
 	w.add(f.State != "", stateNow+" = ?", f.Now, string(f.State))
-	w.add(f.Open || onlyOverdue || f.State.Open(), isOpen)
+	w.add(f.Open || onlyOverdue, isOpen)
 	w.add(f.Overdue != nil, overdue+" = ?", f.Now, f.Now, onlyOverdue)
 	w.add(f.Project != "", "project IN (SELECT value FROM json_each(?))", projects)
 	w.add(f.Label != "", hasLabel, labels)
@@ -100,7 +100,8 @@ func (tx *Tx) spellings(query, wanted string, matches func(null.Text) bool) (*li
 }
 
 // isOpen is spelled as in the index handoffs_open, or SQLite would not use it.
-const isOpen = "state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered')"
+const isOpen = "state IN ('sending', 'unconfirmed', 'pending', 'routed', 'accepted', 'delivered')" +
+	" AND settled_at IS NULL"
 
 // BySpecialist returns the newest of the account's other handoffs with h's specialist.
 func (tx *Tx) BySpecialist(h *handoff.Handoff, limit int) ([]handoff.Handoff, error) {
@@ -116,10 +117,16 @@ func (tx *Tx) Witnesses(account string) ([]handoff.Handoff, error) {
 	return tx.handoffs("WHERE id IN ("+filed+order+" LIMIT 3)"+order, account)
 }
 
-// Live returns the handoffs, of one account or of all, that can need attention: the unread and the unconcluded.
-func (tx *Tx) Live(account string) ([]handoff.Handoff, error) {
-	return tx.handoffs(`INDEXED BY handoffs_live WHERE archived_at IS NULL AND (unread OR state <> 'concluded')
-AND (unread OR state <> 'draft' AND NOT dismissed) AND ? IN ('', account) ORDER BY id`, account)
+// Live returns the handoffs, of one account or of all, that may need attention at now. Their standings say which do.
+func (tx *Tx) Live(account string, now null.Time) ([]handoff.Handoff, error) {
+	// The first condition is spelled as in the index.
+	return tx.handoffs(`WHERE id IN (
+SELECT id FROM handoffs INDEXED BY handoffs_live WHERE archived_at IS NULL AND (unread OR settled_at IS NULL
+AND (state <> 'concluded' OR no_longer_needed_at NOTNULL
+OR deliverable_at >= concluded_at OR delivery_seen_at >= concluded_at))
+UNION SELECT substr(ref, 2) + 0 FROM checks WHERE NOT passed)
+AND archived_at IS NULL AND ?1 IN ('', account) AND (unread OR settled_at IS NULL AND state <> 'draft'
+AND (state NOT IN ('not_sent', 'rejected') OR deadline >= ?2)) ORDER BY id`, account, now)
 }
 
 // InFlight returns every account's needs that the service has or may yet get: the open ones,

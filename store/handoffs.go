@@ -22,7 +22,9 @@ const handoffColumns = "id, handoff_id, account, state, status, origin, project,
 	"need_digest, checkout, erased_criteria, unread, " +
 	"poll_at, on_schedule, lease_until, hold_until, alarm_at, armed, " +
 	"failures, denied_at, announced, concluded_at, " +
-	"no_longer_needed_at, dismissed, delivery_seen_at, " +
+	"no_longer_needed_at, delivery_seen_at, " +
+	"deliverable, deliverable_at, message_purpose, message_gist, message_sent_at, " +
+	"settled_at, charged, charged_currency, " +
 	"warnings, next_step, domain_hint, gap_summary, acceptance_criteria, verdict"
 
 func handoffFields(h *handoff.Handoff) []any {
@@ -35,9 +37,21 @@ func handoffFields(h *handoff.Handoff) []any {
 		&h.NeedDigest, &h.Checkout, &h.ErasedCriteria, &h.Unread,
 		&h.PollAt, &h.OnSchedule, &h.LeaseUntil, &h.HoldUntil, &h.AlarmAt, &h.Armed,
 		&h.Failures, &h.DeniedAt, &h.Announced, &h.ConcludedAt,
-		&h.UnneededAt, &h.Dismissed, &h.DeliverySeenAt,
+		&h.UnneededAt, &h.DeliverySeenAt,
+		&h.Deliverable, &h.HandedOverAt, &h.Said, &h.SaidGist, &h.SaidAt,
+		&h.SettledAt, amount{Text: &h.Charged}, &h.Currency,
 		(*list)(&h.Warnings), &h.NextStep, &h.Hint, &h.Summary, (*list)(&h.Criteria), &h.Verdict,
 	}
+}
+
+// An amount is stored as a number, so that SQL can compare and add it.
+type amount struct{ *null.Text }
+
+func (a amount) Scan(src any) error {
+	if number, ok := src.(float64); ok {
+		src = fmt.Sprintf("%.2f", number)
+	}
+	return a.Text.Scan(src)
 }
 
 // A list is stored as a JSON array, or NULL if it is empty.

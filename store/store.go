@@ -24,6 +24,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -168,8 +169,12 @@ func (e *Error) Hint() string {
 			"Resume or end it, and try again."
 	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
 		return DamageHint
+	case code == sqlite3.SQLITE_CANTOPEN, code == sqlite3.SQLITE_READONLY,
+		errors.Is(e, fs.ErrPermission), errors.Is(e, syscall.EROFS):
+		return "This process may not write to handoffd's home. In a sandbox, such as Codex's, use handoffd's MCP tools, " +
+			"which run outside it. Elsewhere, make the file and its folder writable."
 	}
-	return "Check that the disk has room and that the file and its folder are writable, then try again."
+	return "Check that the disk has room, then try again."
 }
 
 var (

@@ -68,10 +68,12 @@ func (tx *Tx) SetPace(account string, h Horizon) error {
 	return tx.exec("UPDATE handoffs SET alarm_at = ?6 WHERE id IN ("+sentInFuture+")", args...)
 }
 
-// PollAll makes each of the account's watched open handoffs due, unless the service asked us to wait.
+// PollAll makes each of the account's watched handoffs that is open or disputed due, unless the service asked us to
+// wait.
 func (tx *Tx) PollAll(account string, now null.Time) error {
 	return tx.exec(`UPDATE handoffs SET poll_at = ?2
-		WHERE account = ?1 AND poll_at > ?2 AND coalesce(hold_until, '') <= ?2 AND +`+isOpen, account, now)
+		WHERE account = ?1 AND poll_at > ?2 AND coalesce(hold_until, '') <= ?2
+AND (state <> 'concluded' OR message_purpose = 'dispute')`, account, now)
 }
 
 // Claim leases up to limit of the account's polls that were due at due, so

@@ -76,9 +76,9 @@ func showApprovals(p *screen.Page, list action.Approvals) {
 		p.Line("Nothing waits for approval.")
 		return
 	}
-	p.Row("ID", "OUTCOME", "RISK", "ACTION", "REF", "ACCOUNT", "ASKED", "ASKED BY", "DECIDED BY", "EXPIRES", "SUMMARY")
+	p.Row("ID", "OUTCOME", "RISK", "WHAT", "REF", "ACCOUNT", "ASKED", "ASKED BY", "DECIDED BY", "EXPIRES", "SUMMARY")
 	for _, q := range list.Approvals {
-		p.Row(q.ID, q.Kind, q.Risk, q.Action, q.Ref, q.AccountName, screen.Clock(q.RequestedAt),
+		p.Row(q.ID, q.Kind, q.Risk, screen.Fit(q.Title, 30), q.Ref, q.AccountName, screen.Clock(q.RequestedAt),
 			screen.Fit(q.RequestedBy, 20), screen.Fit(q.DecidedBy, 20), screen.Ago(q.ExpiresAt), screen.Fit(q.Summary, 48))
 	}
 	for _, q := range list.Approvals {

@@ -46,12 +46,18 @@ func (a *app) customCommand(s spec, run runner) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for {
-				err := run(cmd.Context(), a.request(s.capability), in)
-				if !a.shouldRetry(cmd.Context(), s, err, in) {
-					return err
+			if s.args != severalRefs {
+				return a.runWithRetries(cmd.Context(), s, run, in)
+			}
+			var failed error
+			for ref := range strings.FieldsSeq(strings.ReplaceAll(in.text("handoff_id"), ",", " ")) {
+				in.setText("handoff_id", ref)
+				if err := a.runWithRetries(cmd.Context(), s, run, in); err != nil {
+					a.printError(ref+": ", err)
+					failed = errAlreadyShown
 				}
 			}
+			return failed
 		},
 	}
 	if slices.Contains(s.positions, "handoff_id") {
@@ -83,12 +89,14 @@ func (a *app) gatherInput(cmd *cobra.Command, s spec, args []string) (input, err
 	return in, nil
 }
 
-func (a *app) shouldRetry(ctx context.Context, s spec, err error, in input) bool {
-	failure, failed := errors.AsType[*errcode.Error](err)
-	if !failed || s.retry == nil || a.json {
-		return false
+func (a *app) runWithRetries(ctx context.Context, s spec, run runner, in input) error {
+	for {
+		err := run(ctx, a.request(s.capability), in)
+		failure, failed := errors.AsType[*errcode.Error](err)
+		if !failed || s.retry == nil || a.json || !s.retry(ctx, failure, in) {
+			return err
+		}
 	}
-	return s.retry(ctx, failure, in)
 }
 
 // call runs a capability on behalf of the command, for its typed result.
@@ -147,6 +155,9 @@ type spec struct {
 	// retry may change the arguments after a failure, and reports whether to call again.
 	retry func(context.Context, *errcode.Error, input) bool
 }
+
+// severalRefs, as a spec's args, makes a call for each.
+const severalRefs = "REF..."
 
 var positionID = []string{"handoff_id"}
 

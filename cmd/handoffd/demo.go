@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -19,9 +20,13 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/action"
+	"handoffd/internal/audit"
+	"handoffd/internal/config"
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
 	"handoffd/internal/filing"
 	"handoffd/internal/handoff"
+	"handoffd/internal/mask"
 	"handoffd/internal/tracking"
 )
 
@@ -62,6 +67,7 @@ type demo struct {
 	home    string
 	project string // the folder in which the agent works
 	env     []string
+	person  app
 	session *sdk.ClientSession
 }
 
@@ -94,11 +100,29 @@ func newDemo(out io.Writer) (*demo, error) {
 		"CONNEXAGENTS_TOKEN=" + agent.Key,
 		"CONNEXAGENTS_AGENT_ID=" + agent.ID,
 	}
+	settings, err := config.Load(d.getenv, engine.CheckRisk)
+	if err != nil {
+		return nil, err
+	}
+	d.person.masker = mask.New()
+	d.person.wire(settings)
 	return d, nil
 }
 
+func (d *demo) getenv(name string) string {
+	for _, variable := range d.env {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
 // Close stops the fake service.
-func (d *demo) Close() { d.api.Close() }
+func (d *demo) Close() {
+	d.person.close()
+	d.api.Close()
+}
 
 // Command returns a handoffd command that runs in the demo's home, against its service.
 func (d *demo) Command(ctx context.Context, args ...string) *exec.Cmd {
@@ -140,13 +164,13 @@ func (d *demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, forma
 // wakeWait bounds the wait for a line that takes about two seconds to come.
 const wakeWait = 30 * time.Second
 
-// Play tells the story: blocked, filed, woken, checked, and the verdict.
+// Play tells the story: blocked, filed, woken, checked, handed over, checked again, and settled.
 func (d *demo) Play(ctx context.Context) error {
 	if err := d.connect(ctx); err != nil {
 		return err
 	}
 	defer d.session.Close()
-	for _, scene := range []func(context.Context) error{d.file, d.reword, d.wake, d.check, d.giveVerdict} {
+	for _, scene := range []func(context.Context) error{d.file, d.reword, d.deliver, d.handOver, d.settle} {
 		if err := scene(ctx); err != nil {
 			return err
 		}
@@ -197,17 +221,14 @@ func (d *demo) reword(ctx context.Context) error {
 	return nil
 }
 
-// wake runs `handoffd wake` as a host does, and delivers the need.
-func (d *demo) wake(ctx context.Context) error {
+// deliver runs `handoffd wake` as a host does, and delivers the need.
+func (d *demo) deliver(ctx context.Context) error {
 	d.say("The conversation goes idle. A specialist delivers, and handoffd wakes the agent:")
-	ctx, stop := context.WithTimeout(ctx, wakeWait)
+	waking, stop := context.WithTimeout(ctx, wakeWait)
 	defer stop()
-	waker := d.Command(ctx, "wake")
+	waker := d.Command(waking, "wake")
 	output, err := waker.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := waker.Start(); err != nil {
+	if err := cmp.Or(err, waker.Start()); err != nil {
 		return err
 	}
 	d.api.Advance(d.api.Handoffs()[0].ID, fakeapi.Delivered)
@@ -218,42 +239,60 @@ func (d *demo) wake(ctx context.Context) error {
 		return fmt.Errorf("the agent was not woken: %w", err)
 	}
 	d.say("  %s", strings.TrimSpace(line))
-	return nil
+	return d.check(ctx, false, "make smoke: 401")
 }
 
-func (d *demo) check(ctx context.Context) error {
-	next, err := d.call(ctx, "get_next_actions", tracking.NextInput{})
+// check has the agent record a check, and a person send the message that is then due.
+func (d *demo) check(ctx context.Context, passed bool, evidence string) error {
+	next, err := d.call(ctx, "get_next_actions", nil)
+	if len(next.Actions) == 0 {
+		return cmp.Or(err, errors.New("get_next_actions gave no delivery to check"))
+	}
+	d.say("The agent gets back its own note, %q, and records %q.", next.Actions[0].Notes, evidence)
+	_, err = d.call(ctx, "record_check",
+		tracking.CheckInput{Target: demoNeed, Criterion: 1, Passed: passed, Evidence: evidence})
 	if err != nil {
 		return err
 	}
-	if len(next.Actions) == 0 || len(next.Actions[0].Criteria) == 0 {
-		return errors.New("get_next_actions gave no delivery to check")
-	}
-	item := next.Actions[0]
-	d.say("The agent gets back its own note, %q, and checks the delivery.", item.Notes)
-	checked, err := d.call(ctx, "record_check", tracking.CheckInput{
-		Target:    action.Target{ID: item.Ref},
-		Criterion: 1,
-		Passed:    true,
-		Evidence:  "make smoke: 200 OK",
-	})
+	message, err := asPerson[handoff.Message](ctx, d, "get_message", demoNeed)
 	if err != nil {
 		return err
 	}
-	d.say("  Recorded: %q passed, with the evidence %q.", item.Criteria[0], checked.Check.Evidence)
-	return nil
+	opening, _, _ := strings.Cut(string(message.Text), "\n")
+	d.say("A person sends what `handoffd message h1` writes, and marks it as sent:\n  %s", opening)
+	_, err = asPerson[tracking.Updated](ctx, d, "record_message", demoNeed)
+	return err
 }
 
-func (d *demo) giveVerdict(ctx context.Context) error {
-	d.say("A person now sends ConnexAgents the verdict, which `handoffd message h1` writes:")
-	message, err := d.Command(ctx, "message", "h1").Output()
+func (d *demo) handOver(ctx context.Context) error {
+	in := tracking.UpdateInput{Target: demoNeed, Deliverable: "Branch fix-refresh"}
+	updated, err := asPerson[tracking.Updated](ctx, d, "update_handoff", in)
 	if err != nil {
 		return err
 	}
-	for line := range strings.Lines(string(message)) {
-		d.say("%s", strings.TrimRight("  "+line, " \n"))
+	d.say("The reply names the deliverable, %q. Once that is recorded, it is the %s's turn.", in.Deliverable, updated.Turn)
+	return d.check(ctx, true, "make smoke: 200 OK")
+}
+
+func (d *demo) settle(ctx context.Context) error {
+	d.api.Advance(d.api.Handoffs()[0].ID, fakeapi.Concluded)
+	if _, err := d.call(ctx, "get_handoff_status", tracking.StatusInput{Target: demoNeed, Refresh: true}); err != nil {
+		return err
 	}
-	return nil
+	settled, err := asPerson[tracking.Updated](ctx, d, "settle", tracking.SettleInput{Target: demoNeed, Charged: "99"})
+	if err == nil {
+		d.say("The service concludes it, and the person runs `handoffd settle h1 --charged 99`:")
+		d.say("  %s. It is %s's turn.", settled.Standing.Headline, settled.Turn)
+	}
+	return err
+}
+
+var demoNeed = action.Target{ID: "h1"}
+
+// asPerson makes a call as a command at a terminal would, which the demo may not have.
+func asPerson[Out any](ctx context.Context, d *demo, capability string, in any) (Out, error) {
+	caller := action.Caller{Actor: "demo-person", Via: audit.ViaCLI, Person: true}
+	return action.Do[Out](ctx, d.person.engine.Path, action.Request{Caller: caller, Name: capability}, in)
 }
 
 // stageInterval is how often a need that was approved on the page moves on a stage.
@@ -304,8 +343,6 @@ func (d *demo) fileWithShortDeadline(ctx context.Context) error {
 		Criteria: []string{"The upload succeeds"},
 		Deadline: "5s",
 		Hint:     "storage",
-
-		DistinctFrom: []string{"h1"},
 	})
 	return err
 }
@@ -327,7 +364,7 @@ func (d *demo) draft(ctx context.Context) error {
 		Hint:     "webhooks",
 		Project:  "billing",
 
-		DistinctFrom: []string{"h1", "h2"},
+		DistinctFrom: []string{"h2"},
 	})
 	return err
 }
@@ -340,14 +377,10 @@ type reply struct {
 	} `json:"error"`
 	Tracking replyItem   `json:"tracking"` // from find_specialist
 	Actions  []replyItem `json:"actions"`  // from get_next_actions
-	Check    struct {    // from record_check
-		Evidence string `json:"evidence"`
-	} `json:"check"`
 }
 
 // A replyItem is a handoff in a reply.
 type replyItem struct {
-	Ref      string   `json:"ref"`
-	Notes    string   `json:"notes"`
-	Criteria []string `json:"acceptance_criteria"`
+	Ref   string `json:"ref"`
+	Notes string `json:"notes"`
 }

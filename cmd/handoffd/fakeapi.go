@@ -62,6 +62,7 @@ func printRehearsal(url string, agent fakeapi.Agent) error {
 	if needsHome {
 		lines = append(lines, exportLine("HANDOFFD_HOME", home))
 	} else {
+		lines = append(lines, exportLine(config.RehearsalVariable, "1"))
 		fmt.Fprintln(os.Stderr, "HANDOFFD_HOME is set, so a rehearsal writes there. Unset it to get a scratch home.")
 	}
 	for _, name := range config.OverridingVariables {

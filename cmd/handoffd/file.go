@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
 	"handoffd/internal/filing"
 	"handoffd/internal/rawjson"
@@ -93,7 +94,7 @@ func showFiling(p *screen.Page, f filing.Filing) {
 		p.Field("deadline", when(f.Tracking.Deadline))
 	}
 	p.Field("masked", strings.Join(f.Warnings, ", "))
-	p.Field("note", f.Note)
+	p.Field("note", engine.InCommands(f.Note))
 	for _, earlier := range f.Earlier {
 		p.Field("before", earlier.Ref+" "+string(earlier.Summary))
 		p.Field("its verdict", earlier.Verdict)

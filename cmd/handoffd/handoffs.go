@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"handoffd/internal/action"
+	"handoffd/internal/engine"
 	"handoffd/internal/handoff"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
@@ -32,7 +35,8 @@ func (a *app) handoffCommands() []*cobra.Command {
 		a.updateCommand(),
 		a.checkCommand(),
 		a.messageCommand(),
-		command(a, spec{capability: "archive_handoff", args: "REF", positions: positionID}, showUpdated),
+		command(a, spec{capability: "settle", args: "REF", positions: positionID}, showUpdated),
+		command(a, spec{capability: "archive_handoff", args: severalRefs, positions: positionID}, showUpdated),
 		command(a, spec{capability: "get_related", args: "REF", positions: positionID}, showRelated),
 		a.waitCommand(),
 		command(a, spec{capability: "list_match_proposals"}, showProposals),
@@ -42,7 +46,7 @@ func (a *app) handoffCommands() []*cobra.Command {
 func (a *app) updateCommand() *cobra.Command {
 	return command(a, spec{
 		capability: "update_handoff",
-		args:       "REF",
+		args:       severalRefs,
 		positions:  positionID,
 		flags:      map[string]string{"labels": "label", "acknowledged": "ack", "link_handoff_id": "link"},
 		example: "  handoffd update h12 --ack --label auth,urgent\n" +
@@ -89,7 +93,22 @@ func (a *app) getHandoff(ctx context.Context, in input) (tracking.Details, error
 }
 
 func (a *app) messageCommand() *cobra.Command {
-	return command(a, spec{capability: "get_message", args: "REF", positions: positionID}, showMessage)
+	var sent bool
+	s := spec{capability: "record_message", args: "REF", positions: positionID}
+	cmd := a.customCommand(s, func(ctx context.Context, req action.Request, in input) error {
+		switch {
+		case sent:
+			return callAndShow(ctx, a, req, in, showUpdated)
+		case in.has("text"):
+			return usage("--text goes with --sent")
+		}
+		return callAndShow(ctx, a, a.request("get_message"), in, showMessage)
+	})
+	cmd.Use = "message REF"
+	cmd.Short = tracking.GetMessage.Title
+	cmd.Long = tracking.GetMessage.Purpose
+	cmd.Flags().BoolVar(&sent, "sent", false, "Record that you have sent it")
+	return cmd
 }
 
 // showMessage keeps all but the text off stdout, which may be on its way into a mail.
@@ -98,6 +117,8 @@ func showMessage(p *screen.Page, m handoff.Message) {
 		fmt.Fprintln(os.Stderr, screen.Clean(m.Reason))
 		return
 	}
+	fmt.Fprintf(os.Stderr, "Send this to %s, then run `handoffd message %s --sent`.\n\n",
+		cmp.Or(m.Contact, "ConnexAgents"), m.Ref)
 	for line := range strings.SplitSeq(string(m.Text), "\n") {
 		p.Line("%s", line)
 	}
@@ -209,7 +230,7 @@ func quoteWords(words []string) string {
 func showChecked(p *screen.Page, c tracking.Checked) {
 	p.Line("%s criterion %s: %s", c.Ref, c.Check.Criterion, checkOutcome(c.Check))
 	p.Field("", c.Check.Evidence)
-	p.Field("note", c.Note)
+	p.Field("note", engine.InCommands(c.Note))
 	p.Line("%s. %s", c.Standing.Headline, nextStep(c.Standing))
 }
 

@@ -23,10 +23,10 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
-	context.AfterFunc(ctx, stop) // the first signal ends things in order, and a second one kills
-	if startedAsSender() {
+	if startedAsSender() { // which no number of signals may stop in mid-POST
 		return runSender(ctx)
 	}
+	context.AfterFunc(ctx, stop) // the first signal ends things in order, and a second one kills
 
 	a := &app{masker: mask.New()}
 	root := a.rootCommand()

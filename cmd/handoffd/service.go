@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"handoffd/internal/autostart"
 	"handoffd/internal/config"
 	"handoffd/internal/hosts"
 	"handoffd/internal/screen"
@@ -14,7 +15,7 @@ import (
 func (a *app) serviceCommand() *cobra.Command {
 	var onlyPrint bool
 	install := serviceSubcommand("install", "Install the daemon as this user's service, and start it",
-		func(ctx context.Context, s *hosts.Service) error { return a.installService(ctx, s, onlyPrint) })
+		func(ctx context.Context, s *autostart.Service) error { return a.installService(ctx, s, onlyPrint) })
 	install.Flags().BoolVar(&onlyPrint, "print", false, "only print the unit, with *** for a proxy's password")
 	return parent("service", "Keep the daemon running as this user's service",
 		install,
@@ -22,7 +23,7 @@ func (a *app) serviceCommand() *cobra.Command {
 		serviceSubcommand("status", "Show whether the service is installed and running", a.printServiceStatus))
 }
 
-func serviceSubcommand(use, short string, run func(context.Context, *hosts.Service) error) *cobra.Command {
+func serviceSubcommand(use, short string, run func(context.Context, *autostart.Service) error) *cobra.Command {
 	return &cobra.Command{
 		Use:   use,
 		Short: short,
@@ -32,7 +33,7 @@ func serviceSubcommand(use, short string, run func(context.Context, *hosts.Servi
 			if err != nil {
 				return err
 			}
-			s, err := hosts.NewService(settings)
+			s, err := autostart.New(settings)
 			if err != nil {
 				return err
 			}
@@ -41,7 +42,7 @@ func serviceSubcommand(use, short string, run func(context.Context, *hosts.Servi
 	}
 }
 
-func (a *app) installService(ctx context.Context, s *hosts.Service, onlyPrint bool) error {
+func (a *app) installService(ctx context.Context, s *autostart.Service, onlyPrint bool) error {
 	executable, err := hosts.Executable()
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func (a *app) installService(ctx context.Context, s *hosts.Service, onlyPrint bo
 	return a.printServiceStatus(ctx, s)
 }
 
-func printUnit(s *hosts.Service, executable string) error {
+func printUnit(s *autostart.Service, executable string) error {
 	unit, err := s.Unit(executable)
 	if err != nil {
 		return err
@@ -67,14 +68,14 @@ func printUnit(s *hosts.Service, executable string) error {
 	return err
 }
 
-func (a *app) uninstallService(ctx context.Context, s *hosts.Service) error {
+func (a *app) uninstallService(ctx context.Context, s *autostart.Service) error {
 	if err := s.Uninstall(ctx); err != nil {
 		return err
 	}
 	return a.printServiceStatus(ctx, s)
 }
 
-func (a *app) printServiceStatus(ctx context.Context, s *hosts.Service) error {
+func (a *app) printServiceStatus(ctx context.Context, s *autostart.Service) error {
 	status, err := s.Status(ctx)
 	if err != nil {
 		return err
@@ -82,6 +83,6 @@ func (a *app) printServiceStatus(ctx context.Context, s *hosts.Service) error {
 	return printValue(a, status, showServiceStatus)
 }
 
-func showServiceStatus(p *screen.Page, s hosts.ServiceStatus) {
+func showServiceStatus(p *screen.Page, s autostart.Status) {
 	p.Line("%s (%s)\n%s", s.State, s.File, s.Hint)
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"handoffd/internal/account"
 	"handoffd/internal/action"
+	"handoffd/internal/autostart"
 	"handoffd/internal/config"
 	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
@@ -55,41 +58,6 @@ func (a *app) setupCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) setUp(ctx context.Context, flags setupFlags) (err error) {
-	if flags.File != "" && !flags.write && !flags.remove {
-		return usage("--file needs --write or --remove")
-	}
-	flags.Executable, err = hosts.Executable()
-	if err != nil {
-		return err
-	}
-	if err := a.open(); err != nil {
-		return err
-	}
-	// A database that cannot be read stops no host from moving. The check-up reports it, and so does moveOut.
-	inventory, inventoryErr := a.engine.Inventory(atTerminal())
-	flags.Services = inventory.Services
-	flags.Settings = a.settings
-	flags.Keys = setupKeys{app: a}
-	setup, err := hosts.New(flags.Options)
-	if err != nil {
-		return err
-	}
-	report := &setupReport{app: a}
-	switch {
-	case flags.remove:
-		report.moveOut(ctx, setup.Removal(), inventory.Open, inventoryErr)
-	case flags.Host != "" && !flags.write:
-		report.Snippets, err = setup.Snippets()
-	default:
-		err = report.moveIn(ctx, setup, flags.write)
-	}
-	if err != nil {
-		return err
-	}
-	return report.print()
-}
-
 // say writes for the person, on stderr. The texts may quote a host's file.
 func (a *app) say(texts ...string) {
 	p := screen.New(os.Stderr)
@@ -118,45 +86,7 @@ func addEnvFlag(root *cobra.Command) {
 	flags.Lookup("key-in").Hidden = true
 }
 
-// setupKeys runs login and logout for setup.
-type setupKeys struct{ app *app }
-
-func (k setupKeys) Save(ctx context.Context, id config.Identity) error {
-	other, err := k.app.withEnv(map[string]string{"CONNEXAGENTS_API_URL": id.URL})
-	if err != nil {
-		return err
-	}
-	defer other.close()
-	req := other.request("login")
-	req.OfferedKey = id.Key
-	_, err = action.Do[account.SavedKey](ctx, other.engine.Path, req, keys.LoginInput{Name: id.Name, AgentID: id.AgentID})
-	return err
-}
-
-func (k setupKeys) Remove(ctx context.Context, name string) error {
-	_, err := call[account.RemovedKey](ctx, k.app, "logout", keys.LogoutInput{Name: name})
-	return err
-}
-
-// withEnv opens a second app, whose key, service and agent come only from these variables. The caller closes it.
-func (a *app) withEnv(variables map[string]string) (*app, error) {
-	getenv := func(name string) string {
-		picksIdentity := strings.HasPrefix(name, "CONNEXAGENTS_") && name != "CONNEXAGENTS_HOME"
-		if picksIdentity || slices.Contains(config.OverridingVariables, name) {
-			return variables[name]
-		}
-		return os.Getenv(name)
-	}
-	settings, err := config.Load(getenv, engine.CheckRisk)
-	if err != nil {
-		return nil, err
-	}
-	other := &app{masker: a.masker}
-	other.wire(settings)
-	return other, nil
-}
-
-// A setupReport is the result of setup. Without --json, its steps and notes are said as they come.
+// A setupReport is the result of setup.
 type setupReport struct {
 	Planned  []string           `json:"planned,omitempty"` // if nobody could be asked
 	Done     []string           `json:"done,omitempty"`
@@ -165,32 +95,133 @@ type setupReport struct {
 	Snippets []hosts.Snippet    `json:"snippets,omitempty"`
 	Findings []keys.Finding     `json:"findings,omitempty"` // advice, which does not decide the exit status
 	Open     []errcode.OpenNeed `json:"open,omitzero"`
-
-	app     *app
-	failure error
 }
 
-func (r *setupReport) moveIn(ctx context.Context, setup *hosts.Setup, agreed bool) error {
-	plan, err := setup.Plan()
+func (r setupReport) Failed() bool { return len(r.Problems) > 0 }
+
+func (a *app) setUp(ctx context.Context, flags setupFlags) (err error) {
+	if flags.File != "" && !flags.write && !flags.remove {
+		return usage("--file needs --write or --remove")
+	}
+	flags.Executable, err = hosts.Executable()
+	if err := cmp.Or(err, a.open()); err != nil {
+		return err
+	}
+	flags.Settings = a.settings
+	flags.SaveKey = a.saveKey
+	setup, err := hosts.New(flags.Options)
 	if err != nil {
 		return err
 	}
-	if !agreed && len(plan.Steps) > 0 {
-		r.failure = r.offer(ctx, plan)
-		if r.failure != nil {
-			return nil //nolint:nilerr // it is part of the report
+	if flags.Host != "" && !flags.write && !flags.remove {
+		return a.printSetup(setupReport{Snippets: setup.Snippets()})
+	}
+	if err := setup.CheckRehearsal(flags.remove); err != nil {
+		return err
+	}
+	if flags.remove {
+		report := a.reportOf(setup.Remove(ctx))
+		report.Open, err = a.engine.OpenNeeds(atTerminal())
+		return errors.Join(a.printSetup(report), err)
+	}
+	if !flags.write {
+		if err := a.offer(ctx, a.reportOf(setup.Connect(ctx, true))); err != nil {
+			return err
 		}
 	}
-	r.apply(ctx, plan)
-	switch {
-	case setup.Host == "":
-		r.Findings, err = r.app.findingsAfterSetup(ctx)
-	case setup.File != "" && r.failure == nil:
-		r.Snippets, err = setup.HookSnippets()
+
+	report := a.reportOf(setup.Connect(ctx, false))
+	if flags.Host == "" {
+		report.Findings, err = a.findingsAfterSetup(ctx)
 	}
-	ownerErr := setup.GiveHomeToUser()
-	r.failure = errors.Join(r.failure, err, ownerErr)
+	if flags.File != "" && !report.Failed() {
+		report.Snippets = setup.Snippets()[1:]
+	}
+	return errors.Join(err, setup.GiveHomeToUser(), a.printSetup(report))
+}
+
+// reportOf masks the texts, which may quote a host's file.
+func (a *app) reportOf(run hosts.Report) (r setupReport) {
+	r.Done = run.Steps
+	for _, note := range run.Notes {
+		r.Notes = append(r.Notes, a.masker.Text(note))
+	}
+	for _, problem := range run.Problems {
+		r.Problems = append(r.Problems, a.masker.Text(problem.Error()))
+	}
+	return r
+}
+
+// offer fails unless a person agrees to the plan, or it has no step.
+func (a *app) offer(ctx context.Context, plan setupReport) error {
+	if len(plan.Done) == 0 {
+		return nil
+	}
+	plan.Planned, plan.Done = plan.Done, nil
+	if !atTerminal() {
+		_ = a.printSetup(plan) // it fails all the same
+		return usage("nothing was changed, since there is no terminal to ask at; --write carries the plan out")
+	}
+	a.tellSetup(plan)
+	if !confirm(ctx, "Go ahead?") {
+		return errors.New("nothing was changed")
+	}
 	return nil
+}
+
+func (a *app) tellSetup(r setupReport) {
+	if len(r.Planned) > 0 {
+		a.say("The plan:\n  " + strings.Join(r.Planned, "\n  "))
+	}
+	for _, step := range r.Done {
+		a.say("Done: " + step)
+	}
+	a.say(slices.Concat(r.Notes, r.Problems)...)
+}
+
+// printSetup keeps all but the snippets and the findings off stdout.
+func (a *app) printSetup(r setupReport) error {
+	if !a.json {
+		a.tellSetup(r)
+		for _, snippet := range r.Snippets {
+			a.say(snippet.Advice)
+			fmt.Print(snippet.Text)
+		}
+	}
+	return printValue(a, r, func(p *screen.Page, r setupReport) {
+		showCheckup(p, keys.Checkup{Findings: r.Findings})
+		switch {
+		case r.Open == nil:
+		case len(r.Open) == 0:
+			p.Line("Nothing is open.")
+		default:
+			p.Line("These needs are still open, and may be charged for. They stay in the database:")
+			showOpenNeeds(p, r.Open)
+		}
+	})
+}
+
+// saveKey runs login in a second app, whose service is the key's own and which has nothing else of this shell's.
+func (a *app) saveKey(ctx context.Context, id config.Identity) error {
+	settings, err := config.Load(func(name string) string {
+		switch name {
+		case "CONNEXAGENTS_API_URL":
+			return id.URL
+		case "HANDOFFD_HOME", "CONNEXAGENTS_HOME", "HANDOFFD_TIMEOUT":
+			return os.Getenv(name)
+		}
+		return ""
+	}, engine.CheckRisk)
+	if err != nil {
+		return err
+	}
+	other := &app{masker: a.masker}
+	other.wire(settings)
+	defer other.close()
+	req := other.request("login")
+	req.OfferedKey = id.Key
+	_, err = action.Do[account.SavedKey](ctx, other.engine.Path, req, keys.LoginInput{Name: id.Name, AgentID: id.AgentID})
+	return err
 }
 
 // findingsAfterSetup runs the check-up. A daemon that has only just been started has not yet said that it is
@@ -206,111 +237,10 @@ func (a *app) findingsAfterSetup(ctx context.Context) ([]keys.Finding, error) {
 
 // serviceRuns reports whether the user's service is known to be running.
 func (a *app) serviceRuns(ctx context.Context) bool {
-	service, err := hosts.NewService(a.settings)
-	if err != nil || service.CheckRehearsal() != nil {
+	service, err := autostart.New(a.settings)
+	if err != nil {
 		return false
 	}
 	status, err := service.Status(ctx)
 	return err == nil && status.Running()
-}
-
-// offer fails unless a person agrees to the plan.
-func (r *setupReport) offer(ctx context.Context, plan *hosts.Plan) error {
-	nobodyToAsk := usage("nothing was changed, since there is no terminal to ask at; --write carries the plan out")
-	if r.app.json && !atTerminal() {
-		for _, step := range plan.Steps {
-			r.add(&r.Planned, "", step.String()+".")
-		}
-		r.note(plan.Outlook()...)
-		return errors.Join(append(plan.Problems, nobodyToAsk)...)
-	}
-	r.app.say("The plan:")
-	for _, step := range plan.Steps {
-		r.app.say("  " + step.String() + ".")
-	}
-	for _, problem := range plan.Problems {
-		r.app.say(problem.Error())
-	}
-	r.app.say(plan.Outlook()...)
-	plan.Notes = nil
-	if !atTerminal() {
-		return nobodyToAsk
-	}
-	if !confirm(ctx, "Go ahead?") {
-		return errors.New("nothing was changed")
-	}
-	return nil
-}
-
-func (r *setupReport) moveOut(ctx context.Context, plan *hosts.Plan, open []errcode.OpenNeed, openErr error) {
-	if len(plan.Steps) == 0 && len(plan.Problems) == 0 {
-		r.note("There is nothing to undo.")
-	}
-	r.apply(ctx, plan)
-	if openErr != nil {
-		r.note("Cannot tell what is still open: " + openErr.Error())
-		return
-	}
-	r.Open = open
-}
-
-func (r *setupReport) apply(ctx context.Context, plan *hosts.Plan) {
-	r.failure = plan.Apply(ctx, func(step hosts.Step) { r.add(&r.Done, "Done: ", step.String()+".") })
-	r.note(plan.Notes...)
-}
-
-func (r *setupReport) note(texts ...string) {
-	for _, text := range texts {
-		r.add(&r.Notes, "", text)
-	}
-}
-
-func (r *setupReport) add(list *[]string, label, text string) {
-	*list = append(*list, r.app.masker.Text(text))
-	if !r.app.json {
-		r.app.say(label + text)
-	}
-}
-
-func (r *setupReport) print() error {
-	if r.app.json {
-		return r.printJSON()
-	}
-	for _, snippet := range r.Snippets {
-		r.app.say(snippet.Advice)
-		if _, err := os.Stdout.WriteString(snippet.Text); err != nil {
-			return err
-		}
-	}
-	if len(r.Findings) > 0 {
-		r.app.say("")
-	}
-	err := printValue(r.app, r, showSetupReport)
-	return errors.Join(r.failure, err)
-}
-
-// printJSON prints one value, with any failure inside it.
-func (r *setupReport) printJSON() error {
-	if r.failure != nil {
-		r.Problems = strings.Split(r.app.masker.Text(r.failure.Error()), "\n")
-	}
-	if err := printValue(r.app, r, showSetupReport); err != nil {
-		return err
-	}
-	if r.failure != nil {
-		return errAlreadyShown
-	}
-	return nil
-}
-
-func showSetupReport(p *screen.Page, r *setupReport) {
-	showCheckup(p, keys.Checkup{Findings: r.Findings})
-	switch {
-	case r.Open == nil:
-	case len(r.Open) == 0:
-		p.Line("Nothing is open.")
-	default:
-		p.Line("These needs are still open, and may be charged for. They stay in the database:")
-		showOpenNeeds(p, r.Open)
-	}
 }

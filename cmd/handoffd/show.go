@@ -91,6 +91,7 @@ func showDetails(p *screen.Page, d tracking.Details) {
 	}
 	p.Field("hint", d.Hint)
 	p.Field("notes", d.Notes)
+	p.Field("deliverable", d.Deliverable)
 	p.Field("labels", strings.Join(d.Labels, ", "))
 	p.Field("project", d.Project)
 	p.Field("account", d.AccountName)
@@ -103,7 +104,10 @@ func briefState(h tracking.Brief) string {
 	if h.Standing.UnknownStatus != "" {
 		text += fmt.Sprintf(", status %q", h.Standing.UnknownStatus)
 	}
-	if h.Standing.Conflict {
+	if h.Situation == handoff.Settled {
+		text += ", settled"
+	}
+	if len(h.Standing.Checks.Failed) > 0 {
 		text += ", a check failed"
 	}
 	if h.Situation == handoff.ToWithdraw || h.Situation == handoff.Dropped {
@@ -179,11 +183,14 @@ func showNext(p *screen.Page, next tracking.NextActions) {
 		if a.Notes != "" {
 			p.Line("  notes: %s", screen.Fit(a.Notes, 120))
 		}
+		if a.Deliverable != "" {
+			p.Line("  deliverable: %s", screen.Fit(a.Deliverable, 120))
+		}
 	}
 	if next.More > 0 {
 		p.Line("And %s more: handoffd next --limit 200", next.More)
 	}
-	if w := next.Watcher; len(next.Actions) > 0 && (!w.Daemon || w.KeyRefused) {
+	if w := next.Watcher; len(next.Actions) > 0 && (!w.Daemon || w.KeyRefused) || w.KeyRefused && toPerson() {
 		p.Line("%s", w.Message)
 	}
 }

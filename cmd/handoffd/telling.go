@@ -34,7 +34,7 @@ func (a *app) briefCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			encode, known := briefFormats[strings.ToLower(strings.TrimSpace(format))]
 			if !known {
-				return usageWithHelp(cmd, "--format must be text, gemini or copilot")
+				return usageWithHelp(cmd, "--format must be text, json or copilot")
 			}
 			if a.json && !cmd.Flags().Changed("format") {
 				return a.printBrief(cmd.Context(), briefAsJSON, server)
@@ -43,7 +43,7 @@ func (a *app) briefCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "text", "the `FORM` that the host reads: text, gemini or copilot")
+	cmd.Flags().StringVar(&format, "format", "text", "the `FORM` that the host reads: text, json (or gemini) or copilot")
 	addServerFlag(cmd, &server)
 	return cmd
 }
@@ -57,7 +57,7 @@ func onServer(text, server string) string {
 	if server == "" {
 		return text
 	}
-	return fmt.Sprintf("[MCP server %q] %s", server, text)
+	return fmt.Sprintf("On the MCP server %q: %s", server, text) // Codex takes a leading bracket for JSON
 }
 
 func briefAsJSON(text string) ([]byte, error) {
@@ -72,10 +72,14 @@ var briefFormats = map[string]briefFormat{
 	"copilot": func(text string) ([]byte, error) {
 		return rawjson.Marshal(map[string]string{"additionalContext": text})
 	},
-	"gemini": func(text string) ([]byte, error) {
-		output := map[string]string{"hookEventName": "SessionStart", "additionalContext": text}
-		return rawjson.Marshal(map[string]map[string]string{"hookSpecificOutput": output})
-	},
+	"json":   asHookOutput,
+	"gemini": asHookOutput,
+}
+
+// asHookOutput is the form that Claude Code, Codex and Gemini CLI all take.
+func asHookOutput(text string) ([]byte, error) {
+	output := map[string]string{"hookEventName": "SessionStart", "additionalContext": text}
+	return rawjson.Marshal(map[string]map[string]string{"hookSpecificOutput": output})
 }
 
 // agentHere is the agent that works in the current directory. It is never a person, who would see every account.
@@ -84,6 +88,7 @@ func agentHere() action.Caller {
 }
 
 func (a *app) printBrief(ctx context.Context, encode briefFormat, server string) error {
+	thread := codexThread(ctx) // first, since a host that cannot write the hook's input fails it
 	if err := a.open(); err != nil {
 		return err
 	}
@@ -106,7 +111,6 @@ func (a *app) printBrief(ctx context.Context, encode briefFormat, server string)
 		return nil // a person has had a look, and no agent was told
 	}
 	a.engine.MarkTold(caller, agentsTurn)
-	thread := codexThread(ctx)
 	if thread == "" {
 		return nil
 	}
@@ -168,7 +172,7 @@ func (a *app) wake(ctx context.Context, onlyIn, server string) error {
 		return err
 	}
 	// Claude Code starts a turn when a monitor ends, which every conversation would pay for.
-	a.printError(err)
+	a.printError("", err)
 	<-ctx.Done()
 	return errAlreadyShown
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"handoffd/internal/engine"
 	"handoffd/internal/errcode"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/screen"
@@ -191,20 +192,20 @@ func (a *app) exitStatus(err error) int {
 		return statusFailed
 	}
 	if misuse, ok := errors.AsType[usageError](err); ok {
-		a.printError(misuse.error)
+		a.printError("", misuse.error)
 		return statusUsage
 	}
-	a.printError(err)
+	a.printError("", err)
 	return statusFailed
 }
 
-func (a *app) printError(err error) {
-	lines := []string{err.Error()}
+func (a *app) printError(about string, err error) {
+	lines := []string{about + err.Error()}
 	if failure, ok := errors.AsType[*errcode.Error](err); ok {
 		for _, need := range failure.Open {
 			lines = append(lines, "  "+describeOpen(need))
 		}
-		lines = append(lines, failure.Hint)
+		lines = append(lines, engine.InCommands(failure.Hint))
 		if a.json {
 			fmt.Println(screen.JSON(failure.JSON()))
 		}

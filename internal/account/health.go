@@ -114,11 +114,21 @@ func (k *Keys) readKeys(tx *store.Tx, a *Info, now null.Time) error {
 	return err
 }
 
+// HasDaemon reports whether a daemon watches the account.
+func HasDaemon(tx *store.Tx, account string, now null.Time) (bool, error) {
+	watchers, err := tx.Watchers(now.Add(-PresenceLife))
+	return slices.Contains(watchers, store.Watcher{Account: account, Daemon: true}), err
+}
+
 func (a *Info) readPolls(tx *store.Tx, now null.Time) error {
-	live, err := tx.Live(a.ID)
+	live, err := tx.Live(a.ID, now)
 	works := false
 	for _, h := range live {
-		if h.AttentionAt(now) != handoff.NoAttention {
+		standing, err := tx.Standing(&h, now)
+		if err != nil {
+			return err
+		}
+		if standing.Attention != handoff.NoAttention {
 			a.Attention++
 		}
 		if h.PollAt != "" && h.State.Open() {

@@ -288,8 +288,7 @@ func (k *Keys) place(tx *store.Tx, id config.Identity, account, name string) (pl
 		if sameAgent && id.AgentID == "" {
 			id.AgentID = old.AgentID
 		}
-		leftByRehearsal := old.IsFake() && !id.IsFake() // such a file gives way, and may be overwritten
-		if old.Name != "" && !leftByRehearsal {         // the environment's key has no file
+		if old.Name != "" { // the environment's key has no file
 			files = append(files, identityFile{Identity: old, sameAgent: sameAgent})
 		}
 	}

@@ -8,11 +8,11 @@ import (
 
 	"handoffd/internal/account"
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
 	"handoffd/internal/null"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -147,6 +147,7 @@ func runApprove(c *Job, _ ledger.Author, in *ApproveInput) (Decided, error) {
 		case state == handoff.Denied && in.Overrule && c.Now() < a.ExpiresAt:
 			a.DenialReason = ""
 			a.Uncompared = true
+			a.Unheard = true
 			if a.Action == handoff.FilingAction { // those that wait were not shown its need
 				err = by.VoidWaitingFilings(
 					tx,
@@ -168,7 +169,10 @@ func runApprove(c *Job, _ ledger.Author, in *ApproveInput) (Decided, error) {
 	if a.State != handoff.Granted || !c.path.MayCarryOut(a) {
 		return c.awaitOutcome(a.ID, "")
 	}
-	cred, err := c.CredentialFor(a.Account)
+	cred := account.Credential{Key: store.Key{Account: a.Account}}
+	if c.Lookup(a.Action).Effects.Network {
+		cred, err = c.CredentialFor(a.Account)
+	}
 	if err != nil { // the answer then says whose key it waits for
 		return c.awaitOutcome(a.ID, "")
 	}
@@ -221,7 +225,7 @@ func (c *Job) awaitOutcome(id string, startBy null.Time) (out Decided, err error
 		if err != nil || !unsettled || time.Now().After(giveUp) {
 			return out, err
 		}
-		if awake.Sleep(c.Ctx, lookForOutcomeEvery) != nil {
+		if poller.Sleep(c.Ctx, lookForOutcomeEvery) != nil {
 			return out, nil // the decision stands, and this is how far it has got
 		}
 	}
@@ -262,6 +266,7 @@ func runDeny(c *Env, tx *store.Tx, in *DenyInput) (plan Plan[Decided], err error
 	plan.Apply = func(by ledger.Author) (Decided, error) {
 		if a.State != handoff.Denied || reason != "" && reason != a.DenialReason {
 			a.DenialReason = reason
+			a.Unheard = true
 			a.ExpiresAt = c.Now().Add(handoff.ApprovalLife)
 			if err := c.decide(tx, by, a, handoff.Denied, audit.ApprovalDenied); err != nil {
 				return Decided{}, err

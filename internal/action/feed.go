@@ -7,9 +7,9 @@ import (
 
 	"handoffd/internal/account"
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -45,7 +45,7 @@ func (f *Feed) Next(ctx context.Context) (events []audit.Event, err error) {
 		if err != nil || events != nil {
 			return events, err
 		}
-		if err := awake.Sleep(ctx, feedTick); err != nil {
+		if err := poller.Sleep(ctx, feedTick); err != nil {
 			return nil, err
 		}
 	}

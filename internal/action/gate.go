@@ -109,6 +109,30 @@ func transact[Out any](c *Job, plan func(*store.Tx) (Plan[Out], error), isLast b
 	return out, nil
 }
 
+// Delegate takes a plan through the gate, leaves its draft to a watcher under a granted approval, and waits for what
+// comes of that. If nobody had to approve it, the approval names nobody.
+func Delegate[Out any](c *Job, plan func(*store.Tx) (Plan[Out], error)) (Decided, error) {
+	_, err := Step(c, func(tx *store.Tx) (Plan[Out], error) {
+		p, err := plan(tx)
+		p.Apply = func(by ledger.Author) (out Out, err error) {
+			if c.Approval == nil {
+				_, err = p.Draft.Hold(by, "")
+				c.Approval = c.newApproval("The daemon sends it, since the caller may end first.", p.Draft)
+				c.Approval.Unheard = false
+				c.cleared = true
+			}
+			c.Approval.State = handoff.Granted
+			c.Approval.Outcome = ""
+			return out, cmp.Or(err, by.SaveApproval(tx, audit.ApprovalGranted, c.Approval))
+		}
+		return p, err
+	})
+	if err != nil {
+		return Decided{}, err
+	}
+	return c.awaitOutcome(c.Approval.ID, c.Now().Add(c.Settings.Timeout))
+}
+
 // A request is an approval that a call must have before it can go on.
 type request struct {
 	approval *handoff.Approval
@@ -146,7 +170,56 @@ func (c *Job) gate(tx *store.Tx, ask string, draft *Draft, apply func() error) (
 		}
 		earlier = nil
 	}
+	if earlier == nil && c.Person {
+		return c.askInPlace(tx, reason, draft)
+	}
 	return c.request(tx, earlier, reason, draft)
+}
+
+// askInPlace has a person confirm their own call. Nothing is stored until they do, so backing out leaves nothing
+// behind.
+func (c *Job) askInPlace(tx *store.Tx, reason string, draft *Draft) (*request, error) {
+	a := c.newApproval(reason, draft)
+	a.Challenge = null.Text(audit.Digest([]byte(a.ArgsDigest + reason)))
+	if c.Answer == nil || c.Answer.Challenge != string(a.Challenge) {
+		a.ID = ""
+		question, err := c.question(tx, a)
+		return &request{approval: a, question: question}, err
+	}
+	if draft != nil {
+		if _, err := draft.Hold(c.author(), ""); err != nil {
+			return nil, err
+		}
+	}
+	c.Approval = c.newApproval(reason, draft) // which now has the draft's ref
+	if err := c.decide(tx, c.author(), c.Approval, handoff.Granted, audit.ApprovalGranted); err != nil {
+		return nil, err
+	}
+	return nil, c.useApproval(tx, nil)
+}
+
+func (c *Job) newApproval(reason string, draft *Draft) *handoff.Approval {
+	now := c.Now()
+	a := &handoff.Approval{
+		ID:          "ap_" + randomID(10),
+		Account:     c.Account,
+		Action:      c.Name,
+		Args:        c.boundArguments(),
+		ArgsDigest:  c.digest(draft),
+		Risk:        c.risk,
+		Reason:      reason,
+		Ref:         null.Text(c.Ref),
+		State:       handoff.Requested,
+		RequestedBy: null.Text(c.Actor),
+		RequestedAt: now,
+		ExpiresAt:   now.Add(handoff.ApprovalLife),
+		Unheard:     !c.Person,
+	}
+	if draft != nil {
+		a.ExpiresAt = min(a.ExpiresAt, draft.Until)
+		a.MayRepeat = draft.MayRepeat
+	}
+	return a
 }
 
 // weigh raises the call's risk if a person must approve it, and returns why, with the approval or denial that it
@@ -199,7 +272,6 @@ func Foresee[Out any](c *Job, tx *store.Tx, p Plan[Out]) (*errcode.Error, error)
 
 // request joins the call to the approval that it goes by, or to a new one.
 func (c *Job) request(tx *store.Tx, a *handoff.Approval, reason string, draft *Draft) (r *request, err error) {
-	now := c.Now()
 	r = &request{approval: cmp.Or(a, &handoff.Approval{})}
 	if draft != nil && r.approval.State != handoff.Denied {
 		r.note, err = draft.Hold(c.author(), r.approval.Ref)
@@ -208,25 +280,7 @@ func (c *Job) request(tx *store.Tx, a *handoff.Approval, reason string, draft *D
 		}
 	}
 	if a == nil {
-		*r.approval = handoff.Approval{
-			ID:          "ap_" + randomID(10),
-			Account:     c.Account,
-			Action:      c.Name,
-			Args:        c.boundArguments(),
-			ArgsDigest:  c.digest(draft),
-			Risk:        c.risk,
-			Reason:      reason,
-			Ref:         null.Text(c.Ref),
-			State:       handoff.Requested,
-			RequestedBy: null.Text(c.Actor),
-			RequestedAt: now,
-			ExpiresAt:   now.Add(handoff.ApprovalLife),
-			Unheard:     true,
-		}
-		if draft != nil {
-			r.approval.ExpiresAt = min(r.approval.ExpiresAt, draft.Until)
-			r.approval.MayRepeat = draft.MayRepeat
-		}
+		r.approval = c.newApproval(reason, draft)
 		if err := c.author().SaveApproval(tx, audit.ApprovalRequested, r.approval); err != nil {
 			return nil, err
 		}
@@ -240,6 +294,13 @@ func (c *Job) request(tx *store.Tx, a *handoff.Approval, reason string, draft *D
 func (c *Job) confirm(r *request) (err error) {
 	a := r.approval
 	switch {
+	case a.ID == "" && c.Ask != nil && c.Ask(c.Ctx, r.question):
+		c.Answer = &Answer{Challenge: string(a.Challenge), Yes: true}
+		return nil
+	case a.ID == "":
+		c.relay = &Relay{Question: r.question, Challenge: string(a.Challenge)}
+		return errcode.New(errcode.ConfirmationRequired, "Run it again if you change your mind.",
+			"not confirmed, so nothing was sent or changed")
 	case r.question != nil && c.Ask != nil:
 		a, err = c.askInHost(a, r.question)
 		if err != nil {
@@ -270,11 +331,11 @@ func unapproved(a *handoff.Approval, capability *Capability) *errcode.Error {
 	var e *errcode.Error
 	switch a.State {
 	case handoff.Void:
-		return errcode.New(errcode.PermissionDenied, "Run it again if you change your mind.",
-			"not approved, so nothing was sent or changed")
+		return errcode.New(errcode.PermissionDenied, "Ask again if it is still wanted.",
+			"its approval was withdrawn, so nothing was sent or changed")
 	case handoff.Denied:
 		e = errcode.New(errcode.PermissionDenied, "Do not ask again. Tell the person what you need and why.",
-			"a person denied this %s call", a.Action)
+			"a person denied this call")
 		if a.DenialReason != "" {
 			e.Message += ": " + strconv.Quote(string(a.DenialReason))
 		}
@@ -284,7 +345,7 @@ func unapproved(a *handoff.Approval, capability *Capability) *errcode.Error {
 			then = "Then repeat this call."
 		}
 		e = errcode.New(errcode.ConfirmationRequired, "Ask a person to run `handoffd approve "+a.ID+"`. "+then,
-			"%s needs a person's approval: %s Nothing was sent or changed.", a.Action, a.Reason)
+			"it needs a person's approval: %s Nothing was sent or changed.", a.Reason)
 	}
 	e.ApprovalID = a.ID
 	e.Ref = string(a.Ref)

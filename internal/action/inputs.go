@@ -17,7 +17,7 @@ const defaultPage = 20
 // Paging is the input of a list that comes in pages.
 type Paging struct {
 	Limit  int    `json:"limit,omitempty" range:"1,200" desc:"Page size; default 20"`
-	Cursor string `json:"cursor,omitempty" is:"lower" desc:"The last page's next_cursor"`
+	Cursor string `json:"cursor,omitempty" is:"lower" desc:"The last next_cursor"`
 
 	Position int64 `json:"-"` // the number in Cursor
 }

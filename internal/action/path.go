@@ -165,19 +165,16 @@ func (c *Job) execute() (out any, err error) {
 		return nil, err
 	}
 
-	out, err = c.attempt()
-	asked, isGated := errors.AsType[*request](err)
-	if !isGated {
-		return out, err
+	for {
+		out, err = c.attempt()
+		asked, isGated := errors.AsType[*request](err)
+		if !isGated {
+			return out, err
+		}
+		if err := c.confirm(asked); err != nil {
+			return nil, err
+		}
 	}
-	if err := c.confirm(asked); err != nil {
-		return nil, err
-	}
-	out, err = c.attempt()
-	if asked, isGated := errors.AsType[*request](err); isGated { // its risk has risen meanwhile
-		return nil, unapproved(asked.approval, c.capability)
-	}
-	return out, err
 }
 
 func (c *Job) validate() error {

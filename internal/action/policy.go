@@ -32,7 +32,7 @@ func (d Decision) refusal() error {
 		return nil
 	}
 	return errcode.New(errcode.PolicyViolation, "Ask a person to do it. get_permissions shows what you may do.",
-		"%s is refused: %s", d.Name, d.Why)
+		"this call is refused: %s", d.Why)
 }
 
 // Decide is the one decision behind the tool list, every call and get_permissions.
@@ -58,10 +58,10 @@ func (p *Path) access(caller Caller, c *Capability, risk handoff.Risk) (access A
 		return Never, "this server runs with --read-only"
 	case forbidden:
 		return Alone, "it is forbidden_for_ai, and this caller does not come over MCP"
-	case risk == handoff.Critical:
+	case risk == handoff.Critical && !caller.Person:
 		return WithApproval, "its risk is critical: a person must approve it out of band, by typing the approval's id"
-	case risk == handoff.High:
-		return WithApproval, "its risk is high: a person must approve each call"
+	case risk.Gated():
+		return WithApproval, "its risk is " + string(risk) + ": a person must approve each call"
 	case c.Raised != "":
 		return Alone, "its risk is " + string(risk) + ", but high, so that a person must approve, " + c.Raised
 	}

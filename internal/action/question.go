@@ -116,6 +116,7 @@ func (c *Env) question(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 		RequestedBy: a.RequestedBy,
 		RequestedAt: a.RequestedAt,
 		ExpiresAt:   a.ExpiresAt,
+		Summary:     null.Text(gjson.Get(a.Args, "gap_summary").Str),
 		Data:        dataOf(a.Args),
 		Effects:     capability.Effects,
 		CanApprove:  now < a.ExpiresAt && (a.State == handoff.Requested || a.State == handoff.Denied),
@@ -230,7 +231,9 @@ func (q *Question) String() string {
 	if q.Service != "" {
 		line("Account", fmt.Sprintf("%q at %s", q.AccountName, q.Service))
 	}
-	line("Approval", strings.TrimSpace(q.ID+" for "+q.Action+" "+string(q.Ref))+", "+string(q.Risk)+" risk")
+	if q.ID != "" {
+		line("Approval", q.ID+", "+string(q.Risk)+" risk, valid until "+string(q.ExpiresAt))
+	}
 	b.WriteString("\nThe exact data. What is in quotes was written by the caller, not by handoffd:\n")
 	for _, d := range q.Data {
 		fmt.Fprintf(&b, "  | %s: %s\n", d.Name, strconv.Quote(d.Value))
@@ -245,7 +248,6 @@ func (q *Question) String() string {
 	line("Affects", q.Effects.Affects)
 	line("Undoing it", q.Effects.Undo)
 	line("What follows", q.Effects.Next)
-	line("Valid until", string(q.ExpiresAt))
 	return b.String()
 }
 
@@ -296,9 +298,6 @@ func (c *Job) recordAnswer(tx *store.Tx, a *handoff.Approval, answer Answer) err
 	if answer.Yes {
 		return c.decide(tx, c.author(), a, handoff.Granted, audit.ApprovalGranted)
 	}
-	if c.Person {
-		return c.decide(tx, c.author(), a, handoff.Void, audit.ApprovalDeclined)
-	}
 	return c.author().SaveApproval(tx, audit.ApprovalDeclined, a)
 }
 
@@ -331,6 +330,5 @@ func (c *Env) decide(
 	a.DecidedBy = null.Text(c.Actor)
 	a.DecidedVia = null.Text(c.Via)
 	a.DecidedAt = c.Now()
-	a.Unheard = state != handoff.Void // which is the asker's own no
 	return by.SaveApproval(tx, kind, a)
 }

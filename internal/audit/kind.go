@@ -30,9 +30,18 @@ const (
 	// the row may take those values again with no event.
 	RecordRepeated Kind = "record_repeated"
 
-	SlotFree      Kind = "slot_free"
-	VerdictDue    Kind = "verdict_due"
-	WithdrawalDue Kind = "withdrawal_due"
+	SlotFree       Kind = "slot_free"
+	VerdictDue     Kind = "verdict_due"
+	WithdrawalDue  Kind = "withdrawal_due"
+	DeliverableDue Kind = "deliverable_due"
+	DisputeDue     Kind = "dispute_due"
+	ReplyOverdue   Kind = "reply_overdue"
+
+	// Each of these has set.
+	DeliverableAdded Kind = "deliverable_added"
+	MessageSent      Kind = "message_sent" // purpose, and the text as it was sent
+	Settled          Kind = "settled"
+	Unsettled        Kind = "unsettled"
 
 	DeadlineNear    Kind = "deadline_near"    // deadline, delivered_at
 	DeadlineExpired Kind = "deadline_expired" // deadline, delivered_at
@@ -77,7 +86,8 @@ const (
 var Kinds = []Kind{
 	Call, NeedDrafted, NeedSending, NeedFiled, NeedNotSent, NeedRejected, NeedUnconfirmed, NeedLinked, NeedTracked,
 	Routed, Accepted, Delivered, Concluded, StatusChanged, RecordChanged, RecordRepeated, SlotFree, VerdictDue,
-	WithdrawalDue, DeadlineNear, DeadlineExpired, DeadlineMet, PollFailing, PollRecovered, WatcherGap,
+	WithdrawalDue, DeliverableDue, DisputeDue, ReplyOverdue, DeliverableAdded, MessageSent, Settled, Unsettled,
+	DeadlineNear, DeadlineExpired, DeadlineMet, PollFailing, PollRecovered, WatcherGap,
 	ApprovalRequested, ApprovalGranted, ApprovalDeclined, ApprovalDenied, ApprovalUsed, ApprovalVoided,
 	ApprovalExpired, Updated,
 	Acknowledged, Archived, Restored, CheckRecorded, ProposalsChanged, KeyRefused, KeyAccepted, KeyJoined,
@@ -95,24 +105,33 @@ const (
 	Sleeper                      // an idle conversation is woken, if it is now the agent's turn
 	Hook                         // on_event runs
 	Desktop                      // the daemon shows a notification
+	Writer                       // a message that was printed before it may be out of date
 )
 
 // audiences says who hears of each kind. What follows from an agent's own act is no news to it.
 var audiences = map[Kind]Audience{
 	NeedFiled:         Waiter,
-	NeedLinked:        Waiter,
+	NeedLinked:        Waiter | Writer,
 	NeedNotSent:       Waiter | Sleeper,
 	NeedRejected:      Waiter | Sleeper,
 	NeedUnconfirmed:   Agent | Hook | Desktop,
 	Routed:            Agent | Hook,
 	Accepted:          Agent | Hook,
-	Delivered:         Agent | Sleeper | Hook | Desktop,
-	Concluded:         Agent | Sleeper | Hook | Desktop,
-	StatusChanged:     Agent | Hook,
-	RecordChanged:     Agent | Hook,
+	Delivered:         Agent | Sleeper | Hook | Desktop | Writer,
+	Concluded:         Agent | Sleeper | Hook | Desktop | Writer,
+	StatusChanged:     Agent | Hook | Writer,
+	RecordChanged:     Agent | Hook | Writer,
+	DeliverableAdded:  Agent | Sleeper | Hook | Writer,
+	CheckRecorded:     Writer,
 	SlotFree:          Agent | Sleeper | Hook | Desktop,
-	VerdictDue:        Hook | Desktop,
-	WithdrawalDue:     Hook | Desktop,
+	VerdictDue:        Hook | Desktop | Writer,
+	WithdrawalDue:     Hook | Desktop | Writer,
+	DeliverableDue:    Hook | Desktop,
+	DisputeDue:        Hook | Desktop,
+	ReplyOverdue:      Agent | Hook | Desktop,
+	MessageSent:       Waiter | Hook,
+	Settled:           Waiter | Hook,
+	Unsettled:         Waiter | Hook,
 	DeadlineNear:      Agent | Hook,
 	DeadlineExpired:   Agent | Hook | Desktop,
 	DeadlineMet:       Agent | Hook,

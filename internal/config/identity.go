@@ -42,9 +42,6 @@ func (id Identity) Fingerprint() string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// IsFake reports whether the key is for a fake service.
-func (id Identity) IsFake() bool { return IsFake(id.URL) }
-
 // An IdentityFile is the part of NAME.json that handoffd uses.
 type IdentityFile struct {
 	Name    string `json:"agent_name"`

@@ -57,10 +57,6 @@ func (s *Settings) chooseFile(files []Identity, folderErr error, name string) (I
 	wanted := strings.TrimSpace(name)
 	if wanted == "" {
 		wanted = s.defaultAgent()
-		hasReal := slices.ContainsFunc(files, func(file Identity) bool { return file.URL != "" && !file.IsFake() })
-		if hasReal && !s.Rehearsing() {
-			files, wanted = withoutFakes(files, wanted)
-		}
 	}
 	matches := filesNamed(files, wanted)
 	switch {
@@ -157,9 +153,6 @@ func (s *Settings) defaultAgent() string {
 func (s *Settings) SaveKey(id Identity) (defaultAgent string, err error) {
 	files, _ := s.identityFiles() // a folder that cannot be found gives no host a key
 	defaultAgent = s.defaultAgent()
-	if !id.IsFake() {
-		files, defaultAgent = withoutFakes(files, defaultAgent)
-	}
 	switch {
 	case len(files) == 0:
 		defaultAgent = id.Name
@@ -191,17 +184,4 @@ func (s *Settings) RemoveKey(id Identity) error {
 		return err
 	}
 	return nil
-}
-
-// withoutFakes drops the keys that a rehearsal left, so that none is the default for real work.
-func withoutFakes(files []Identity, defaultAgent string) (realFiles []Identity, realDefault string) {
-	for _, file := range files {
-		switch {
-		case !file.IsFake():
-			realFiles = append(realFiles, file)
-		case strings.EqualFold(file.Name, defaultAgent):
-			defaultAgent = ""
-		}
-	}
-	return realFiles, defaultAgent
 }

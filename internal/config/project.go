@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,7 +22,10 @@ type Place struct {
 // PlaceOf returns the place of a folder. One where a host merely happens to start programs has none.
 func PlaceOf(folder string) Place {
 	defaults := defaultDirectories()
-	isDefault := func(dir string) bool { return filepath.Dir(dir) == dir || slices.Contains(defaults, dir) }
+	isDefault := func(dir string) bool {
+		isSame := func(other string) bool { return strings.EqualFold(dir, other) } // as on Windows and macOS
+		return filepath.Dir(dir) == dir || slices.ContainsFunc(defaults, isSame)
+	}
 	folder = realPath(folder)
 	if isDefault(folder) {
 		return Place{}
@@ -32,6 +36,18 @@ func PlaceOf(folder string) Place {
 		}
 	}
 	return Place{Project: folder, Checkout: folder}
+}
+
+// PlaceAt is PlaceOf for a file URI. Any other, and a folder that is not here, has none.
+func PlaceAt(uri string) Place {
+	u, err := url.Parse(uri)
+	if err != nil || u.Scheme != "file" {
+		return Place{}
+	}
+	if drive := strings.TrimPrefix(u.Path, "/"); filepath.VolumeName(drive) != "" {
+		u.Path = drive
+	}
+	return PlaceOf(cmp.Or(folderOf(u.Path), "/"))
 }
 
 // ProjectNamed returns what to store for a project as it was typed: a folder's repository, or else the text itself.

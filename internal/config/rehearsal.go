@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,9 +17,13 @@ var OverridingVariables = []string{
 	"CLAUDE_PLUGIN_OPTION_API_URL", "CLAUDE_PLUGIN_OPTION_TOKEN", "CLAUDE_PLUGIN_OPTION_AGENT_ID", "HANDOFFD_AGENT",
 }
 
-// Rehearsing reports whether this process is a rehearsal: its service is a fake, which is one on loopback.
-// A rehearsal changes nothing that is for another service.
-func (s *Settings) Rehearsing() bool { return IsFake(s.URL) || IsRehearsalHome(s.Home) }
+// RehearsalVariable declares a rehearsal in a home that the user has chosen.
+const RehearsalVariable = "HANDOFFD_REHEARSAL"
+
+// Rehearsing reports whether this process runs with the lines that `handoffd fakeapi` prints.
+func (s *Settings) Rehearsing() bool {
+	return s.getenv(RehearsalVariable) != "" || IsRehearsalHome(s.Home)
+}
 
 // IsFake reports whether the service at this URL is on loopback.
 func IsFake(address string) bool {
@@ -32,12 +35,6 @@ func IsFake(address string) bool {
 // registration tool's files are not read, and keys go only to a fake.
 func IsRehearsalHome(home string) bool {
 	return strings.HasPrefix(filepath.Base(home), rehearsalPrefix)
-}
-
-// StartsRehearsal reports whether a hook's command or a service's unit starts handoffd as a rehearsal.
-func StartsRehearsal(text string) bool {
-	addresses := regexp.MustCompile(`https?://[^\s"'<]+/api/v1`).FindAllString(text, -1)
-	return slices.ContainsFunc(addresses, IsFake) || strings.Contains(text, rehearsalPrefix)
 }
 
 // NewRehearsal makes a temporary home in which id, a fake service's key, is saved.

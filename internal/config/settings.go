@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/mail"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -33,7 +35,8 @@ type Settings struct {
 	URL       string // set only if the environment names one
 
 	Price        handoff.Price // of a proven result, for estimates
-	MonthlyLimit *int          // an account's filings in a month that need no approval; nil for no limit
+	MonthlyLimit *int          // the filings of all accounts in a month that need no approval; nil for no limit
+	Contact      string        // where people send messages: a mail address, a URL or nothing
 
 	// Sources has each setting's value and where it came from.
 	Sources map[string]Source
@@ -58,6 +61,7 @@ var scalarDefaults = map[string]string{
 
 	"price":         "€99",
 	"monthly_limit": "none",
+	"contact":       "none",
 }
 
 func isScalar(name string) bool { return scalarDefaults[name] != "" }
@@ -165,7 +169,9 @@ func (s *Settings) set(name, value, from string) error {
 	case "rate_limit":
 		s.RateLimit, err = parseCount(value)
 	case "price":
-		s.Price, err = handoff.ParsePrice(value)
+		s.Price, err = handoff.ParsePrice(value, "EUR")
+	case "contact":
+		s.Contact, err = parseContact(value)
 	case "monthly_limit":
 		s.MonthlyLimit, err = parseLimit(value)
 	case "notify":
@@ -214,6 +220,25 @@ func parseLimit(value string) (*int, error) {
 		return nil, errors.New(`must be a whole number of filings, 0 or more, or "none"`)
 	}
 	return &n, nil
+}
+
+func parseContact(value string) (string, error) {
+	if strings.EqualFold(value, "none") {
+		return "", nil
+	}
+	u, err := url.Parse(value)
+	switch {
+	case err != nil:
+	case u.Host != "" && (u.Scheme == "https" || u.Scheme == "http"):
+		return u.String(), nil
+	case u.Scheme == "mailto":
+		value = u.Opaque
+	}
+	address, err := mail.ParseAddress(value)
+	if err != nil {
+		return "", errors.New("must be a mail address, or a URL that starts with https://")
+	}
+	return address.Address, nil
 }
 
 func parseBool(value string) (bool, error) {

@@ -18,7 +18,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"handoffd/internal/awake"
 	"handoffd/internal/config"
 	"handoffd/internal/mask"
 )
@@ -94,7 +93,7 @@ type reply struct {
 }
 
 func (c *Client) do(ctx context.Context, id config.Identity, route, path string, body []byte) (reply, *Error) {
-	ctx, cancel := awake.WithTimeout(ctx, c.timeout)
+	ctx, cancel := WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var connected atomic.Bool
 	method := http.MethodGet

@@ -30,9 +30,9 @@ type Error struct {
 
 func (e *Error) Error() string {
 	if e.Status == 0 {
-		return e.Route + ": " + e.Message
+		return "ConnexAgents: " + e.Message
 	}
-	return fmt.Sprintf("%s answered %d: %s", e.Route, e.Status, e.Message)
+	return fmt.Sprintf("ConnexAgents answered %d: %s", e.Status, e.Message)
 }
 
 // RefusesKey reports whether the service does not accept the key at all.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"handoffd/internal/account"
 	"handoffd/internal/action"
@@ -51,6 +52,8 @@ func registry(start filing.Start) []*action.Capability {
 		tracking.WaitForHandoff,
 		tracking.RecordCheck,
 		tracking.GetMessage,
+		tracking.RecordMessage,
+		tracking.Settle,
 		action.ListCapabilities,
 		action.ListApprovals,
 		action.Approve,
@@ -85,6 +88,20 @@ func CheckRisk(name string, risk handoff.Risk) error {
 	return nil
 }
 
+// InCommands rewords a hint for people, who have commands and flags in place of tools and arguments.
+func InCommands(hint string) string { return commandNames().Replace(hint) }
+
+var commandNames = sync.OnceValue(func() *strings.Replacer {
+	var pairs []string
+	for _, name := range toolNames() { // get_handoff_status comes before get_handoff
+		pairs = append(pairs, name, "`handoffd "+Catalogue.Lookup(name).Command+"`")
+	}
+	for _, name := range []string{"allow_duplicate", "distinct_from", "link_handoff_id", "replace_notes"} {
+		pairs = append(pairs, name, "--"+strings.ReplaceAll(name, "_", "-"))
+	}
+	return strings.NewReplacer(pairs...)
+})
+
 // Mask returns text without secrets, for an adapter's own messages.
 func (e *Engine) Mask(text string) string {
 	e.Keys.Ring() // which teaches the masker our keys
@@ -111,28 +128,17 @@ func (e *Engine) Headline() (h Headline, err error) {
 	return h, err
 }
 
-// An Inventory is what setup must know of a home, whichever keys are left in it.
-type Inventory struct {
-	Services []string // the URL of each account
-	Open     []errcode.OpenNeed
-}
-
-// Inventory covers every account, and never creates the database.
-func (e *Engine) Inventory(forPerson bool) (Inventory, error) {
-	found := Inventory{Open: []errcode.OpenNeed{}}
+// OpenNeeds returns every account's, whichever keys are left. It never creates the database.
+func (e *Engine) OpenNeeds(forPerson bool) (needs []errcode.OpenNeed, err error) {
 	if !e.Store.Exists() {
-		return found, nil
+		return []errcode.OpenNeed{}, nil
 	}
-	err := e.Store.Read(func(tx *store.Tx) error {
-		accounts, err := tx.Accounts("")
-		for _, a := range accounts {
-			found.Services = append(found.Services, a.URL)
-		}
-		open, openErr := tx.OpenNeeds("")
-		found.Open = account.OpenNeeds(open, forPerson, e.Now())
-		return cmp.Or(err, openErr)
+	err = e.Store.Read(func(tx *store.Tx) error {
+		open, err := tx.OpenNeeds("")
+		needs = account.OpenNeeds(open, forPerson, e.Now())
+		return err
 	})
-	return found, err
+	return needs, err
 }
 
 func toolNames() (names []string) {

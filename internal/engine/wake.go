@@ -10,7 +10,6 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
 	"handoffd/internal/tracking"
@@ -35,7 +34,7 @@ func (e *Engine) Wakes(caller action.Caller) bool { return e.Settings.Wake && e.
 // It waits out a missing key or database, and creates neither.
 func (e *Engine) Wake(ctx context.Context, caller action.Caller, say func(context.Context, string) error) error {
 	w := &waker{Engine: e, say: say}
-	err := awake.Sleep(ctx, startPause)
+	err := poller.Sleep(ctx, startPause)
 	for err == nil {
 		_ = e.asAudience(e.Store.Read, caller, w.readPending) // the watcher reports a failing database
 		for _, news := range w.due() {
@@ -43,7 +42,7 @@ func (e *Engine) Wake(ctx context.Context, caller action.Caller, say func(contex
 				return err
 			}
 		}
-		err = awake.Sleep(ctx, tick)
+		err = poller.Sleep(ctx, tick)
 	}
 	return err
 }

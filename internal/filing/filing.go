@@ -13,7 +13,6 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/config"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
@@ -21,6 +20,7 @@ import (
 	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
 	"handoffd/internal/tracking"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -140,7 +140,7 @@ func (f *filer) run() (Filing, error) {
 		case time.Now().After(giveUp):
 			return out, errcode.MayExist(earlier.Handoff, "the same need is still being sent")
 		}
-		if err := awake.Sleep(f.Ctx, 20*time.Millisecond); err != nil {
+		if err := poller.Sleep(f.Ctx, 20*time.Millisecond); err != nil {
 			return out, err
 		}
 	}
@@ -165,8 +165,8 @@ func (f *filer) plan(
 	if limit := f.Settings.MonthlyLimit; err == nil && limit != nil {
 		var filed int
 		from, until := handoff.MonthOf(f.Now())
-		if filed, err = tx.CountFilings(f.Account, from, until); filed >= *limit {
-			reasons = append(reasons, fmt.Sprintf("This account has reached its monthly_limit of filings, which is %d.", *limit))
+		if filed, err = tx.CountFilings(from, until); filed >= *limit {
+			reasons = append(reasons, fmt.Sprintf("The monthly_limit of filings, which is %d, has been reached.", *limit))
 		}
 	}
 	plan.Ask = handoff.Sentences(reasons...)
@@ -209,7 +209,6 @@ func (f *filer) store(tx *store.Tx, by ledger.Author, state handoff.State, kind 
 		}
 		// Or else the caller sees how this ends, and all before is old news.
 		h.Unread = f.Approval != nil && f.Approval.Unheard
-		h.Dismissed = false
 		h.UnneededAt = ""
 		h.ArchivedAt = ""
 		h.AlarmAt = ""
@@ -253,7 +252,7 @@ func (f *filer) answer(tx *store.Tx, status tracking.Status) (Filing, error) {
 			out.Warnings = append(out.Warnings, field)
 		}
 	}
-	if s := status.Tracking.Standing; s.InDoubt() { // the service's advice is from the filing, and may no longer hold
+	if s := status.Tracking.Standing; s.InDoubt { // the service's advice is from the filing, and may no longer hold
 		out.NextStep = ""
 		out.Note = handoff.Sentences(out.Note, s.Advice(), "To file it anew after that, use allow_duplicate.")
 	}

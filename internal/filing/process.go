@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"handoffd/internal/awake"
+	"handoffd/internal/connex"
 )
 
 // SenderCommand is the one argument that makes this program a sender.
@@ -69,7 +69,7 @@ func (s *SenderStarter) Start(ctx context.Context, key string) (*Link, error) {
 }
 
 func (s *SenderStarter) greet(ctx context.Context, link *Link) error {
-	ctx, cancel := awake.WithTimeout(ctx, startTimeout)
+	ctx, cancel := connex.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	var version string
 	if err := link.Receive(ctx, &version); err != nil {
@@ -99,7 +99,8 @@ func launch(key string) (*exec.Cmd, *Link, error) {
 	}
 	defer stdout.Close()
 	link := NewLink(fromSender, toSender)
-	for _, attributes := range detachments() {
+	for i, attributes := range detachments() {
+		link.Confined = i > 0
 		cmd := exec.Command(program, SenderCommand)
 		cmd.Env = environmentWithout(key)
 		cmd.Stdin = stdin
@@ -139,6 +140,8 @@ type Link struct {
 	in      io.ReadCloser
 	out     io.WriteCloser
 	decoder *json.Decoder
+
+	Confined bool // the sender could not get away from its caller's host, and dies with that
 }
 
 // NewLink returns a link that receives from in and sends to out.

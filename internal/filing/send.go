@@ -1,10 +1,13 @@
 package filing
 
 import (
+	"cmp"
 	"errors"
 
+	"handoffd/internal/account"
 	"handoffd/internal/action"
-	"handoffd/internal/awake"
+	"handoffd/internal/audit"
+	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
@@ -37,9 +40,12 @@ func withOutcome(c *action.Job, failure *errcode.Error, job *job, report senderR
 	return failure
 }
 
-func stillSending(job *job) *errcode.Error {
-	ref := job.Ref()
-	hint := "Its outcome will be recorded. get_handoff, or `handoffd show " + ref + "`, shows it."
+func (f *filer) stillSending(ref string) *errcode.Error {
+	hint := "Its outcome will be recorded, and get_handoff shows it."
+	if f.Via == audit.ViaCLI && !f.Person {
+		hint = "get_handoff shows its outcome. A sandbox, such as Codex's, ends the sending with this command, " +
+			"which leaves the need unconfirmed. There, file with handoffd's MCP tools instead."
+	}
 	e := errcode.New(errcode.Cancelled, hint, "the call was cancelled, but %s is still being sent", ref)
 	e.Ref = ref
 	e.State = handoff.Sending
@@ -66,6 +72,9 @@ func (f *filer) send() (Filing, error) {
 		return f.recordNoSender(err)
 	}
 	defer link.Close()
+	if link.Confined && f.Via != audit.ViaWatcher && f.hasDaemon() {
+		return f.leaveToDaemon()
+	}
 
 	var given *job // set once the sender has it, whether or not the transaction then commits
 	_, err = action.Step(f.Job, func(tx *store.Tx) (action.Plan[Filing], error) {
@@ -91,6 +100,37 @@ func (f *filer) send() (Filing, error) {
 	return f.awaitSender(link, given, err)
 }
 
+func (f *filer) hasDaemon() (has bool) {
+	_ = f.Store.Read(func(tx *store.Tx) (err error) { // the filing's own transaction reports a failure
+		has, err = account.HasDaemon(tx, f.Account, f.Now())
+		return err
+	})
+	return has
+}
+
+// leaveToDaemon is for a sender that would die with its host. The daemon then sends the need, as it does an
+// approved one.
+func (f *filer) leaveToDaemon() (Filing, error) {
+	outcome, err := action.Delegate(f.Job, func(tx *store.Tx) (action.Plan[Filing], error) { return f.plan(tx, nil) })
+	if err != nil {
+		return Filing{}, err
+	}
+	return action.Finish(f.Job, func(tx *store.Tx, _ ledger.Author) (Filing, error) {
+		h, err := f.Find(tx, f.Ref)
+		switch {
+		case err != nil:
+			return Filing{}, err
+		case outcome.Failed():
+			return Filing{}, action.Stands(outcome.Error.About(h))
+		case h.ID == "":
+			return Filing{}, action.Stands(f.stillSending(h.Ref()))
+		}
+		status, err := tracking.StatusOf(f.Env, tx, h)
+		out, answerErr := f.answer(tx, status)
+		return out, cmp.Or(err, answerErr)
+	})
+}
+
 // recordNoSender stores the need as not_sent, and returns the error to answer.
 func (f *filer) recordNoSender(cause error) (Filing, error) {
 	if err := f.Ctx.Err(); err != nil {
@@ -114,7 +154,7 @@ func (f *filer) recordNoSender(cause error) (Filing, error) {
 // transaction ended: one that fails in its sync has still committed.
 func (f *filer) awaitSender(link *Link, job *job, txErr error) (Filing, error) {
 	_ = link.Send(TransactionEnded{Failed: txErr != nil}) // a dead sender shows below
-	ctx, cancel := awake.WithTimeout(f.Ctx, f.Settings.Timeout+handoff.AbandonedAfter)
+	ctx, cancel := connex.WithTimeout(f.Ctx, f.Settings.Timeout+handoff.AbandonedAfter)
 	defer cancel()
 	var report senderReport
 	receiveErr := link.Receive(ctx, &report)
@@ -127,7 +167,7 @@ func (f *filer) awaitSender(link *Link, job *job, txErr error) (Filing, error) {
 		failure.Message = "the need was not sent: " + failure.Message
 		return Filing{}, failure
 	case receiveErr != nil && f.Ctx.Err() != nil:
-		return Filing{}, stillSending(job)
+		return Filing{}, f.stillSending(job.Ref())
 	case receiveErr != nil:
 		report = senderReport{Outcome: Unreported()}
 	}

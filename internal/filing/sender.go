@@ -7,7 +7,6 @@ import (
 
 	"handoffd/internal/account"
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/config"
 	"handoffd/internal/connex"
 	"handoffd/internal/errcode"
@@ -16,6 +15,7 @@ import (
 	"handoffd/internal/mask"
 	"handoffd/internal/null"
 	"handoffd/internal/rawjson"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -123,7 +123,7 @@ func (s Sender) record(ctx context.Context, link *Link, job *job, outcome Outcom
 	}
 	_ = link.Send(report) // the caller may have gone
 	for retry := 0; !store.Committed(err) && retry < storeRetries; retry++ {
-		if awake.Sleep(ctx, storeRetryPause) != nil {
+		if poller.Sleep(ctx, storeRetryPause) != nil {
 			return
 		}
 		err = try()

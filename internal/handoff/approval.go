@@ -283,7 +283,7 @@ func (a *Approval) wordUsed(f *Fate, h *Handoff, now null.Time) {
 	case h.StateAt(now) == Sending:
 		f.say(FateSending, "Approved, and being sent as "+ref+".", "")
 	case h.State.Open():
-		f.say(FateUnconfirmed, "Approved and sent as "+ref+", but the service's answer was lost, so it may exist.",
+		f.say(FateUnconfirmed, "Approved and sent as "+ref+", but no id came back, though it may exist"+because(a.Failure),
 			"Do not file it again: look for it at ConnexAgents first.")
 		f.Commands = "`handoffd show " + ref + "` says what to do."
 	default:

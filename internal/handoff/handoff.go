@@ -120,6 +120,7 @@ type Handoff struct {
 	Origin  Origin
 	Need
 	Record
+	Dealings
 	Watch
 
 	NeedDigest     null.Text
@@ -129,7 +130,6 @@ type Handoff struct {
 	NextStep       null.Text // the service's advice on filing, repeated for a duplicate
 	Warnings       []string  // the fields in which the service masked something
 	Unread         bool
-	Dismissed      bool // that it could not be filed has been acknowledged
 
 	CreatedAt  null.Time
 	SentAt     null.Time
@@ -166,7 +166,7 @@ func ParseRef(s string) int64 {
 
 // Overdue reports whether the deadline has passed with nothing delivered.
 func (h *Handoff) Overdue(now null.Time) bool {
-	return h.StateAt(now).Awaited() && h.pastDeadline(now)
+	return h.StateAt(now).Awaited() && h.pastDeadline(now) && h.SettledAt+h.HandedOverAt == ""
 }
 
 // A Change is something that happened to a handoff, to be logged as an event.
@@ -189,6 +189,7 @@ func (h *Handoff) EraseText() {
 	h.ErasedCriteria += len(h.Criteria)
 	h.Need = Need{Deadline: h.Deadline}
 	h.Verdict = ""
+	h.Deliverable = ""
 	h.Project = ""
 	h.Checkout = ""
 	h.NextStep = ""

@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,37 +14,50 @@ type Purpose string
 
 // The purposes.
 const (
-	NothingToSend Purpose = "none"
-	GiveVerdict   Purpose = "verdict"
-	Dispute       Purpose = "dispute"
-	Chase         Purpose = "chase"
-	Withdraw      Purpose = "withdrawal"
-	FindLostID    Purpose = "search"
-	AskStatus     Purpose = "enquiry"
+	NothingToSend  Purpose = "none"
+	GiveVerdict    Purpose = "verdict"
+	AskDeliverable Purpose = "deliverable"
+	Dispute        Purpose = "dispute"
+	Chase          Purpose = "chase"
+	Withdraw       Purpose = "withdrawal"
+	FindLostID     Purpose = "search"
+	AskStatus      Purpose = "enquiry"
 )
 
 // A Message is what a person can send to ConnexAgents about a handoff. No route or address takes it.
 type Message struct {
 	Ref     string    `json:"ref"`
-	Purpose Purpose   `json:"purpose" enum:"none verdict dispute chase withdrawal search enquiry"`
+	Purpose Purpose   `json:"purpose" enum:"none verdict deliverable dispute chase withdrawal search enquiry"`
 	Text    null.Text `json:"text" desc:"Null if there is nothing to send"`
 	Reason  string    `json:"reason,omitempty" desc:"Why there is nothing to send"`
+	Contact string    `json:"contact,omitempty" desc:"Where to send it, by the setting"`
+
+	AsOf int64 `json:"-"` // the seq of the last event that may have changed the text
 }
 
 // Message returns the message for a handoff that stands at s. It holds only what
 // the service was sent or has said, and the checks that count. agentID may be empty.
 func (h *Handoff) Message(s Standing, agentID null.Text) Message {
-	m := Message{Ref: h.Ref(), Purpose: purposeOf(s)}
+	m := Message{Ref: h.Ref(), Purpose: cmp.Or(s.Purpose, NothingToSend)}
 	var l letter
+	if s.Unanswered {
+		l.paragraph("We wrote to you about this on " + date(h.SaidAt) + ", and have had no reply.")
+	}
 	switch m.Purpose {
 	case NothingToSend:
 		m.Reason = fmt.Sprintf("There is nothing to send for %s. %s. %s", h.Ref(), s.Headline, s.AtTerminal())
 		return m
 	case GiveVerdict:
 		l.paragraph("This is our verdict on the delivery for the need below. " + finding(s.Checks))
+	case AskDeliverable:
+		l.paragraph("The need below shows as delivered, but we have not received the deliverable. " +
+			"Please send it, or tell us where it is, so that we can check it.")
 	case Dispute:
-		l.paragraph("The need below was concluded, but not every acceptance criterion passed when we checked it. " +
-			"Please review the verdict, and any charge.")
+		why := "we no longer needed it by then"
+		if s.Conflict {
+			why = "not every acceptance criterion passed when we checked it"
+		}
+		l.paragraph("The need below was concluded, but " + why + ". Please review the verdict, and any charge.")
 	case Chase:
 		l.paragraph("The need below is past its deadline, and we have seen no delivery. " +
 			"Please tell us where it stands, and when to expect one.")
@@ -81,28 +95,6 @@ func (h *Handoff) Message(s Standing, agentID null.Text) Message {
 	}
 	m.Text = null.Text(strings.TrimSpace(l.String()))
 	return m
-}
-
-func purposeOf(s Standing) Purpose {
-	if !s.HasMessage {
-		return NothingToSend
-	}
-	if s.InDoubt() {
-		return AskStatus
-	}
-	switch s.Situation {
-	case VerdictDue:
-		return GiveVerdict
-	case Finished:
-		return Dispute
-	case PastDeadline:
-		return Chase
-	case ToWithdraw:
-		return Withdraw
-	case AnswerLost:
-		return FindLostID
-	}
-	return NothingToSend
 }
 
 func finding(checks Tally) string {

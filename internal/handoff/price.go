@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,7 +16,7 @@ type Price struct {
 }
 
 var (
-	currencyOf = map[string]string{"": "EUR", "€": "EUR", "EURO": "EUR", "EUROS": "EUR", "$": "USD", "£": "GBP"}
+	currencyOf = map[string]string{"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "$": "USD", "£": "GBP"}
 	symbolOf   = map[string]string{"EUR": "€", "USD": "$", "GBP": "£"}
 
 	priceParts   = regexp.MustCompile(`^(\D*)([\d.,']+?)(?:[.,](\d{1,2}|-))?([^\d.,]*)$`)
@@ -27,8 +28,8 @@ var (
 )
 
 // ParsePrice reads an amount with a decimal point or comma, and a currency
-// before or after it. With no currency it is in euros.
-func ParsePrice(text string) (Price, error) {
+// before or after it. With none, it is in the usual one.
+func ParsePrice(text, usual string) (Price, error) {
 	parts := priceParts.FindStringSubmatch(strings.ToUpper(strings.Join(strings.Fields(text), "")))
 	if parts == nil {
 		return Price{}, errNoPrice
@@ -38,7 +39,7 @@ func ParsePrice(text string) (Price, error) {
 		return Price{}, fmt.Errorf("%s could mean thousands or decimals; write it with no thousands separator "+
 			"and at most two decimals", whole)
 	}
-	currency := parts[1] + parts[4]
+	currency := cmp.Or(parts[1]+parts[4], usual)
 	if code, known := currencyOf[currency]; known {
 		currency = code
 	}

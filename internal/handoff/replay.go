@@ -60,7 +60,8 @@ func (r *Replay) Apply(e *audit.Event) {
 	case audit.Routed, audit.Accepted, audit.Delivered, audit.Concluded:
 		r.markAnnounced(e.Kind)
 		r.set(detail.Set)
-	case audit.StatusChanged, audit.RecordChanged:
+	case audit.StatusChanged, audit.RecordChanged,
+		audit.DeliverableAdded, audit.MessageSent, audit.Settled, audit.Unsettled:
 		r.set(detail.Set)
 	case audit.RecordRepeated:
 		r.repeated.Read(e)
@@ -119,14 +120,14 @@ func (r *Replay) applyMark(e *audit.Event, unneeded *bool) {
 	}
 }
 
-func (r *Replay) set(values Values) {
-	for _, c := range r.columns() {
+func (h *Handoff) set(values Values) {
+	for _, c := range h.columns() {
 		if value, found := values[c.name]; found {
 			*c.value = string(value)
 		}
 	}
-	if r.ID != "" {
-		r.State = r.Stage()
+	if h.ID != "" {
+		h.State = h.Stage()
 	}
 }
 
@@ -191,6 +192,7 @@ func (r *Replay) Correct(row *Handoff) {
 	row.State = r.State
 	row.Need = r.Need
 	row.Record = r.Record
+	row.Dealings = r.Dealings
 	row.SentAt = r.SentAt
 	row.ExpiredAt = r.ExpiredAt
 	row.ErasedAt = r.ErasedAt
@@ -225,5 +227,6 @@ func (h *Handoff) columns() []column {
 	for _, f := range h.fields() {
 		all = append(all, column{name: f.column, value: (*string)(f.value)})
 	}
+	all = append(all, h.Dealings.columns()...)
 	return append(all, column{name: "state", value: (*string)(&h.State)})
 }

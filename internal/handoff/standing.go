@@ -1,10 +1,13 @@
 package handoff
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"handoffd/internal/audit"
 	"handoffd/internal/null"
 )
 
@@ -13,29 +16,60 @@ type Situation string
 
 // The situations. Each handoff is in exactly one.
 const (
-	DraftWaiting Situation = "awaiting_approval"
-	DraftGranted Situation = "approved" // and not yet sent
-	DraftDenied  Situation = "denied"
-	DraftExpired Situation = "approval_expired" // or the need's deadline passed first
-	DraftHeld    Situation = "held"             // approved when it could no longer be sent, or its approval is void
-	BeingSent    Situation = "sending"
-	NotFiled     Situation = "not_filed" // not_sent or rejected
-	Dropped      Situation = "dropped"   // never filed, and no longer needed
-	AnswerLost   Situation = "unconfirmed"
-	ToRoute      Situation = "awaiting_routing"
-	ToAccept     Situation = "awaiting_acceptance"
-	ToDeliver    Situation = "awaiting_delivery"
-	PastDeadline Situation = "overdue"
-	ToWithdraw   Situation = "no_longer_needed"
-	ToCheck      Situation = "awaiting_checks"
-	VerdictDue   Situation = "verdict_due" // every check is in, one has failed, or no criteria are stored
-	Finished     Situation = "concluded"
+	DraftWaiting   Situation = "awaiting_approval"
+	DraftGranted   Situation = "approved" // and not yet sent
+	DraftDenied    Situation = "denied"
+	DraftExpired   Situation = "approval_expired" // or the need's deadline passed first
+	DraftHeld      Situation = "held"             // approved when it could no longer be sent, or its approval is void
+	BeingSent      Situation = "sending"
+	NotFiled       Situation = "not_filed" // not_sent or rejected
+	Dropped        Situation = "dropped"   // never filed, and no longer needed
+	AnswerLost     Situation = "unconfirmed"
+	ToRoute        Situation = "awaiting_routing"
+	ToAccept       Situation = "awaiting_acceptance"
+	ToDeliver      Situation = "awaiting_delivery"
+	PastDeadline   Situation = "overdue"
+	ToWithdraw     Situation = "no_longer_needed"
+	ToCheck        Situation = "awaiting_checks"
+	DeliverableDue Situation = "deliverable_due" // a check has failed, but nobody has handed over the work
+	VerdictDue     Situation = "verdict_due"     // every check is in, one has failed, or no criteria are stored
+	AwaitingReply  Situation = "awaiting_reply"  // to the message that was due
+	Finished       Situation = "concluded"
+	DisputeDue     Situation = "dispute_due" // concluded with a failed check, or when it was no longer needed
+	Settled        Situation = "settled"
 )
 
 // Situations lists them all.
 var Situations = []Situation{
 	DraftWaiting, DraftGranted, DraftDenied, DraftExpired, DraftHeld, BeingSent, NotFiled, Dropped, AnswerLost,
-	ToRoute, ToAccept, ToDeliver, PastDeadline, ToWithdraw, ToCheck, VerdictDue, Finished,
+	ToRoute, ToAccept, ToDeliver, PastDeadline, ToWithdraw, ToCheck, DeliverableDue, VerdictDue, AwaitingReply,
+	Finished, DisputeDue, Settled,
+}
+
+// A step is what a situation calls for.
+type step struct {
+	owner     Turn
+	attention Attention // if the situation alone decides that
+	message   Purpose
+}
+
+// steps leaves out the endings, which are the agent's to take in once.
+var steps = map[Situation]step{
+	DraftWaiting:   {owner: PersonsTurn, attention: AwaitsApproval},
+	DraftGranted:   {owner: ServicesTurn},
+	BeingSent:      {owner: ServicesTurn},
+	AnswerLost:     {owner: PersonsTurn, attention: IsUnconfirmed, message: FindLostID},
+	ToRoute:        {owner: ServicesTurn},
+	ToAccept:       {owner: SpecialistsTurn},
+	ToDeliver:      {owner: SpecialistsTurn},
+	PastDeadline:   {owner: PersonsTurn, attention: IsOverdue, message: Chase},
+	ToWithdraw:     {owner: PersonsTurn, attention: IsUnneeded, message: Withdraw},
+	ToCheck:        {owner: AgentsTurn, attention: IsDelivered},
+	DeliverableDue: {owner: PersonsTurn, attention: IsDelivered, message: AskDeliverable},
+	VerdictDue:     {owner: PersonsTurn, attention: IsDelivered, message: GiveVerdict},
+	AwaitingReply:  {owner: ServicesTurn},
+	DisputeDue:     {owner: PersonsTurn, attention: IsDisputed, message: Dispute},
+	Settled:        {owner: NobodysTurn},
 }
 
 // A Turn says who must act next.
@@ -61,7 +95,7 @@ const (
 	Missed         Timing = "overdue" // and nothing is delivered yet
 	InTime         Timing = "in_time"
 	Late           Timing = "late"
-	NoDeliveryTime Timing = "no_delivery_time" // it was concluded without one
+	NoDeliveryTime Timing = "no_delivery_time" // it ended, or the work was handed over, without one
 )
 
 // pollLateAfter is how long a poll may be due before the state counts as stale.
@@ -86,6 +120,11 @@ type Standing struct {
 
 	Conflict      bool   // it was concluded although a check that counts has failed
 	UnknownStatus string // the service's status, cut short, if it names no stage that we know
+	InDoubt       bool   // a delivery is awaited under that status, which may mean that none will come
+
+	Purpose    Purpose   // of the message that a person is due to send, if any
+	Gist       null.Text // changes whenever what that message has to say does
+	Unanswered bool      // it has been sent before, and met with silence
 
 	CheckedAt   null.Time // when the service last confirmed the state
 	Stale       bool
@@ -95,18 +134,16 @@ type Standing struct {
 	Failure  *Failure  // why a need was not filed, if that is known
 	SlotFree bool      // another need has ended since
 
-	Headline   string // what has happened, in a few words and with no full stop
-	ForAgent   string // the next step
-	ForPerson  string // the same step, naming no command where the page has a button
-	Commands   string // the commands that stand for those buttons, as sentences
-	HasMessage bool   // the step is a person's at ConnexAgents, and `handoffd message` prints what to send
+	Headline  string // what has happened, in a few words and with no full stop
+	ForAgent  string // the next step
+	ForPerson string // the same step, naming no command where the page has a button
+	Commands  string // the commands that stand for those buttons, as sentences
 }
 
 // StandingAt returns where h stands at now.
 func (h *Handoff) StandingAt(facts Facts, now null.Time) Standing {
 	s := Standing{
 		State:         h.StateAt(now),
-		Attention:     h.AttentionAt(now),
 		Timing:        h.timing(now),
 		Checks:        h.tally(facts.Checks),
 		UnknownStatus: h.unknownStatus(),
@@ -123,9 +160,9 @@ func (h *Handoff) StandingAt(facts Facts, now null.Time) Standing {
 		s.SlotFree = facts.SlotFree
 	}
 	s.Situation = h.situation(&s, now)
-	if s.Situation == DraftWaiting && h.ArchivedAt == "" {
-		s.Attention = AwaitsApproval
-	}
+	s.InDoubt = s.UnknownStatus != "" && h.Open() && h.lastDelivery() == ""
+	h.followMessage(&s, now)
+	s.Attention = h.attention(&s, now)
 	s.Turn = h.turn(&s)
 	h.word(&s, now)
 	return s
@@ -149,16 +186,24 @@ func (s *Standing) AtTerminal() string { return Sentences(s.ForPerson, s.Command
 func (s *Standing) SpeaksOf(a *Approval) bool { return s.Approval != nil && s.Approval.ID == a.ID }
 
 // Idle reports whether the need is with the service, and there is nothing to say but to wait.
-func (s *Standing) Idle() bool { return s.Attention == IsWaiting && s.UnknownStatus == "" }
-
-// InDoubt reports whether a delivery is awaited under a status that may mean that none will come.
-func (s *Standing) InDoubt() bool { return s.UnknownStatus != "" && s.State.Awaited() }
+func (s *Standing) Idle() bool {
+	return s.Attention == IsWaiting && s.UnknownStatus == "" && s.Situation != AwaitingReply
+}
 
 func (h *Handoff) pastDeadline(now null.Time) bool { return h.Deadline != "" && h.Deadline < now }
 
 func (h *Handoff) situation(s *Standing, now null.Time) Situation {
 	unneeded := h.UnneededAt != ""
+	failed := len(s.Checks.Failed) > 0
+	delivered := h.lastDelivery() != ""
+	toCheck := delivered && !failed && len(s.Checks.Unchecked) > 0
 	switch {
+	case h.SettledAt != "":
+		return Settled
+	case s.State == Concluded && (failed || unneeded):
+		return DisputeDue
+	case s.State == Concluded && toCheck && h.deliveredSinceConclusion():
+		return ToCheck
 	case s.State == Concluded:
 		return Finished
 	case s.State == Sending:
@@ -173,9 +218,11 @@ func (h *Handoff) situation(s *Standing, now null.Time) Situation {
 		return h.draftSituation(s.Approval, now)
 	case s.State.Unfiled():
 		return NotFiled
-	case s.State == Delivered && len(s.Checks.Unchecked) > 0 && len(s.Checks.Failed) == 0:
+	case toCheck:
 		return ToCheck
-	case s.State == Delivered:
+	case failed && h.HandedOverAt == "" && h.ErasedAt == "":
+		return DeliverableDue
+	case delivered:
 		return VerdictDue
 	case s.Timing == Missed:
 		return PastDeadline
@@ -185,6 +232,25 @@ func (h *Handoff) situation(s *Standing, now null.Time) Situation {
 		return ToDeliver
 	}
 	return ToRoute
+}
+
+// followMessage gives s the message that is due, or else has it await the reply to that.
+func (h *Handoff) followMessage(s *Standing, now null.Time) {
+	s.Purpose = steps[s.Situation].message
+	if s.InDoubt {
+		s.Purpose = AskStatus
+	}
+	if s.Purpose == "" {
+		return
+	}
+	gist := fmt.Sprintln(s.Purpose, h.Timeline.DeliveredAt, h.HandedOverAt, s.Checks.Failed, s.UnknownStatus,
+		h.UnneededAt != "")
+	s.Gist = null.Text(audit.Digest([]byte(gist))[:16])
+	s.Unanswered = s.Gist == h.SaidGist && h.SaidAt.Add(Patience) <= now
+	if s.Gist == h.SaidGist && !s.Unanswered {
+		s.Situation = AwaitingReply
+		s.Purpose = ""
+	}
 }
 
 // stillDecides reports whether an approval outlasted an attempt that reached nothing, or was then taken back.
@@ -213,30 +279,16 @@ func (h *Handoff) draftSituation(a *Approval, now null.Time) Situation {
 }
 
 func (h *Handoff) turn(s *Standing) Turn {
-	if h.ArchivedAt != "" {
+	switch {
+	case h.ArchivedAt != "":
 		return NobodysTurn
-	}
-	if s.Situation == DraftGranted && s.Approval.Stalled() {
+	case s.Purpose != "", s.Situation == DraftGranted && s.Approval.Stalled():
 		return PersonsTurn
-	}
-	if s.InDoubt() {
-		return PersonsTurn
-	}
-	if s.Situation == NotFiled && s.AwaitsSlot() {
+	case s.Situation == NotFiled && s.AwaitsSlot():
 		return ServicesTurn
-	}
-	switch s.Situation {
-	case DraftWaiting, AnswerLost, PastDeadline, ToWithdraw, VerdictDue:
-		return PersonsTurn
-	case DraftGranted, BeingSent, ToRoute:
-		return ServicesTurn
-	case ToAccept, ToDeliver:
-		return SpecialistsTurn
-	case ToCheck:
-		return AgentsTurn
-	}
-	// The rest have come to an end, which is the agent's to take in once.
-	if s.Attention == NoAttention {
+	case steps[s.Situation].owner != "":
+		return steps[s.Situation].owner
+	case s.Attention == NoAttention:
 		return NobodysTurn
 	}
 	return AgentsTurn
@@ -253,7 +305,7 @@ func (h *Handoff) timing(now null.Time) Timing {
 		return InTime
 	case delivered != "":
 		return Late
-	case h.State == Concluded:
+	case !h.Open() || h.HandedOverAt != "":
 		return NoDeliveryTime
 	case h.nearAt() <= now:
 		return NearlyDue
@@ -272,6 +324,7 @@ func (h *Handoff) unknownStatus() string {
 
 func (h *Handoff) staleReason(now null.Time) string {
 	switch {
+	case h.SettledAt != "":
 	case h.Denied():
 		return "the service refused the last request about it"
 	case h.Failures > 0:
@@ -291,6 +344,7 @@ type Attention int
 const (
 	NoAttention Attention = iota
 	IsUnconfirmed
+	IsDisputed
 	IsDelivered
 	AwaitsApproval
 	IsUnneeded
@@ -304,6 +358,7 @@ const (
 var attentionNames = [...]string{
 	NoAttention:    "",
 	IsUnconfirmed:  "unconfirmed",
+	IsDisputed:     "dispute_due",
 	IsDelivered:    "delivered",
 	AwaitsApproval: "awaiting_approval",
 	IsUnneeded:     "no_longer_needed",
@@ -316,40 +371,24 @@ var attentionNames = [...]string{
 
 func (a Attention) String() string { return attentionNames[a] }
 
-// AttentionAt returns why h needs attention at now, as far as that does not depend on an approval.
-func (h *Handoff) AttentionAt(now null.Time) Attention {
-	state := h.StateAt(now)
+func (h *Handoff) attention(s *Standing, now null.Time) Attention {
+	isWanted := h.ErasedAt == "" && !h.pastDeadline(now) && (s.Situation == NotFiled || s.Situation == DraftGranted)
 	switch {
 	case h.ArchivedAt != "":
 		return NoAttention
-	case state == Unconfirmed:
-		return IsUnconfirmed
-	case h.UnneededAt != "" && state.Open():
-		return IsUnneeded
-	case state == Delivered:
-		return IsDelivered
-	case h.Overdue(now):
-		return IsOverdue
-	case h.AwaitsRefiling(now):
+	case steps[s.Situation].attention != NoAttention:
+		return steps[s.Situation].attention
+	case s.State.Unfiled() && isWanted:
 		return IsUnfiled
-	case state.Awaited() && h.Deadline != "" && h.nearAt() <= now:
+	case s.Timing == NearlyDue && s.Situation != AwaitingReply:
 		return IsNearlyDue
 	case h.Unread:
 		return IsUnread
-	case state.Open():
+	case h.Open(), s.Situation == AwaitingReply:
 		return IsWaiting
 	}
 	return NoAttention
 }
-
-// AwaitsRefiling reports whether h could not be filed, and is still wanted as far as anyone has said.
-func (h *Handoff) AwaitsRefiling(now null.Time) bool {
-	givenUp := h.Dismissed || h.UnneededAt != "" || h.ArchivedAt != "" || h.ErasedAt != ""
-	return h.State.Unfiled() && !givenUp && !h.pastDeadline(now)
-}
-
-// IsAcknowledged reports whether h has nothing left to acknowledge.
-func (h *Handoff) IsAcknowledged(now null.Time) bool { return !h.Unread && !h.AwaitsRefiling(now) }
 
 // SetUnneeded marks h as no longer needed, or takes that back.
 // One that the service never had is then done with, so its news is too.
@@ -364,7 +403,7 @@ func (h *Handoff) SetUnneeded(unneeded bool, now null.Time) {
 	}
 }
 
-// A Tally sorts a handoff's checks. One made before the delivery tested something else, and counts nowhere.
+// A Tally sorts a handoff's checks. One made before the latest delivery tested something else, and counts nowhere.
 type Tally struct {
 	Counted []Check
 	Early   []Check // made before the delivery
@@ -381,7 +420,7 @@ func (t Tally) AllPassed() bool { return t.Criteria > 0 && len(t.Passed) == t.Cr
 
 func (h *Handoff) tally(checks []Check) Tally {
 	t := Tally{Passed: []int{}, Failed: []int{}, Unchecked: []int{}, Criteria: len(h.Criteria) + h.ErasedCriteria}
-	from := h.checksCountFrom()
+	from := h.lastDelivery()
 	for _, check := range checks {
 		if from == "" || check.At < from {
 			t.Early = append(t.Early, check)
@@ -403,17 +442,19 @@ func (h *Handoff) tally(checks []Check) Tally {
 	return t
 }
 
-// checksCountFrom returns when h was delivered, or nothing if it has not been. The service's
-// clock may be ahead of ours, so that is no later than when we saw the delivery.
-func (h *Handoff) checksCountFrom() null.Time {
-	if h.State != Delivered && h.State != Concluded {
-		return ""
+// lastDelivery returns when h was last delivered, by the service or by hand, or nothing if it has not been.
+// The service's clock may be ahead of ours, so that is no later than when we saw the delivery.
+func (h *Handoff) lastDelivery() null.Time {
+	if h.Timeline.DeliveredAt == "" && (h.HandedOverAt != "" || h.State != Concluded) {
+		return h.HandedOverAt
 	}
-	var earliest null.Time
-	for _, at := range []null.Time{h.DeliveryTime(), h.DeliverySeenAt, h.ConcludedAt} {
-		if at != "" && (earliest == "" || at < earliest) {
-			earliest = at
-		}
-	}
-	return earliest
+	return max(h.HandedOverAt, earliest(h.DeliveryTime(), cmp.Or(h.DeliverySeenAt, h.ConcludedAt)))
 }
+
+func (h *Handoff) deliveredSinceConclusion() bool {
+	last := max(h.DeliverySeenAt, h.HandedOverAt)
+	return last != "" && last >= h.ConcludedAt
+}
+
+// earliest passes over a time that is absent.
+func earliest(a, b null.Time) null.Time { return cmp.Or(min(a, b), a, b) }

@@ -42,21 +42,20 @@ type Watch struct {
 	Announced   int       // a bit for each event that comes only once
 	ConcludedAt null.Time // when we saw the conclusion
 
-	DeliverySeenAt null.Time // when we saw the delivery
+	DeliverySeenAt null.Time // when we saw the latest delivery, unless the first came with the conclusion
 }
 
 // A bit's position is stored in the database: only ever append.
 var onceOnly = []audit.Kind{
 	audit.Routed, audit.Accepted, audit.Delivered, audit.Concluded, audit.DeadlineNear, audit.DeadlineExpired,
+	audit.ReplyOverdue,
 }
 
-func (w *Watch) announced(kind audit.Kind) bool {
-	return w.Announced&(1<<slices.Index(onceOnly, kind)) != 0
-}
+func bitOf(kind audit.Kind) int { return 1 << slices.Index(onceOnly, kind) }
 
-func (w *Watch) markAnnounced(kind audit.Kind) {
-	w.Announced |= 1 << slices.Index(onceOnly, kind)
-}
+func (w *Watch) announced(kind audit.Kind) bool { return w.Announced&bitOf(kind) != 0 }
+
+func (w *Watch) markAnnounced(kind audit.Kind) { w.Announced |= bitOf(kind) }
 
 // Denied reports whether the service's last answer was a refusal.
 func (w *Watch) Denied() bool { return w.DeniedAt != "" }
@@ -85,6 +84,9 @@ func (h *Handoff) Polled(r Record, asked, now null.Time, s Schedule) []Change {
 	changes := h.gap(now, s)
 	if h.Failures > 0 {
 		changes = append(changes, Change{Kind: audit.PollRecovered})
+	}
+	if h.lastDelivery() != "" && r.Timeline.DeliveredAt > h.Timeline.DeliveredAt {
+		h.DeliverySeenAt = now
 	}
 	if r != h.Record {
 		changes = append(changes, h.observe(r)...)
@@ -160,9 +162,6 @@ func (h *Handoff) HandleAlarm(now null.Time, canPoll bool) []Change {
 			Message: "the process that was sending it never recorded an outcome",
 		})
 	}
-	if h.State.Unfiled() && h.pastDeadline(now) {
-		h.Dismissed = true
-	}
 	if canPoll && h.PollAt != "" && !h.Armed && !h.Held(now) {
 		h.PollAt = min(h.PollAt, now)
 		h.OnSchedule = false
@@ -182,14 +181,13 @@ func (h *Handoff) Unsent(state State, f Failure) []Change {
 		return nil
 	}
 	h.State = state
-	h.Dismissed = false
 	h.setAlarm()
 	return []Change{{Kind: audit.Kind("need_" + state), Detail: f}}
 }
 
 // judgeDeadline compares the deadline with what was known at asOf.
 func (h *Handoff) judgeDeadline(asOf, now null.Time) []Change {
-	if h.Deadline == "" || h.ArchivedAt != "" {
+	if h.Deadline == "" || h.unwatched() {
 		return nil
 	}
 	delivered := h.DeliveryTime()
@@ -211,6 +209,8 @@ func (h *Handoff) judgeDeadline(asOf, now null.Time) []Change {
 	return nil
 }
 
+func (h *Handoff) unwatched() bool { return h.ArchivedAt != "" || h.SettledAt != "" }
+
 // nearAt is when a tenth of the time given is left.
 func (h *Handoff) nearAt() null.Time { return h.Deadline.Add(-h.Deadline.Sub(h.SentAt) / 10) }
 
@@ -219,13 +219,14 @@ func (h *Handoff) setAlarm() {
 	switch {
 	case h.State == Sending:
 		return // the sender set it
-	case h.State.Unfiled() && !h.Dismissed && h.Deadline != "" && h.ArchivedAt == "":
-		next = h.Deadline.Add(time.Millisecond)
-	case h.ArchivedAt != "" || h.Deadline == "" || !h.State.Awaited() || h.announced(audit.DeadlineExpired):
+	case h.unwatched(), h.lastDelivery() != "", h.Deadline == "", !h.State.Awaited(), h.announced(audit.DeadlineExpired):
 	case h.announced(audit.DeadlineNear):
 		next = h.Deadline.Add(time.Millisecond)
 	default:
 		next = h.nearAt()
+	}
+	if !h.unwatched() {
+		next = earliest(next, h.replyBy())
 	}
 	// A poll that began before the alarm was due settles nothing. The alarm then stays
 	// armed, or a slow service could put the deadline off for ever.
@@ -250,8 +251,9 @@ func (h *Handoff) Plan(now null.Time, s Schedule) {
 	}
 	h.PollAt = ""
 	h.OnSchedule = false
-	finished := h.State == Concluded && (h.URL != "" || now.Sub(h.ConcludedAt) > recordWait)
-	if h.ID == "" || h.ArchivedAt != "" || finished {
+	hasRecord := h.URL != "" || now.Sub(h.ConcludedAt) > recordWait
+	finished := h.State == Concluded && hasRecord && Purpose(h.Said) != Dispute
+	if h.ID == "" || h.unwatched() || finished {
 		return
 	}
 	next := null.At(s.Next(now.Time()))

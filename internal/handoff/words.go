@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"handoffd/internal/null"
 )
@@ -25,44 +26,47 @@ func (h *Handoff) word(s *Standing, now null.Time) {
 	case AnswerLost:
 		h.wordAnswerLost(s)
 	case ToRoute, ToAccept, ToDeliver:
-		s.say(stageHeadline(s.State), "Turn to other work.", nothingToDo)
+		s.say(waitingHeadlines[s.Situation], "Turn to other work.", nothingToDo)
 		if s.Timing == NearlyDue {
 			s.Headline += "; the deadline is near"
 		}
 	case PastDeadline:
 		s.say("Overdue, and still "+string(s.State),
 			"It may yet be delivered, so do not file it again.", "It may yet be delivered.")
-		h.askAtService(s, "chase it")
 	case ToWithdraw:
 		s.say("No longer needed, but still open",
-			"Undo with no_longer_needed: false.",
-			"It may be charged for until it is withdrawn. Once it is, archive it.")
-		s.Commands = h.archiveCommand()
+			"Undo with no_longer_needed: false.", "It may be charged for until it is withdrawn.")
 		if s.State == Delivered {
 			s.Headline = "No longer needed, but delivered"
 		}
-		h.askAtService(s, "withdraw it")
-	case ToCheck:
-		s.say(deliveryHeadline(s)+"; "+criteria(s.Checks.Unchecked)+" to check",
-			"Replay the failed call with your own keys, and record_check "+criteria(s.Checks.Unchecked)+
-				". A person then gives the verdict.",
-			"Have the agent replay the failed call, or do so yourself and run `handoffd check "+h.Ref()+
-				" --criterion "+strconv.Itoa(s.Checks.Unchecked[0])+" -- COMMAND`.")
-	case VerdictDue:
-		h.wordVerdictDue(s)
+	case ToCheck, DeliverableDue, VerdictDue:
+		h.wordDelivered(s)
+	case AwaitingReply:
+		s.say(stageHeadline(s.State)+"; a message ("+string(h.Said)+") went out on "+date(h.SaidAt),
+			"Turn to other work.", "Wait for the reply, until "+date(h.SaidAt.Add(Patience))+".")
 	case Finished:
-		h.wordFinished(s)
+		wordFinished(s)
+	case DisputeDue:
+		s.say("Concluded, although it was no longer needed", "", "A result that counts as proven is charged for.")
+		if s.Conflict {
+			s.Headline = "Concluded, although " + criteria(s.Checks.Failed) + " failed here"
+		}
+	case Settled:
+		s.say("Settled on "+date(h.SettledAt)+", with "+h.Charge().String()+" charged", nothingToDo, nothingToDo)
 	}
-	if s.InDoubt() {
-		h.wordInDoubt(s)
+	if s.Purpose != "" {
+		h.askAtService(s)
 	}
+	h.offerRecording(s)
 	if s.UnknownStatus != "" {
 		s.Headline += "; the service's status is " + strconv.Quote(s.UnknownStatus)
 	}
 	if h.ArchivedAt != "" {
-		wordArchived(s)
+		h.wordArchived(s)
 	}
 }
+
+func date(t null.Time) string { return t.Time().Format(time.DateOnly) }
 
 func (s *Standing) say(headline, forAgent, forPerson string) {
 	s.Headline = headline
@@ -71,16 +75,103 @@ func (s *Standing) say(headline, forAgent, forPerson string) {
 	s.Commands = ""
 }
 
-func (h *Handoff) archiveCommand() string { return "`handoffd archive " + h.Ref() + "` archives it." }
+var errands = map[Purpose]string{
+	GiveVerdict:    "give the verdict",
+	AskDeliverable: "ask for the deliverable",
+	Dispute:        "dispute the verdict",
+	Chase:          "chase it",
+	Withdraw:       "withdraw it",
+	FindLostID:     "look for it",
+	AskStatus:      "find out what that status means",
+}
 
 // askAtService puts first the step that only a person can take, at ConnexAgents.
-func (h *Handoff) askAtService(s *Standing, step string) {
-	step += " at ConnexAgents"
-	message := "`handoffd message " + h.Ref() + "` has the text."
-	s.HasMessage = true
-	s.ForAgent = Sentences("Ask a person to "+step+": "+message, s.ForAgent)
-	s.ForPerson = Sentences(strings.ToUpper(step[:1])+step[1:]+".", s.ForPerson)
-	s.Commands = Sentences(message, s.Commands)
+func (h *Handoff) askAtService(s *Standing) {
+	if s.InDoubt { // so nothing is promised, and the status is not guessed at
+		s.say(stageHeadline(s.State)+" by its timeline", "", "")
+	}
+	if s.Unanswered {
+		s.Headline += "; no reply since " + date(h.SaidAt)
+	}
+	errand := errands[s.Purpose] + " at ConnexAgents"
+	message := "`handoffd message " + h.Ref() + "` has the text"
+	s.ForAgent = Sentences("Ask a person to "+errand+": "+message+".", s.ForAgent)
+	s.ForPerson = Sentences(strings.ToUpper(errand[:1])+errand[1:]+".", s.ForPerson)
+	s.Commands = message + "; add `--sent` once you have sent it."
+}
+
+// offerRecording tells a person how to record what the service may say, since nothing else brings that here.
+func (h *Handoff) offerRecording(s *Standing) {
+	switch {
+	case s.Situation == DeliverableDue, s.Situation == AwaitingReply && Purpose(h.Said) == AskDeliverable:
+		s.ForPerson += " Record the deliverable when you have it."
+		s.Commands = Sentences(s.Commands, "`handoffd update "+h.Ref()+" --deliverable TEXT` records it.")
+	case s.InDoubt, s.Situation == DisputeDue, s.Situation == ToWithdraw, s.Situation == AnswerLost,
+		s.Situation == AwaitingReply, s.Purpose != "" && h.SaidAt != "":
+		s.ForPerson += " Once it has ended, settle it."
+		s.Commands = Sentences(s.Commands, "`handoffd settle "+h.Ref()+" --charged AMOUNT` does; 0 is no charge.")
+	}
+}
+
+func (h *Handoff) wordAnswerLost(s *Standing) {
+	s.say("Sent, but the answer was lost",
+		"If found, set link_handoff_id; only if not, refile with allow_duplicate.",
+		"If it is there, link its id. If not, it has ended.")
+	if h.UnneededAt != "" {
+		s.say(s.Headline+"; no longer needed", "If it is there, they must withdraw it.", "If it is there, withdraw it.")
+	}
+}
+
+func (h *Handoff) wordDelivered(s *Standing) {
+	checks := s.Checks
+	delivered := "Delivered; "
+	if s.Timing == Late {
+		delivered = "Delivered late; "
+	}
+	switch {
+	case s.Situation == ToCheck:
+		s.say(delivered+criteria(checks.Unchecked)+" to check",
+			"Replay the failed call with your own keys, and record_check "+criteria(checks.Unchecked)+".",
+			"Have the agent replay the failed call, or do so yourself and run `handoffd check "+h.Ref()+
+				" --criterion "+strconv.Itoa(checks.Unchecked[0])+" -- COMMAND`.")
+		if h.Deliverable == "" {
+			s.ForAgent = "The deliverable does not come through these tools. If you have it, first record it with " +
+				"update_handoff. " + s.ForAgent
+		}
+	case s.Situation == DeliverableDue:
+		s.Headline = delivered + criteria(checks.Failed) + " failed, but no deliverable is recorded"
+		s.ForAgent = "If you have it, record it with update_handoff."
+	case len(checks.Failed) > 0:
+		s.Headline = delivered + criteria(checks.Failed) + " failed"
+		s.ForAgent = stillToCheck(checks)
+	case checks.AllPassed():
+		s.Headline = delivered + "every criterion passed"
+	default:
+		s.say(delivered+"its criteria are not stored here",
+			"Replay the failed call, and tell them what came back.", "Have the failed call replayed first.")
+	}
+}
+
+func stillToCheck(checks Tally) string {
+	if len(checks.Unchecked) == 0 {
+		return ""
+	}
+	return "You can still record_check " + criteria(checks.Unchecked) + "."
+}
+
+func wordFinished(s *Standing) {
+	s.say("Concluded", nothingToDo, nothingToDo)
+	if s.Turn == AgentsTurn {
+		s.ForAgent = Sentences("That does not mean that it succeeded. Read the verdict, then acknowledge it.",
+			stillToCheck(s.Checks))
+		s.ForPerson = "Read the verdict."
+	}
+	switch {
+	case s.Checks.AllPassed():
+		s.Headline += "; every criterion passed"
+	case s.Timing == NoDeliveryTime:
+		s.Headline += ", with no delivery on record"
+	}
 }
 
 // wordDraft takes the words of the approval's fate.
@@ -91,92 +182,22 @@ func (h *Handoff) wordDraft(s *Standing, now null.Time) {
 	s.Commands = fate.Commands
 }
 
-// wordInDoubt does not guess what the status means: a person asks, and ends the watch if it is over.
-func (h *Handoff) wordInDoubt(s *Standing) {
-	if s.Situation != PastDeadline && s.Situation != ToWithdraw {
-		s.Headline = strings.ToUpper(string(s.State[:1])) + string(s.State[1:]) + " by its timeline"
-	}
-	s.ForAgent = "If it is closed, archive it."
-	s.ForPerson = "If they say that it is closed, archive it."
-	s.Commands = h.archiveCommand()
-	h.askAtService(s, "find out what that status means")
-}
-
-func (h *Handoff) wordAnswerLost(s *Standing) {
-	s.say("Sent, but the answer was lost",
-		"If found, set link_handoff_id; only if not, refile with allow_duplicate and archive this.",
-		"If it is there, link its id. If not, archive this one; filing it again takes your approval.")
-	if h.UnneededAt != "" {
-		s.Headline += "; no longer needed"
-		s.ForAgent = "If it is there, they must withdraw it."
-		s.ForPerson = "If it is there, withdraw it. If not, archive this one."
-	}
-	h.askAtService(s, "look for it")
-}
-
-func (h *Handoff) wordVerdictDue(s *Standing) {
-	checks := s.Checks
-	switch {
-	case len(checks.Failed) > 0:
-		s.Headline = deliveryHeadline(s) + "; " + criteria(checks.Failed) + " failed"
-	case checks.AllPassed():
-		s.Headline = deliveryHeadline(s) + "; every criterion passed"
-	default:
-		s.Headline = deliveryHeadline(s) + "; its criteria are not stored here"
-		s.ForAgent = "Replay the failed call, and tell them what came back."
-		s.ForPerson = "Have the failed call replayed first."
-	}
-	if len(checks.Unchecked) > 0 {
-		s.ForAgent = "You can still record_check " + criteria(checks.Unchecked) + "."
-	}
-	h.askAtService(s, "give the verdict")
-}
-
-func (h *Handoff) wordFinished(s *Standing) {
-	s.say("Concluded", nothingToDo, nothingToDo)
-	if s.Turn == AgentsTurn {
-		s.ForAgent = "That does not mean that it succeeded. Read the verdict, then acknowledge it."
-		s.ForPerson = "Read the verdict."
-	}
-	switch {
-	case s.Conflict:
-		s.Headline += ", although " + criteria(s.Checks.Failed) + " failed here"
-		s.ForAgent = strings.TrimSuffix(s.ForAgent, nothingToDo)
-		s.ForPerson = "A result that counts as proven is charged for."
-		h.askAtService(s, "dispute any verdict that ignores this")
-	case s.Checks.AllPassed():
-		s.Headline += "; every criterion passed"
-	case s.Timing == NoDeliveryTime:
-		s.Headline += ", with no delivery on record"
-	}
-}
-
-func wordArchived(s *Standing) {
-	s.HasMessage = s.HasMessage && s.State.Open()
+func (h *Handoff) wordArchived(s *Standing) {
 	s.say(s.Headline+"; archived", nothingToDo, nothingToDo)
-	if s.State.Open() {
+	if h.Open() {
 		const step = "It is not watched, but may still be open at ConnexAgents. Restore it to watch it again."
 		s.ForAgent = step
 		s.ForPerson = step
 	}
 }
 
-func stageHeadline(state State) string {
-	switch state {
-	case Routed:
-		return "Routed, and waiting for the specialist to accept"
-	case Accepted:
-		return "Accepted, and waiting for the delivery"
-	}
-	return "Waiting to be routed"
+var waitingHeadlines = map[Situation]string{
+	ToRoute:   "Waiting to be routed",
+	ToAccept:  "Routed, and waiting for the specialist to accept",
+	ToDeliver: "Accepted, and waiting for the delivery",
 }
 
-func deliveryHeadline(s *Standing) string {
-	if s.Timing == Late {
-		return "Delivered late"
-	}
-	return "Delivered"
-}
+func stageHeadline(state State) string { return strings.ToUpper(string(state[:1])) + string(state[1:]) }
 
 // criteria names criteria by their numbers, as in "criteria 1, 3".
 func criteria(numbers []int) string {
@@ -203,7 +224,7 @@ func (s *Standing) AwaitsSlot() bool {
 func (h *Handoff) wordNotFiled(s *Standing, now null.Time) {
 	if s.AwaitsSlot() {
 		s.say("Not filed: too many needs are open", "Wait: a free slot will be news.",
-			"The agent is told when another need concludes. If one is withdrawn instead, tell it to file this again.")
+			"The agent is told when another need is concluded or settled.")
 		return
 	}
 	s.Headline = "Not filed: nothing reached the service"
@@ -227,7 +248,10 @@ func (h *Handoff) wordNotFiled(s *Standing, now null.Time) {
 	}
 	s.ForAgent = cause + "If it is still needed, file it " + how
 	s.ForPerson = cause + "If it is still needed, the agent must file it " + how
-	if s.Turn == AgentsTurn {
+	switch s.Attention {
+	case IsUnfiled:
+		s.ForAgent += " If not, set no_longer_needed."
+	case IsUnread:
 		s.ForAgent += " If not, acknowledge it."
 	}
 }

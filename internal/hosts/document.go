@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"handoffd/internal/rawjson"
 )
@@ -31,22 +34,6 @@ func parse(data []byte, isTOML bool) (document, error) {
 		return parseTOML(string(data), eol)
 	}
 	return parseJSON(data, eol)
-}
-
-// A field is a value at a path. A nil value stands for none.
-type field struct {
-	Path  []string        `json:"path"`
-	Value json.RawMessage `json:"value,omitempty"`
-}
-
-// putIn sets or removes the field, below base.
-func (f field) putIn(d document, base []string) {
-	path := under(base, f.Path...)
-	if f.Value == nil {
-		d.remove(path)
-		return
-	}
-	d.set(path, f.Value)
 }
 
 func under(path []string, names ...string) []string { return slices.Concat(path, names) }
@@ -77,3 +64,6 @@ func prune(d document, path []string, keep int) {
 }
 
 func isEmpty(value json.RawMessage) bool { return string(value) == "{}" || string(value) == "[]" }
+func namesAt(d document, path []string) []string {
+	return slices.Sorted(maps.Keys(gjson.ParseBytes(d.get(path)).Map()))
+}

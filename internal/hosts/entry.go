@@ -1,18 +1,18 @@
 package hosts
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"handoffd/internal/config"
-	"handoffd/internal/mask"
 )
 
 const (
@@ -24,31 +24,22 @@ const (
 	urlVar     = "CONNEXAGENTS_API_URL"
 	keyVar     = "CONNEXAGENTS_TOKEN"
 	agentIDVar = "CONNEXAGENTS_AGENT_ID"
-	// pluginKeyVar comes before keyVar.
-	pluginKeyVar = "CLAUDE_PLUGIN_OPTION_TOKEN"
 )
 
-// A program is what an entry runs.
-type program int
+// A place is a list of servers in a file.
+type place struct {
+	file    string
+	path    []string
+	project string // the folder that it is for, if not all
+}
 
-const (
-	runsOther program = iota
-	runsHandoffd
-	runsOldClient
-	runsWrappedHandoffd // through a shell, a container or a secret manager
-	runsWrappedOldClient
-)
-
-// An entry is one server in a host's list.
+// An entry is a server in a host's list that is, or may be, handoffd or the old client.
 type entry struct {
 	list place
 	name string
-	raw  json.RawMessage
+	raw  gjson.Result
 	argv []string
-	env  map[string]json.RawMessage
-	runs program
-
-	key config.Identity // the entry's own, if it can be saved; set by readKey
+	env  gjson.Result
 }
 
 func (e entry) path() []string { return under(e.list.path, e.name) }
@@ -60,60 +51,114 @@ func (e entry) String() string {
 	return fmt.Sprintf("%q in %s", e.name, e.list.file)
 }
 
-func namesAt(d document, path []string) []string {
-	var members map[string]json.RawMessage
-	_ = json.Unmarshal(d.get(path), &members) // an edit reports a value of the wrong type
-	return slices.Sorted(maps.Keys(members))
+// These match a command line whose words are parted by tabs.
+var (
+	runsHandoffd  = regexp.MustCompile(`(?i)^([^\t]*/)?handoffd([-_]v?\d[\w.-]*|\.exe)?(\t|$)`)
+	runsOldClient = regexp.MustCompile(`(?i)^(cmd(\.exe)?\t/c\t)?([^\t]*/)?(` +
+		`(npx|bunx|pnpx|(pnpm|yarn)\tdlx|npm\texec)(\.cmd)?(\t(-y|--yes|--))*\tconnexagents-mcp(@[\w.^~-]+)?|` +
+		`node(\.exe)?\t[^\t]*/connexagents-mcp[^\t]*|connexagents-mcp(\.cmd|\.exe)?)$`)
+)
+
+// namesEither finds a program, a package, a script or an image, but not a folder that is given to another server.
+var namesEither = regexp.MustCompile(`(?i)^[^\t]*(handoffd|connexagents)[^/\t]*(\t|$)|handoffd\S*\smcp\b|` +
+	`([\s=:"']|bin/|\s[\w.:-]+/([\w-]+/)?)connexagents-mcp\b|connexagents-mcp(\.|/\S+\.[cm]?[jt]s\b)`)
+
+func (e entry) runs(program *regexp.Regexp) bool {
+	return program.MatchString(strings.ReplaceAll(strings.Join(e.argv, "\t"), `\`, "/"))
 }
 
-// readEntries returns the list's entries that run handoffd or connexagents-mcp.
-func readEntries(f *file, h host, list place) ([]entry, error) {
-	var entries []entry
-	for _, name := range namesAt(f, list.path) {
-		e, err := readEntry(f, h, list, name)
-		if err != nil && (name == serverName || strings.Contains(string(e.raw), oldClient)) {
-			return nil, f.cannotEdit(err)
+func (h host) readEntry(d document, list place, name string) entry {
+	e := entry{list: list, name: name}
+	e.raw = gjson.ParseBytes(d.get(e.path()))
+	e.env = e.raw.Get(h.envKey())
+	for _, word := range append(e.raw.Get("command").Array(), e.raw.Get("args").Array()...) {
+		e.argv = append(e.argv, word.String())
+	}
+	return e
+}
+
+// entriesIn reads the lists.
+func (h host) entriesIn(lists ...place) (entries []entry, err error) {
+	for _, list := range lists {
+		f, err := load(list.file)
+		if err != nil {
+			return nil, err
 		}
-		if e.runs != runsOther {
-			entries = append(entries, e)
+		for _, name := range namesAt(f, list.path) {
+			e := h.readEntry(f, list, name)
+			isNamedSo := name == serverName || strings.Contains(strings.ToLower(name), "connexagents")
+			if isNamedSo || e.runs(namesEither) || strings.Contains(e.raw.Raw, "CONNEXAGENTS_") {
+				entries = append(entries, e)
+			}
 		}
 	}
 	return entries, nil
 }
 
-func readEntry(d document, h host, list place, name string) (entry, error) {
-	e := entry{list: list, name: name}
-	e.raw = d.get(e.path())
-	var members map[string]json.RawMessage
-	if e.raw != nil && json.Unmarshal(e.raw, &members) != nil {
-		return e, fmt.Errorf("%q should be an object", name)
+// reference matches the ways in which hosts name a variable: ${A}, ${env:A}, ${A:-default}, {env:A} and $A.
+var reference = regexp.MustCompile(`^(?:\$?\{(?:env:)?|\$)(\w+)(?::-([^}]*))?\}?$`)
+
+// value returns a variable as the host would pass it on, were it started from this shell.
+// A reference that only the host can resolve is returned as it is.
+func (e entry) value(variable string) string {
+	text := strings.TrimSpace(e.env.Get(variable).Str)
+	if parts := reference.FindStringSubmatch(text); parts != nil {
+		return cmp.Or(os.Getenv(parts[1]), parts[2], text)
 	}
-	var command string
-	if !h.oneCommand && !decodeMember(members, "command", &command) {
-		return e, fmt.Errorf(`"command" should be a string in %q`, name)
-	}
-	if !decodeMember(members, h.argsKey(), &e.argv) {
-		return e, fmt.Errorf("%q should be an array of strings in %q", h.argsKey(), name)
-	}
-	if !decodeMember(members, h.envKey(), &e.env) {
-		return e, fmt.Errorf("%q should be an object in %q", h.envKey(), name)
-	}
-	if command != "" {
-		e.argv = slices.Insert(e.argv, 0, command)
-	}
-	e.runs = programOf(name, e.argv)
-	return e, nil
+	return text
 }
 
-func decodeMember[T any](members map[string]json.RawMessage, name string, into *T) (ok bool) {
-	return members[name] == nil || json.Unmarshal(members[name], into) == nil
+// agent returns the agent that the entry names, if any.
+func (e entry) agent() string {
+	for i, arg := range e.argv {
+		if name, found := strings.CutPrefix(arg, "--agent="); found {
+			return name
+		}
+		if i > 0 && e.argv[i-1] == "--agent" {
+			return arg
+		}
+	}
+	return e.value(agentVar)
 }
 
-func (h host) argsKey() string {
-	if h.oneCommand {
-		return "command"
+// isHere reports whether the entry runs handoffd on this run's home.
+func (s *Setup) isHere(e entry) bool {
+	isThisProgram := e.runs(runsHandoffd) || len(e.argv) > 0 && e.argv[0] == s.Executable
+	return isThisProgram && cmp.Or(e.value(homeVar), defaultHome()) == s.Settings.Home
+}
+
+// keyOf returns the entry's own key, which has no Key if it brings none.
+func (s *Setup) keyOf(e entry) config.Identity {
+	if e.value(keyVar) == "" {
+		return config.Identity{}
 	}
-	return "args"
+	return s.Settings.Identity("", "its key", config.IdentityFile{
+		Key:     e.value(keyVar),
+		URL:     cmp.Or(e.value(urlVar), config.DefaultURL), // and never this shell's
+		AgentID: e.value(agentIDVar),
+	})
+}
+
+// understand says why setup may not change an entry, if it may not.
+func (s *Setup) understand(e entry) error {
+	var why string
+	key := s.keyOf(e)
+	switch {
+	case !s.isHere(e) && e.runs(runsHandoffd):
+		return fmt.Errorf("%s has another %s. Run setup with that one, or delete the entry", e, homeVar)
+	case !s.isHere(e) && !e.runs(runsOldClient):
+		why = "setup does not know what its command does"
+	case e.raw.Get("envFile").Exists(), strings.Contains(e.env.Raw, "CLAUDE_PLUGIN_OPTION_"),
+		strings.ContainsAny(key.Key+e.value(urlVar), "${"), strings.Contains(e.env.Get(keyVar).Str, ":-cxa"):
+		why = "only the host can read its settings"
+	case key.Err != nil:
+		why = key.Err.Error()
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s may be %s or handoffd, but %s. Save its key with `handoffd login`, make it a plain "+
+		"`npx %[2]s` with no key or delete it, and run setup again. To add an entry by hand, run `handoffd setup HOST`",
+		e, oldClient, why)
 }
 
 func (h host) envKey() string {
@@ -123,168 +168,75 @@ func (h host) envKey() string {
 	return "env"
 }
 
-var (
-	// namesOldClient matches the package, its program or a script of it, but not a folder given to another server.
-	namesOldClient = regexp.MustCompile(`((^|[\s=:"']|bin/|:\w+/)` + oldClient + `(@\S+)?|^\S*/` + oldClient + `|` +
-		`\b` + oldClient + `(\.cmd|\.exe|/\S+\.[cm]?[jt]s))($|[\s"'#])`)
-	wrapsHandoffd = regexp.MustCompile(`(^|[\s/])` + serverName + `(\.exe)?["']? mcp\b`)
-	launchers     = []string{
-		oldClient, "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "node", "deno", "cmd",
+// putEntry makes an entry start l. Its other members and variables stay, and so do handoffd's own flags.
+func (h host) putEntry(d document, e entry, l launch) {
+	path := e.path()
+	if !e.raw.Exists() {
+		d.set(path, encode(struct {
+			Type string `json:"type,omitempty"`
+		}{Type: h.entryType}))
 	}
-)
-
-func programOf(name string, argv []string) program {
-	if len(argv) == 0 {
-		return runsOther
+	argv := []string{l.executable, "mcp"}
+	if e.raw.Exists() && !e.runs(runsOldClient) {
+		argv = slices.Concat(argv[:1], e.argv[1:])
 	}
-	line := strings.ReplaceAll(strings.Join(argv, " "), `\`, "/")
-	command := strings.ToLower(path.Base(strings.ReplaceAll(argv[0], `\`, "/")))
-	command = strings.TrimSuffix(command, path.Ext(command))
-	renamed := len(argv) > 1 && argv[1] == "mcp" && (name == serverName || strings.HasPrefix(command, serverName))
-	switch {
-	case command == serverName || renamed:
-		return runsHandoffd
-	case wrapsHandoffd.MatchString(line):
-		return runsWrappedHandoffd
-	case !namesOldClient.MatchString(line):
-		return runsOther
-	case slices.Contains(launchers, command) && !mayCarrySettings(argv[1:]):
-		return runsOldClient
+	if l.agent != e.agent() {
+		argv = append(argv, "--agent", l.agent)
 	}
-	return runsWrappedOldClient
-}
-
-// mayCarrySettings reports whether replacing the arguments could lose a key, or put a secret in the record.
-func mayCarrySettings(args []string) bool {
-	line := strings.Join(args, " ")
-	return strings.Contains(line, "CONNEXAGENTS_") || strings.Contains(line, "--env") || mask.New().Text(line) != line
-}
-
-// literal returns a variable as the file has it.
-func (e entry) literal(variable string) string {
-	var text string
-	_ = json.Unmarshal(e.env[variable], &text) // hosts take only strings
-	return text
-}
-
-// reference matches the ways in which hosts name a variable: ${A}, ${env:A}, ${A:-default}, {env:A} and $A.
-var reference = regexp.MustCompile(`\$\{(?:env:)?(\w+)(:-[^}]*)?\}|\{env:(\w+)\}|^\$(\w+)$`)
-
-// value returns a variable as the host would pass it on, were it started from this shell.
-func (e entry) value(variable string) (text string, known bool) { return expand(e.literal(variable)) }
-
-func expand(literal string) (text string, known bool) {
-	known = true
-	text = reference.ReplaceAllStringFunc(literal, func(match string) string {
-		parts := reference.FindStringSubmatch(match)
-		if value := os.Getenv(parts[1] + parts[3] + parts[4]); value != "" {
-			return value
-		}
-		fallback, hasDefault := strings.CutPrefix(parts[2], ":-")
-		known = known && hasDefault
-		return fallback
-	})
-	onlyHostKnows := strings.Contains(text, "{") // such as ${input:key} and {file:path}
-	return strings.TrimSpace(text), known && !onlyHostKnows
-}
-
-// hasKey reports whether the entry brings a key, whether or not it can be read.
-func (e entry) hasKey() bool {
-	return strings.TrimSpace(e.literal(keyVar)+e.literal(pluginKeyVar)) != ""
-}
-
-// keyVariable returns the host's variable that is the entry's whole key, if there is one and its service is known.
-func (e entry) keyVariable() string {
-	text := strings.TrimSpace(e.literal(keyVar))
-	parts := reference.FindStringSubmatch(text)
-	_, addressKnown := e.value(urlVar)
-	if parts == nil || parts[0] != text || !addressKnown {
-		return ""
+	if h.oneCommand {
+		d.set(under(path, "command"), encode(argv))
+	} else {
+		d.set(under(path, "command"), encode(argv[0]))
+		d.set(under(path, "args"), encode(argv[1:]))
 	}
-	return parts[1] + parts[3] + parts[4]
-}
-
-// home returns the home that the entry's server uses.
-func (e entry) home() string {
-	if home, _ := e.value(homeVar); home != "" {
-		return home
+	if e.value(keyVar) != "" {
+		d.remove(under(path, h.envKey(), keyVar))
+		d.remove(under(path, h.envKey(), agentIDVar))
 	}
-	return defaultHome()
-}
-
-// agent returns the agent that the entry names, if any.
-func (e entry) agent() string {
-	if _, agent := cutAgent(e.argv); agent != "" && e.runs == runsHandoffd {
-		return agent
-	}
-	agent, _ := e.value(agentVar)
-	return agent
-}
-
-// cutAgent returns the arguments without --agent, and its value.
-func cutAgent(args []string) (rest []string, agent string) {
-	for i, arg := range args {
-		if name, found := strings.CutPrefix(arg, "--agent="); found {
-			return slices.Concat(args[:i], args[i+1:]), name
-		}
-		if arg == "--agent" && i+1 < len(args) {
-			return slices.Concat(args[:i], args[i+2:]), args[i+1]
+	for _, name := range slices.Sorted(maps.Keys(l.env)) {
+		if e.value(name) == "" || name == keyVar {
+			d.set(under(path, h.envKey(), name), encode(l.env[name]))
 		}
 	}
-	return args, ""
 }
-
-// isSetups reports whether the entry is one that setup, of any version, would have added.
-func (e entry) isSetups() bool { return e.name == serverName && e.runs == runsHandoffd && !e.hasKey() }
 
 // A launch is how a host starts handoffd, as a server or in a hook.
 type launch struct {
 	executable string
 	agent      string            // empty for the default one
 	env        map[string]string // what must not depend on the host's own environment
-	project    string            // the folder that it is for, if not all
-
-	// These are for hooks and monitors, which do not get the variables of the entry.
-	server      string // the entry's name
-	keyInEntry  bool   // the entry keeps a key that is not saved
-	keyVariable string // the host's variable that holds that key, if one does
+	server     string            // the entry's name
 }
 
-// hasKey reports whether a hook or a monitor can act as the entry does.
-func (l launch) hasKey() bool { return !l.keyInEntry || l.keyVariable != "" }
-
-func (l launch) actsLike(other launch) bool { return slices.Equal(l.argv(), other.argv()) }
-
-// baseLaunch carries the home and the service that setup itself runs with, if they are not the default ones.
-func (s *Setup) baseLaunch() launch {
-	l := launch{executable: s.Executable, agent: s.Settings.Agent, env: map[string]string{}}
+// launchAs carries the home and the service that setup itself runs with, if they are not the default ones.
+func (s *Setup) launchAs(agent string) launch {
+	l := launch{executable: s.Executable, agent: agent, env: map[string]string{}}
 	if s.Settings.Home != defaultHome() {
 		l.env[homeVar] = s.Settings.Home
 	}
-	l.setURL(s.Settings.URL)
+	if s.Settings.URL != "" && s.Settings.URL != config.DefaultURL {
+		l.env[urlVar] = s.Settings.URL
+	}
 	return l
 }
 
-func (l launch) setURL(address string) {
-	delete(l.env, urlVar)
-	if address != "" && address != config.DefaultURL {
-		l.env[urlVar] = address
+// commands returns a command line for each agent. With several, each says which server has its needs.
+// Variables go as flags, since Windows may have no shell to set them.
+func commands(launches []launch, subcommand ...string) (all [][]string) {
+	for _, l := range launches {
+		argv := append([]string{l.executable}, subcommand...)
+		if l.agent != "" {
+			argv = append(argv, "--agent", l.agent)
+		}
+		for _, name := range slices.Sorted(maps.Keys(l.env)) {
+			argv = append(argv, "--env", name+"="+l.env[name])
+		}
+		if len(launches) > 1 {
+			argv = append(argv, "--server", l.server)
+		}
+		all = append(all, argv)
 	}
-}
-
-// argv returns the command line of a subcommand. Variables go as flags, since Windows may have no shell to set them.
-func (l launch) argv(subcommand ...string) []string {
-	argv := append([]string{l.executable}, subcommand...)
-	if l.agent != "" {
-		argv = append(argv, "--agent", l.agent)
-	}
-	if l.keyVariable != "" {
-		argv = append(argv, "--key-in", l.keyVariable)
-	}
-	for _, name := range slices.Sorted(maps.Keys(l.env)) {
-		argv = append(argv, "--env", name+"="+l.env[name])
-	}
-	return argv
+	return all
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:=-]+$`)
@@ -296,12 +248,9 @@ func commandLine(goos string, argv []string) string {
 	if goos == "windows" {
 		quote = "''"
 	}
-	words := make([]string, len(argv))
-	for i, word := range argv {
-		words[i] = word
-		if goos == "windows" {
-			words[i] = filepath.ToSlash(word)
-		}
+	words := slices.Clone(argv)
+	for i := range words {
+		words[i] = filepath.ToSlash(words[i])
 		if !plainWord.MatchString(words[i]) {
 			words[i] = "'" + strings.ReplaceAll(words[i], "'", quote) + "'"
 		}

@@ -38,6 +38,9 @@ func load(path string) (*file, error) {
 	return f, nil
 }
 
+// json returns a file that is known to be JSON, as hooks' are.
+func (f *file) json() *jsonDocument { return f.document.(*jsonDocument) }
+
 func isTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
 
 func (f *file) cannotEdit(err error) error { return fmt.Errorf("cannot edit %s: %w", f.path, err) }
@@ -52,20 +55,6 @@ func (f *file) edited() (data []byte, changed bool, err error) {
 		data = append([]byte(bom), data...)
 	}
 	return data, !bytes.Equal(data, f.before), nil
-}
-
-func (f *file) save() error {
-	data, changed, err := f.edited()
-	if err != nil || !changed {
-		return err
-	}
-	return writeFile(f.path, data)
-}
-
-// isBlank reports whether the file would hold no setting and no comment.
-func (f *file) isBlank() bool {
-	data, err := f.bytes()
-	return err == nil && strings.Trim(string(data), "{}"+space) == ""
 }
 
 // writeFile replaces a file atomically, keeping its mode, its owner and the links to it.
@@ -202,4 +191,8 @@ func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+func isInside(path, folder string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
 }

@@ -1,26 +1,24 @@
 // Package hosts moves handoffd into the programs that start MCP servers, and out again.
 //
-// Setup.Plan reads the hosts' files and returns small steps, without changing anything. A step notes in the
-// record how to undo it before it acts, and Setup.Removal turns the record into steps again. No step, message
-// or record holds a key: one that is taken from a host's file lives on only where login saves it.
-//
-//   - hosts.go says where each host keeps things; plan.go and removal.go make the steps. Start there.
-//   - entry*.go, hook.go, monitor.go, plugin.go, keys.go and service.go each plan and undo one kind of step.
-//   - rehearsal.go keeps trials with a fake service away from what is real.
-//   - document.go, json*.go, toml*.go, file.go and folder.go edit a file and leave the rest of it as it was.
+// It changes only an entry that it fully understands. Any other that may be the old client is named, and its host is
+// left as it is. A step notes in the record how to undo it before it acts. No message or record holds a key: one that
+// is taken from a host's file lives on only where login saves it.
 package hosts
 
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 )
 
-const claudeCode = "claude-code"
+const (
+	claudeCode = "claude-code"
+	copilot    = "copilot"
+)
 
 // A host is a program that starts MCP servers. Its files are relative if the user's home folder is unknown.
 type host struct {
@@ -28,32 +26,28 @@ type host struct {
 	program string // on PATH if the host is installed
 	folder  string // there if the host has been used
 
-	file        string // lists the user's servers
-	projectFile string // lists a project's, below its folder
-	servers     string // the key of those lists
-	entryType   string // what entries say they are, if anything
-	oneCommand  bool   // an entry has its arguments in "command", and its variables in "environment"
+	file        string   // lists the user's servers
+	packaged    string   // a pattern, below the cache folder, of a file that is read instead if it exists
+	besides     []string // patterns, from the folder of a list, of other files that are read as well
+	projectFile string   // lists a project's, below its folder
+	servers     string   // the key of those lists
+	entryType   string   // what entries say they are, if anything
+	oneCommand  bool     // an entry has its arguments in "command", and its variables in "environment"
 
 	hookFile        string // holds start-of-conversation hooks, if the host has them
 	projectHookFile string
-	briefFormat     string
 	pluginFile      string // says which plugins are enabled
 }
 
-// all returns the hosts, each with the files that it uses on this machine.
+// all returns the hosts. Every start calls it, so it reads no file.
 func all() []host {
-	config, _ := os.UserConfigDir()
-	return known(claudeDesktopFolder(runtime.GOOS, config), jsonOrJSONC)
-}
-
-// known reads no file: the two places that depend on what is on disk are the caller's to choose.
-func known(desktop string, opencodeFile func(path string) string) []host {
 	home, _ := os.UserHomeDir()
 	config, _ := os.UserConfigDir()
 	claude := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
 	codex := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
 	gemini := filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini")
-	copilot := cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(home, ".copilot"))
+	desktop := filepath.Join(config, "Claude")
+	copilotHome := cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(home, ".copilot"))
 	opencode := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")
 	return []host{{
 		name:            claudeCode,
@@ -65,13 +59,13 @@ func known(desktop string, opencodeFile func(path string) string) []host {
 		entryType:       "stdio",
 		hookFile:        filepath.Join(claude, "settings.json"),
 		projectHookFile: ".claude/settings.local.json",
-		briefFormat:     "text",
 		pluginFile:      filepath.Join(claude, "settings.json"),
 	}, {
-		name:    "claude-desktop",
-		folder:  desktop,
-		file:    filepath.Join(desktop, "claude_desktop_config.json"),
-		servers: "mcpServers",
+		name:     "claude-desktop",
+		folder:   desktop,
+		file:     filepath.Join(desktop, "claude_desktop_config.json"),
+		packaged: "Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
+		servers:  "mcpServers",
 	}, {
 		name:        "cursor",
 		program:     "cursor",
@@ -85,6 +79,7 @@ func known(desktop string, opencodeFile func(path string) string) []host {
 		program:     "code",
 		folder:      filepath.Join(config, "Code", "User"),
 		file:        filepath.Join(config, "Code", "User", "mcp.json"),
+		besides:     []string{"profiles/*/mcp.json"},
 		projectFile: ".vscode/mcp.json",
 		servers:     "servers",
 		entryType:   "stdio",
@@ -97,7 +92,6 @@ func known(desktop string, opencodeFile func(path string) string) []host {
 		servers:         "mcp_servers",
 		hookFile:        filepath.Join(codex, "hooks.json"),
 		projectHookFile: ".codex/hooks.json",
-		briefFormat:     "text",
 		pluginFile:      filepath.Join(codex, "config.toml"),
 	}, {
 		name:            "gemini",
@@ -108,23 +102,22 @@ func known(desktop string, opencodeFile func(path string) string) []host {
 		servers:         "mcpServers",
 		hookFile:        filepath.Join(gemini, "settings.json"),
 		projectHookFile: ".gemini/settings.json",
-		briefFormat:     "gemini",
 	}, {
-		name:            "copilot",
+		name:            copilot,
 		program:         "copilot",
-		folder:          copilot,
-		file:            filepath.Join(copilot, "mcp-config.json"),
+		folder:          copilotHome,
+		file:            filepath.Join(copilotHome, "mcp-config.json"),
 		projectFile:     ".github/mcp.json",
 		servers:         "mcpServers",
 		entryType:       "stdio",
-		hookFile:        filepath.Join(copilot, "hooks", "handoffd.json"),
+		hookFile:        filepath.Join(copilotHome, "hooks", "handoffd.json"),
 		projectHookFile: ".github/hooks/handoffd.json",
-		briefFormat:     "copilot",
 	}, {
 		name:        "opencode",
 		program:     "opencode",
 		folder:      opencode,
-		file:        opencodeFile(filepath.Join(opencode, "opencode.json")),
+		file:        filepath.Join(opencode, "opencode.json"),
+		besides:     []string{"opencode.jsonc", "config.json"},
 		projectFile: "opencode.json",
 		servers:     "mcp",
 		entryType:   "local",
@@ -132,38 +125,31 @@ func known(desktop string, opencodeFile func(path string) string) []host {
 	}}
 }
 
-// claudeDesktopFolder prefers the private folder that Windows gives the packaged application.
-func claudeDesktopFolder(goos, config string) string {
-	if goos == "windows" {
-		packages := filepath.Join(os.Getenv("LOCALAPPDATA"), "Packages")
-		entries, _ := os.ReadDir(packages) // without it, nothing is packaged
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), "Claude_") {
-				return filepath.Join(packages, entry.Name(), "LocalCache", "Roaming", "Claude")
-			}
-		}
-	}
-	return filepath.Join(config, "Claude")
+// userFile is never a packaged one that setup would have to create, since that would hide the user's other servers.
+func (h host) userFile() string {
+	cache, _ := os.UserCacheDir() // on Windows, LOCALAPPDATA
+	return append(matching(cache, h.packaged), h.file)[0]
 }
 
-// jsonOrJSONC picks between two files that opencode merges: the .jsonc one if it is alone or lists servers.
-func jsonOrJSONC(path string) string {
-	jsonc, err := load(path + "c")
-	if err != nil || jsonc.exists && (!exists(path) || jsonc.get([]string{"mcp"}) != nil) {
-		return path + "c"
+// matching returns the files below folder that match the patterns.
+func matching(folder string, patterns ...string) (files []string) {
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(folder), pattern) // the patterns are sound
+		for _, name := range names {
+			files = append(files, filepath.Join(folder, name))
+		}
 	}
-	return path
+	return files
 }
 
 func (h host) installed() bool {
 	_, err := exec.LookPath(h.program)
-	return err == nil || exists(h.folder) || exists(h.file)
+	return err == nil || exists(h.folder) || exists(h.userFile())
 }
 
-// Names lists the hosts that Setup knows. Every start calls it, so it reads no file.
-func Names() []string {
-	var names []string
-	for _, h := range known("", filepath.Clean) {
+// Names lists the hosts that Setup knows.
+func Names() (names []string) {
+	for _, h := range all() {
 		names = append(names, h.name)
 	}
 	return names

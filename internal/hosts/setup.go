@@ -19,8 +19,9 @@ type Options struct {
 	Project    string // make the entry for this folder only
 	Executable string // from the function Executable
 	Settings   *config.Settings
-	Keys       Keys
-	Services   []string // the URLs that the home has accounts at
+
+	// SaveKey checks a key at its URL and saves it under its name, as login does.
+	SaveKey func(context.Context, config.Identity) error
 }
 
 // UsageError reports options that make no sense, as opposed to a failure.
@@ -95,11 +96,18 @@ func absolute(path string) (string, error) {
 	return filepath.Join(home, rest), err
 }
 
-var errNoHome = errors.New("cannot tell where the host's configuration is; set HOME, or name it with --file")
-
 func defaultHome() string {
 	home, _ := os.UserHomeDir()
 	return filepath.Join(home, ".handoffd")
+}
+
+// CheckRehearsal keeps a rehearsal to the one place that it names. Its own record has nothing else to undo.
+func (s *Setup) CheckRehearsal(removing bool) error {
+	if !s.Settings.Rehearsing() || s.File+s.Project != "" || removing && config.IsRehearsalHome(s.Settings.Home) {
+		return nil
+	}
+	return UsageError("this is a rehearsal, so setup needs a HOST with --project or --file. " +
+		"For real work, use a shell without the lines that `handoffd fakeapi` printed")
 }
 
 // GiveHomeToUser hands what root has made in handoffd's home to the user whose home folder holds it.
@@ -120,20 +128,13 @@ func (s *Setup) GiveHomeToUser() error {
 	})
 }
 
-// A place is a path in a file.
-type place struct {
-	file    string
-	path    []string
-	project string // the folder that it is for, if not all
-}
-
-// listOf returns the list of servers that the options ask for.
+// listOf returns the list of servers that the options ask for, where a new entry goes.
 func (s *Setup) listOf(h host) place {
 	switch {
 	case s.File != "":
 		return place{file: s.File, path: []string{h.servers}}
 	case s.Project == "":
-		return place{file: h.file, path: []string{h.servers}}
+		return place{file: h.userFile(), path: []string{h.servers}}
 	case h.name == claudeCode:
 		return claudeProjectList(h.file, filepath.ToSlash(s.Project))
 	}
@@ -141,11 +142,7 @@ func (s *Setup) listOf(h host) place {
 }
 
 func (h host) projectList(project string) place {
-	path := filepath.Join(project, h.projectFile)
-	if h.oneCommand {
-		path = jsonOrJSONC(path)
-	}
-	return place{file: path, path: []string{h.servers}, project: project}
+	return place{file: filepath.Join(project, h.projectFile), path: []string{h.servers}, project: project}
 }
 
 // claudeProjectList is in the user's own file, where "claude mcp add" puts an entry, and not in the shared .mcp.json.
@@ -153,90 +150,49 @@ func claudeProjectList(file, project string) place {
 	return place{file: file, path: []string{"projects", project, "mcpServers"}, project: filepath.FromSlash(project)}
 }
 
-func claudeProjectLists(f *file) []place {
-	var lists []place
-	for _, project := range namesAt(f, []string{"projects"}) {
-		lists = append(lists, claudeProjectList(f.path, project))
+// listsOf adds to listOf the other lists that the host reads at that level. Claude Code's file has each project's too.
+func (s *Setup) listsOf(h host) []place {
+	list := s.listOf(h)
+	lists := []place{list}
+	if s.File != "" {
+		return lists
+	}
+	for _, file := range matching(filepath.Dir(list.file), h.besides...) {
+		lists = append(lists, place{file: file, path: list.path, project: list.project})
+	}
+	if f, err := load(list.file); err == nil && h.name == claudeCode && s.Project == "" {
+		for _, project := range namesAt(f, []string{"projects"}) {
+			lists = append(lists, claudeProjectList(list.file, project))
+		}
 	}
 	return lists
 }
 
-// entriesOf returns the entries in f that the options are about. In Claude Code's file that is each project's too.
-func (s *Setup) entriesOf(h host, f *file) ([]entry, error) {
-	lists := []place{s.listOf(h)}
-	if h.name == claudeCode && s.File == "" && s.Project == "" {
-		lists = append(lists, claudeProjectLists(f)...)
-	}
-	var all []entry
-	for _, list := range lists {
-		entries, err := readEntries(f, h, list)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, entries...)
-	}
-	return all, nil
+// A Snippet is configuration for a person to paste.
+type Snippet struct {
+	File   string `json:"file"`
+	Text   string `json:"text"`
+	Advice string `json:"advice"` // what to do with it
 }
 
-// readableEntries is entriesOf for a file that is only consulted, so one that cannot be read has none.
-func (s *Setup) readableEntries(h host) []entry {
-	f, err := load(s.listOf(h).file)
-	if err != nil {
-		return nil
+// Snippets returns the named host's entry, and then its hook if it has hooks.
+func (s *Setup) Snippets() []Snippet {
+	h := s.hosts[0]
+	l := s.launchAs(s.Settings.Agent)
+	snippet := func(file, advice string, edit func(document)) Snippet {
+		d, _ := parse(nil, isTOML(file)) // an empty document parses, and takes any edit
+		edit(d)
+		text, _ := d.bytes()
+		return Snippet{File: file, Text: string(text), Advice: advice + " add this to " + file + ":"}
 	}
-	entries, _ := s.entriesOf(h, f)
-	return entries
-}
-
-// planService installs the daemon. A service that cannot be installed is a note: the hosts work without it.
-func (p *planner) planService() {
-	service, err := NewService(p.Settings)
-	if err == nil {
-		err = service.CheckRehearsal()
+	list := s.listOf(h)
+	snippets := []Snippet{snippet(list.file, "Unless it has "+oldClient+", which --write takes over,", func(d document) {
+		h.putEntry(d, entry{list: list, name: serverName}, l)
+	})}
+	if h.hookFile == "" {
+		return snippets
 	}
-	if err != nil {
-		p.note("The service is left as it is: %s.", err)
-		return
-	}
-	if service.UpToDate(p.Executable) {
-		p.note("The service is already installed.")
-		return
-	}
-	what := "Install the service that watches while no host is open, in " + service.File
-	p.add(Step{What: what, optional: true, apply: func(ctx context.Context) error {
-		return p.installService(ctx, service)
-	}})
-}
-
-// installService records only a service that the user did not have, so that theirs outlasts a removal.
-func (s *Setup) installService(ctx context.Context, service *Service) error {
-	unit, err := os.ReadFile(service.File)
-	if err != nil || config.StartsRehearsal(string(unit)) {
-		if err := s.record.add(change{Kind: serviceChange, File: service.File}); err != nil {
-			return err
-		}
-	}
-	failure := service.Install(ctx, s.Executable)
-	if exists(service.File) { // also if it did not start
-		return failure
-	}
-	return errors.Join(failure, s.record.drop(change{Kind: serviceChange, File: service.File}))
-}
-
-func (r *remover) undoService(c change) error {
-	service, err := NewService(r.Settings)
-	if err != nil {
-		return err
-	}
-	isReal := service.CheckRehearsal() != nil
-	if isReal || !exists(service.File) {
-		return r.record.drop(c)
-	}
-	r.add(Step{What: "Stop and remove the service", apply: func(ctx context.Context) error {
-		if err := service.Uninstall(ctx); err != nil {
-			return err
-		}
-		return r.record.drop(c)
-	}})
-	return nil
+	return append(snippets, snippet(h.hookFile, "To start each conversation with what needs attention,", func(d document) {
+		s.putHooks(h, d.(*jsonDocument), h.hooksFor(s.goos, []launch{l}))
+	}))
 }

@@ -71,8 +71,8 @@ func (a Author) FilingFailed(tx *store.Tx, h *handoff.Handoff, failure handoff.F
 		approval.Fail(handoff.OutcomeFailed, failure)
 	case h.State == handoff.Rejected:
 		approval.Fail(handoff.OutcomeRefused, failure)
-	default:
-		return nil // it may exist, so the handoff has the last word
+	default: // it may exist, so the handoff has the last word on the outcome
+		approval.Fail(handoff.OutcomeDone, failure)
 	}
 	return tx.SaveApproval(approval)
 }

@@ -202,34 +202,58 @@ func (a Author) ArchiveCopies(tx *store.Tx, account string, schedule handoff.Sch
 	return nil
 }
 
-// AnnounceTurn logs, once, that a person is now due to give h's verdict or to withdraw it.
-func (a Author) AnnounceTurn(tx *store.Tx, h *handoff.Handoff) error {
-	standing, err := tx.Standing(h, a.Now())
-	if err != nil || standing.Turn != handoff.PersonsTurn {
+// dueKinds are the events that say that it has become a person's turn.
+var dueKinds = map[handoff.Situation]audit.Kind{
+	handoff.ToWithdraw:     audit.WithdrawalDue,
+	handoff.DeliverableDue: audit.DeliverableDue,
+	handoff.VerdictDue:     audit.VerdictDue,
+	handoff.DisputeDue:     audit.DisputeDue,
+}
+
+// Announcing runs change, and logs it if that gives a person a new step to take on h.
+func (a Author) Announcing(tx *store.Tx, h *handoff.Handoff, change func() error) error {
+	before, err := tx.Standing(h, a.Now())
+	if err := cmp.Or(err, change()); err != nil {
 		return err
 	}
-	due := store.EventFilter{Ref: h.Ref()}
-	switch {
-	case standing.Situation == handoff.ToWithdraw:
-		due.Kind = audit.WithdrawalDue
-		due.Since = h.UnneededAt // it may have been needed again in between
-	case standing.Situation == handoff.VerdictDue && len(standing.Checks.Counted) > 0:
-		due.Kind = audit.VerdictDue // with nothing to check, the delivery was that news
-	default:
+	after, err := tx.Standing(h, a.Now())
+	kind := dueKinds[after.Situation]
+	// A new stage is news itself, unless it finds the checks made already.
+	wasNews := after.State != before.State && (after.State == handoff.Concluded || len(after.Checks.Counted) == 0)
+	if err != nil || kind == "" || wasNews || after.Turn != handoff.PersonsTurn || after.Situation == before.Situation {
+		return err
+	}
+	return a.About(h).Emit(tx, kind, nil)
+}
+
+// AnnounceSilence logs, once, that the last message about h has gone unanswered for too long.
+func (a Author) AnnounceSilence(tx *store.Tx, h *handoff.Handoff, schedule handoff.Schedule) error {
+	if !h.PatienceEnded(a.Now()) {
 		return nil
 	}
-	announced, err := tx.Events(due, 1)
-	if err != nil || len(announced) > 0 {
+	standing, err := tx.Standing(h, a.Now())
+	if err != nil {
 		return err
 	}
-	return a.About(h).Emit(tx, due.Kind, nil)
+	return a.Replan(tx, h, schedule, func(null.Time) []handoff.Change { return h.EndPatience(standing) })
+}
+
+// Replan is Edit for a change that bears on when h is polled, or on its alarm.
+func (a Author) Replan(
+	tx *store.Tx, h *handoff.Handoff, schedule handoff.Schedule, fn func(now null.Time) []handoff.Change,
+) error {
+	return a.Edit(tx, h, func(now null.Time) []handoff.Change {
+		changes := fn(now)
+		h.Plan(now, schedule)
+		return changes
+	})
 }
 
 // AnnounceFreeSlot tells of a freed slot to each of the account's needs that
 // waits for one.
 func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 	now := a.Now()
-	refused, err := tx.Live(account)
+	refused, err := tx.Live(account, now)
 	if err != nil {
 		return err
 	}
@@ -251,10 +275,9 @@ func (a Author) AnnounceFreeSlot(tx *store.Tx, account string) error {
 
 // RecordCheck makes check the latest of its criterion.
 func (a Author) RecordCheck(tx *store.Tx, h *handoff.Handoff, check handoff.Check) error {
-	if err := cmp.Or(tx.SetCheck(h.Ref(), check), a.About(h).Emit(tx, audit.CheckRecorded, check)); err != nil {
-		return err
-	}
-	return a.AnnounceTurn(tx, h)
+	return a.Announcing(tx, h, func() error {
+		return cmp.Or(tx.SetCheck(h.Ref(), check), a.About(h).Emit(tx, audit.CheckRecorded, check))
+	})
 }
 
 // SaveProposals stores an account's list, with an event if it differs from the last.

@@ -284,12 +284,13 @@ func (c *carrier) carryApprovals(tx *store.Tx, oldRef, ref string) error {
 
 // doubtUnfiled makes unconfirmed each need that was waiting to be filed, if nothing shows what became of it.
 func (c *carrier) doubtUnfiled(tx *store.Tx) error {
-	live, err := tx.Live("")
+	then := cmp.Or(c.backup.At, c.Author.Now())
+	live, err := tx.Live("", then)
 	if err != nil {
 		return err
 	}
 	for _, h := range live {
-		s, err := tx.Standing(&h, cmp.Or(c.backup.At, c.Author.Now()))
+		s, err := tx.Standing(&h, then)
 		if err != nil {
 			return err
 		}

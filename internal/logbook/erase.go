@@ -39,7 +39,7 @@ var EraseText = action.Admin(action.Capability{
 	Name:    "erase",
 	Title:   "Erase a need's text for good",
 	Command: "erase",
-	Purpose: "Remove a need's text, notes, evidence and verdict from the database and its log, " +
+	Purpose: "Remove a need's text, notes, deliverable, messages, evidence and verdict from the database and its log, " +
 		"or one other event's detail. The log still verifies, and the handoff is still watched.",
 	Scope: action.PersonOnly,
 	Effects: action.Effects{
@@ -337,7 +337,7 @@ func mayHoldText(e *audit.Event, h *handoff.Handoff) bool {
 		return setsVerdict || replacesVerdict
 	case audit.DeadlineNear, audit.DeadlineExpired, audit.DeadlineMet, audit.WatcherGap, audit.Updated, audit.Erased,
 		audit.ApprovalRequested, audit.ApprovalGranted, audit.ApprovalDeclined, audit.ApprovalDenied,
-		audit.ApprovalUsed, audit.ApprovalVoided, audit.ApprovalExpired:
+		audit.ApprovalUsed, audit.ApprovalVoided, audit.ApprovalExpired, audit.Settled, audit.Unsettled:
 		return false
 	}
 	return true

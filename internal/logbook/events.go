@@ -70,6 +70,8 @@ type EventsInput struct {
 	NoReads bool `json:"no_reads,omitempty" desc:"Leave out successful reads"`
 	Count   bool `json:"count,omitempty" desc:"Also count them"`
 	action.Paging
+
+	uncut bool
 }
 
 // Events is the result of get_audit_log.
@@ -136,7 +138,7 @@ func runAuditLog(c *action.Env, tx *store.Tx, in *EventsInput) (out Events, err 
 		out = out.First(in.Length()).(Events)
 	}
 	for i, e := range out.Events {
-		if c.AsJSON { // so that even one event alone fits
+		if !in.uncut { // so that even one event alone fits
 			out.Events[i].Detail = audit.Fit(e.Detail, in.Budget()/2)
 		}
 		err = cmp.Or(err, c.ShowEvent(tx, &e))
@@ -154,5 +156,14 @@ func (e Events) Counted() string {
 
 // Check reads the filter and the cursor.
 func (in *EventsInput) Check(c *action.Env) []errcode.Problem {
+	in.uncut = c.Via != audit.ViaMCP
 	return append(in.EventFilter.Check(c), in.CheckCursor("e")...)
+}
+
+// Budget is only for models. Whoever else searches the log gets it whole.
+func (in *EventsInput) Budget() int {
+	if in.uncut {
+		return 0
+	}
+	return in.Paging.Budget()
 }

@@ -10,9 +10,9 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/audit"
-	"handoffd/internal/awake"
 	"handoffd/internal/errcode"
 	"handoffd/internal/ledger"
+	"handoffd/poller"
 	"handoffd/store"
 )
 
@@ -174,7 +174,7 @@ func (c *Copier) Follow(ctx context.Context) (Mirrored, error) {
 			wait = followInterval
 		}
 		wasFailing = failing
-		if err := awake.Sleep(ctx, wait); err != nil {
+		if err := poller.Sleep(ctx, wait); err != nil {
 			break
 		}
 		err = c.catchUp(ctx)

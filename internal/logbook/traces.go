@@ -129,7 +129,7 @@ func (t *traces) addTextsOf(tx *store.Tx, h *handoff.Handoff) error {
 }
 
 // writtenArgs are the arguments whose earlier values survive only in a handoff's calls.
-var writtenArgs = []string{"notes", "replace_notes", "evidence"}
+var writtenArgs = []string{"notes", "replace_notes", "evidence", "deliverable"}
 
 func (t *traces) add(text string) {
 	t.texts = append(t.texts, normalize(text))

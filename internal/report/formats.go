@@ -18,6 +18,9 @@ import (
 
 // WriteCSV writes the rows with the columns of their JSON, and no totals.
 func (r Report) WriteCSV(w io.Writer) error {
+	if _, err := io.WriteString(w, "\ufeff"); err != nil { // or a spreadsheet takes the text for another encoding
+		return err
+	}
 	table := screen.NewSheet(w)
 	for i, row := range append([]Row{{}}, r.Handoffs...) {
 		text, _ := rawjson.Marshal(row) // strings and finite numbers always marshal
@@ -47,6 +50,9 @@ func Show(p *screen.Page, r Report) {
 		}
 		if row.State == handoff.Draft {
 			row.Outcome = string(row.Situation)
+		}
+		if row.Charge == Known {
+			row.Charge = Charge(row.settlement.String())
 		}
 		day, _, _ := strings.Cut(string(row.SentAt), "T")
 		p.Row(
@@ -121,11 +127,17 @@ func showCounts[Name ~string](p *screen.Page, counts map[Name]int) {
 }
 
 func (c *Charges) show(p *screen.Page) {
-	estimate := c.price.Times(c.Likely).String()
-	if c.Possible > 0 {
-		estimate += " to " + c.price.Times(c.Likely+c.Possible).String()
+	for _, currency := range slices.Sorted(maps.Keys(c.cents)) {
+		p.Line("Charged, as settled: %s", c.sum(currency))
 	}
-	p.Line("Estimated charges: %s, at %s for each proven result", estimate, c.price)
+	if c.Likely+c.Possible+c.Unlikely == 0 {
+		return
+	}
+	estimate := c.price.Times(c.Likely).String()
+	if c.Possible+c.Unlikely > 0 {
+		estimate += " to " + c.most().String()
+	}
+	p.Line("Estimated charges: %s, at %s for each proven result that is not settled", estimate, c.price)
 	p.Row("  likely", c.Likely, c.price.Times(c.Likely), "concluded, and every check passed")
 	p.Row("  possible", c.Possible, c.price.Times(c.Possible), "still open, or concluded with checks missing")
 	p.Row("  unlikely", c.Unlikely, c.price.Times(c.Unlikely), "concluded, and a check failed")

@@ -82,7 +82,7 @@ type Row struct {
 	Project   null.Text     `json:"project"`
 	Summary   null.Text     `json:"gap_summary"`
 	State     handoff.State `json:"state"`
-	Outcome   string        `json:"outcome" desc:"The state, copy, or concluded_passed, _failed or _unchecked"`
+	Outcome   string        `json:"outcome" desc:"The state, settled before a conclusion, copy, or concluded_passed, _failed or _unchecked"`
 	Late      bool          `json:"late" desc:"Overdue, or delivered after the deadline"`
 	Archived  bool          `json:"archived"`
 	Erased    bool          `json:"erased"`
@@ -105,9 +105,14 @@ type Row struct {
 	Timing    null.Text         `json:"timing"`
 	Agent     string            `json:"agent" desc:"The account's name"`
 	Filing
-	Charge   Charge  `json:"charge" enum:"likely possible unlikely none"`
-	Estimate float64 `json:"estimated_charge" desc:"The price if the charge is likely, else 0"`
-	Currency string  `json:"currency"`
+	Charge    Charge    `json:"charge" enum:"settled likely possible unlikely none"`
+	Estimate  float64   `json:"estimated_charge" desc:"The price if the charge is likely, else 0"`
+	Currency  string    `json:"currency"`
+	AtMost    float64   `json:"estimated_at_most" desc:"The price unless it is settled or there is no charge"`
+	Charged   *float64  `json:"charged" desc:"What a person has settled it at"`
+	SettledAt null.Time `json:"settled_at"`
+
+	settlement handoff.Price
 
 	stages []store.Stage
 }
@@ -125,6 +130,8 @@ func outcomeOf(h *handoff.Handoff, s *handoff.Standing, stages []store.Stage) st
 	switch {
 	case h.ID != "" && len(stages) == 0: // its stages count under another ref
 		return copied
+	case s.State != handoff.Concluded && h.SettledAt != "":
+		return string(handoff.Settled)
 	case s.State != handoff.Concluded:
 		return string(s.State)
 	case s.Conflict:
@@ -148,7 +155,7 @@ func readRow(c *action.Env, tx *store.Tx, h *handoff.Handoff) (Row, error) {
 		Summary:   h.Summary,
 		State:     s.State,
 		Outcome:   outcomeOf(h, &s, stages),
-		Late:      s.Timing == handoff.Missed || s.Timing == handoff.Late,
+		Late:      s.Timing == handoff.Missed || s.Timing == handoff.Late || h.SettledAt != "" && h.ExpiredAt != "",
 		Archived:  h.ArchivedAt != "",
 		Erased:    h.ErasedAt != "",
 		CheckedAt: h.CheckedAt,
@@ -174,10 +181,7 @@ func readRow(c *action.Env, tx *store.Tx, h *handoff.Handoff) (Row, error) {
 	for _, stage := range stages {
 		*seconds[stage.Step-1] = stage.Seconds
 	}
-	r.Charge = chargeFor(r.Outcome, s.State)
-	if r.Charge == Likely {
-		r.Estimate = amount(c.Settings.Price)
-	}
+	r.setCharge(h, c.Settings.Price)
 	return r, cmp.Or(err, stagesErr, filingErr)
 }
 

@@ -41,7 +41,7 @@ func totalsOf(rows []Row, price handoff.Price) Totals {
 			continue
 		}
 		t.Handoffs++
-		t.Charges.add(r.Charge)
+		t.Charges.add(&r)
 		t.Outcomes[r.Outcome]++
 		if r.Late {
 			t.Late++
@@ -82,9 +82,10 @@ type Charge string
 
 // The charges. The service charges for a proven result and nothing else.
 const (
+	Known    Charge = "settled"  // a person has recorded it
 	Likely   Charge = "likely"   // concluded, and every check passed
 	Possible Charge = "possible" // still open, or concluded with checks missing
-	Unlikely Charge = "unlikely" // concluded, and a check failed
+	Unlikely Charge = "unlikely" // concluded, and a check failed; it may be charged all the same
 	NoCharge Charge = "none"     // the service never had it, or it counts under another ref
 )
 
@@ -92,22 +93,30 @@ const whyAnEstimate = "This is an estimate from our own checks, before VAT: " +
 	"the service does not report what it charges. " +
 	"Its free first result is not subtracted, and it may bill in another month."
 
-func chargeFor(outcome string, state handoff.State) Charge {
+func (r *Row) setCharge(h *handoff.Handoff, price handoff.Price) {
+	r.Charge = NoCharge
 	switch {
-	case outcome == concludedPassed:
-		return Likely
-	case outcome == concludedFailed:
-		return Unlikely
-	case outcome == copied:
-		return NoCharge
-	case outcome == concludedUnchecked, state.Open():
-		return Possible
+	case h.SettledAt != "":
+		r.Charge = Known
+		r.settlement = h.Charge()
+		r.Charged = new(amount(r.settlement))
+		r.Currency = r.settlement.Currency
+		r.SettledAt = h.SettledAt
+		return
+	case r.Outcome == concludedPassed:
+		r.Charge = Likely
+		r.Estimate = amount(price)
+	case r.Outcome == concludedFailed:
+		r.Charge = Unlikely
+	case r.Outcome == concludedUnchecked, r.Outcome != copied && r.State.Open():
+		r.Charge = Possible
 	default:
-		return NoCharge
+		return
 	}
+	r.AtMost = amount(price)
 }
 
-// Charges estimate what the handoffs of a report cost.
+// Charges say or estimate what the handoffs of a report cost.
 type Charges struct {
 	Currency       string  `json:"currency"`
 	Price          float64 `json:"price" desc:"The price setting"`
@@ -116,19 +125,29 @@ type Charges struct {
 	Possible       int     `json:"possible" desc:"Still open, or concluded with checks missing"`
 	PossibleAmount float64 `json:"possible_amount"`
 	Unlikely       int     `json:"unlikely" desc:"Concluded, and a check failed"`
+	AtMost         float64 `json:"at_most" desc:"If every one of those is charged for"`
 	Note           string  `json:"note"`
 
+	Settled int                `json:"settled" desc:"These are in no estimate"`
+	Charged map[string]float64 `json:"charged" desc:"Their sum, by currency"`
+
 	price handoff.Price
+	cents map[string]int64
 }
 
 func newCharges(price handoff.Price) Charges {
-	return Charges{Currency: price.Currency, Price: amount(price), Note: whyAnEstimate, price: price}
+	return Charges{Currency: price.Currency, Price: amount(price), Note: whyAnEstimate, price: price,
+		Charged: map[string]float64{}, cents: map[string]int64{}}
 }
 
 func amount(price handoff.Price) float64 { return float64(price.Cents) / 100 }
 
-func (c *Charges) add(charge Charge) {
-	switch charge {
+func (c *Charges) add(r *Row) {
+	switch r.Charge {
+	case Known:
+		c.Settled++
+		c.cents[r.Currency] += r.settlement.Cents
+		c.Charged[r.Currency] = amount(c.sum(r.Currency))
 	case Likely:
 		c.Likely++
 		c.LikelyAmount = amount(c.price.Times(c.Likely))
@@ -138,4 +157,11 @@ func (c *Charges) add(charge Charge) {
 	case Unlikely:
 		c.Unlikely++
 	}
+	c.AtMost = amount(c.most())
 }
+
+func (c *Charges) sum(currency string) handoff.Price {
+	return handoff.Price{Cents: c.cents[currency], Currency: currency}
+}
+
+func (c *Charges) most() handoff.Price { return c.price.Times(c.Likely + c.Possible + c.Unlikely) }

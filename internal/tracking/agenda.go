@@ -39,7 +39,7 @@ func Agenda(tx *store.Tx, account string, here config.Place, now null.Time) ([]*
 
 // gather pairs the live handoffs with the unheard approvals.
 func gather(tx *store.Tx, account string, now null.Time) ([]*Concern, error) {
-	live, err := tx.Live(account)
+	live, err := tx.Live(account, now)
 	if err != nil {
 		return nil, err
 	}

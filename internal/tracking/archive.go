@@ -10,7 +10,7 @@ import (
 // ArchiveInput is the input of archive_handoff.
 type ArchiveInput struct {
 	action.Target
-	Restore bool `json:"restore,omitempty" desc:"Bring an archived handoff back"`
+	Restore bool `json:"restore,omitempty" desc:"Bring it back"`
 }
 
 // ArchiveHandoff is the capability archive_handoff.
@@ -22,7 +22,7 @@ var ArchiveHandoff = action.Change(action.Capability{
 	Command: "archive",
 	Tool:    true,
 	Risk:    handoff.Medium,
-	Raised:  "while the handoff is open",
+	Raised:  "while the handoff is open or in dispute",
 	Scope:   action.OwnAccount,
 	Effects: action.Effects{
 		Undo:     "Restoring it brings it back and resumes watching.",
@@ -47,8 +47,10 @@ func runArchive(c *action.Env, tx *store.Tx, in *ArchiveInput) (plan action.Plan
 		out.Note = "It is listed again, and watched while it is open."
 	}
 	changes := in.Restore == (h.ArchivedAt != "")
-	if changes && !in.Restore && h.State.Open() {
-		plan.Ask = h.Ref() + " is still open (" + string(h.State) + "), and archiving stops the watch on it."
+	s, err := tx.Standing(h, c.Now())
+	hasEnded := !h.Open() && (h.State != handoff.Concluded || s.Situation == handoff.Finished || h.SettledAt != "")
+	if changes && !in.Restore && !hasEnded {
+		plan.Ask = h.Ref() + " is still open (" + string(s.Situation) + "), and archiving stops the watch on it."
 	}
 	plan.Apply = func(by ledger.Author) (_ Updated, err error) {
 		if changes {
@@ -60,7 +62,7 @@ func runArchive(c *action.Env, tx *store.Tx, in *ArchiveInput) (plan action.Plan
 		out.Brief, err = brief(c, tx, h)
 		return out, err
 	}
-	return plan, nil
+	return plan, err
 }
 
 // Title implements action.Titler.

@@ -81,7 +81,7 @@ func runRecordCheck(c *action.Env, tx *store.Tx, in *CheckInput) (plan action.Pl
 		}
 		if out.Check.BeforeDelivery {
 			out.Note = handoff.Sentences("No delivery is on record yet, so this check does not count. "+
-				"If there has been one, get_handoff_status with refresh says what is left to check.", out.Note)
+				"If there has been one, get_handoff_status says what is left to check.", out.Note)
 		}
 		return out, err
 	}

@@ -51,7 +51,7 @@ type ListInput struct {
 var ListHandoffs = action.Read(action.Capability{
 	Name:    "list_handoffs",
 	Title:   "List handoffs",
-	Purpose: "Handoffs from local state, newest first.",
+	Purpose: "Stored handoffs, newest first.",
 	Command: "list",
 	Tool:    true,
 	Risk:    handoff.Low,

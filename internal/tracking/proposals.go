@@ -20,7 +20,7 @@ import (
 type ProposalsInput struct {
 	MatchID string `json:"match_id,omitempty" desc:"Show only this proposal"`
 	action.Whole
-	Refresh bool `json:"refresh,omitempty" desc:"Ask the service even if the local list is fresh"`
+	Refresh bool `json:"refresh,omitempty" desc:"Ask the service even if it is fresh"`
 }
 
 // Proposals is the result of list_match_proposals.

@@ -35,7 +35,7 @@ type Relative struct {
 var GetRelated = action.Read(action.Capability{
 	Name:    "get_related",
 	Title:   "Find related handoffs",
-	Purpose: "Needs like this one with their verdicts, the same specialist's handoffs, and matching proposals.",
+	Purpose: "Similar needs with their verdicts, the same specialist's handoffs, and matching proposals.",
 	Command: "related",
 	Tool:    true,
 	Risk:    handoff.Low,

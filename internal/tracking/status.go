@@ -19,7 +19,7 @@ import (
 // StatusInput is the input of get_handoff_status.
 type StatusInput struct {
 	action.Target
-	Refresh bool `json:"refresh,omitempty" desc:"Ask the service even if the local state is fresh"`
+	Refresh bool `json:"refresh,omitempty" desc:"Ask the service even if it is fresh"`
 }
 
 // Status is the result of get_handoff_status: the service's shape, and Tracking.

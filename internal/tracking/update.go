@@ -24,10 +24,11 @@ type UpdateInput struct {
 	action.Target
 	Notes        string    `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Text to add to the notes"`
 	ReplaceNotes *string   `json:"replace_notes,omitempty" is:"verbatim" range:"0,16000" desc:"Text to replace all the notes, a person's too"`
+	Deliverable  string    `json:"deliverable,omitempty" range:"0,16000" desc:"Where the work is, or what it says. Checks start anew"`
 	Labels       *[]string `json:"labels,omitempty" is:"lower" range:"0,20" each:"40" desc:"Replaces the labels"`
 	Acknowledged *bool     `json:"acknowledged,omitempty" desc:"True marks its news as read"`
 	Unneeded     *bool     `json:"no_longer_needed,omitempty" desc:"True if solved otherwise: it stays watched, for a person to withdraw"`
-	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID that an unconfirmed need turned out to have; none undoes that"`
+	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID found for an unconfirmed need; none undoes that"`
 	Project      string    `json:"project,omitempty" range:"0,1000" desc:"Corrects it: a path or name"`
 }
 
@@ -70,8 +71,11 @@ type updateDetail struct {
 
 // Title implements action.Titler.
 func (in *UpdateInput) Title() string {
-	if in.Link == "" || in.Link == noLink {
+	switch in.Link {
+	case "":
 		return ""
+	case noLink:
+		return "Undo the link of " + in.ID
 	}
 	return "Link " + in.ID + " to the ConnexAgents id " + in.Link
 }
@@ -91,8 +95,8 @@ type update struct {
 var UpdateHandoff = action.Work(action.Capability{
 	Name:  "update_handoff",
 	Title: "Update a handoff's local data",
-	Purpose: "Add to a handoff's notes, set its labels, acknowledge its news, " +
-		"or link an unconfirmed need to its id. Local and idempotent.",
+	Purpose: "Add notes or the deliverable, set labels, acknowledge news, or link an unconfirmed need to its id. " +
+		"Local and idempotent.",
 	Command: "update",
 	Tool:    true,
 	Risk:    handoff.Medium,
@@ -119,6 +123,9 @@ func runUpdate(c *action.Job, in *UpdateInput) (Updated, error) {
 			return plan, err
 		}
 		plan.Apply = u.apply
+		if in.Link == noLink && u.h.ID != "" && c.Via == audit.ViaWeb { // where it takes only a click
+			plan.Ask = "It makes " + u.h.Ref() + " unconfirmed again, and forgets the id " + string(u.h.ID) + "."
+		}
 		if poll != nil {
 			if comparison, fits := u.h.CompareLink(poll.Record, c.Settings.Timeout); !fits {
 				plan.Ask = comparison + " That does not fit, so the id may be another need's."
@@ -130,16 +137,13 @@ func runUpdate(c *action.Job, in *UpdateInput) (Updated, error) {
 
 func (u *update) apply(by ledger.Author) (_ Updated, err error) {
 	u.by = by
-	for _, step := range []func() error{u.setLink, u.setTexts, u.setUnneeded, u.setAcknowledged} {
-		if err := step(); err != nil {
+	for _, step := range []func() error{u.setLink, u.setTexts, u.setUnneeded, u.setAcknowledged, u.setDeliverable} {
+		if err := by.Announcing(u.tx, u.h, step); err != nil {
 			return u.out, err
 		}
 	}
-	if err := by.AnnounceTurn(u.tx, u.h); err != nil {
-		return u.out, err
-	}
 	u.out.Brief, err = brief(u.Env, u.tx, u.h)
-	if u.Unneeded != nil {
+	if u.Unneeded != nil || u.Deliverable != "" {
 		u.out.NextStep = u.out.Standing.Advice()
 	}
 	return u.out, err
@@ -198,14 +202,31 @@ func (u *update) setTexts() error {
 	})
 }
 
+// setDeliverable records a delivery, unless it is the last one again.
+func (u *update) setDeliverable() error {
+	deliverable := null.Text(u.Deliverable)
+	switch {
+	case deliverable == "", deliverable == u.h.Deliverable:
+		return nil
+	case u.h.ErasedAt != "":
+		return errcode.InvalidField("deliverable", "cannot be stored: "+u.h.Ref()+" was erased")
+	case !u.h.State.Filed():
+		return errcode.InvalidField("deliverable", "is for a need that was filed, and "+u.h.Ref()+" is "+string(u.h.State))
+	}
+	u.out.Changed = append(u.out.Changed, "deliverable")
+	return u.by.Replan(u.tx, u.h, u.Settings.Schedule, func(now null.Time) []handoff.Change {
+		return u.h.HandOver(deliverable, now)
+	})
+}
+
 // setUnneeded marks the need as no longer needed, or takes that back. A draft is then put to nobody, and never sent.
 func (u *update) setUnneeded() error {
 	if u.Unneeded == nil || *u.Unneeded == (u.h.UnneededAt != "") {
 		return nil
 	}
-	if *u.Unneeded && u.h.State == handoff.Concluded {
+	if u.h.State == handoff.Concluded || u.h.SettledAt != "" { // or a dispute could be made or ended by it
 		return errcode.InvalidField("no_longer_needed",
-			"cannot be set: "+u.h.Ref()+" is concluded, so there is nothing to withdraw")
+			"cannot be changed: "+u.h.Ref()+" is concluded or settled, so there is nothing to withdraw")
 	}
 	if *u.Unneeded {
 		if err := u.by.VoidFiling(u.tx, u.h); err != nil {
@@ -218,7 +239,7 @@ func (u *update) setUnneeded() error {
 
 // setAcknowledged marks the handoff as read, unless it has news that the caller has not been shown, or as unread again.
 func (u *update) setAcknowledged() error {
-	if u.Acknowledged == nil || *u.Acknowledged == u.h.IsAcknowledged(u.Now()) {
+	if u.Acknowledged == nil || *u.Acknowledged != u.h.Unread {
 		return nil
 	}
 	kind := audit.Updated
@@ -235,10 +256,7 @@ func (u *update) setAcknowledged() error {
 			return err
 		}
 	}
-	return u.edit(kind, updateDetail{Fields: []string{"acknowledged"}}, func(null.Time) {
-		u.h.Unread = !*u.Acknowledged
-		u.h.Dismissed = *u.Acknowledged && u.h.State.Unfiled()
-	})
+	return u.edit(kind, updateDetail{Fields: []string{"acknowledged"}}, func(null.Time) { u.h.Unread = !*u.Acknowledged })
 }
 
 // Unseen is the news that an acknowledgement left unread.
@@ -281,6 +299,6 @@ func kindsOf(events []Moment) string {
 func NotesFull(h *handoff.Handoff) error {
 	return errcode.InvalidField("notes", fmt.Sprintf(
 		"do not fit after those of %s, which may have %d characters in all; nothing was changed. "+
-			"Add less, or read them with get_handoff's full and shorten them with update_handoff's replace_notes",
+			"Add less, or replace them with a shorter text",
 		h.Ref(), handoff.MaxNotes))
 }

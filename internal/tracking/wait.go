@@ -27,7 +27,7 @@ const (
 type WaitInput struct {
 	ID       string `json:"handoff_id,omitempty" is:"lower" desc:"Ref or UUID. Default: any handoff"`
 	Timeout  *int   `json:"timeout_seconds,omitempty" range:"0," desc:"Default 25, at most 50"`
-	AfterSeq int64  `json:"after_seq,omitempty" range:"0," desc:"The last wait's seq, so that nothing in between is missed"`
+	AfterSeq int64  `json:"after_seq,omitempty" range:"0," desc:"The last wait's seq, so that nothing is missed"`
 }
 
 // Check implements action.Checker.

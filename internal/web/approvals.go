@@ -59,8 +59,6 @@ func (v *visit) decide(capability string, in any) error {
 	decided, err := change[action.Decided](v, capability, in)
 	problem := failure(err)
 	switch {
-	case problem != nil && problem.ApprovalID != "":
-		return problem
 	case problem != nil:
 		return v.showApprovals(problem)
 	case decided.Failed() && decided.Error.Code == errcode.StorageUnavailable: // so stored state cannot tell it

@@ -8,10 +8,12 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	"handoffd/internal/engine"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/screen"
@@ -24,6 +26,8 @@ func functions(base string) template.FuncMap {
 		"text":    func(v any) template.HTML { return quote(v, ordinary) },
 		"exact":   func(v any) template.HTML { return quote(v, "") },
 		"prose":   prose,
+		"hint":    engine.InCommands,
+		"isMail":  func(contact string) bool { return !webLink(null.Text(contact)) },
 		"fit":     func(width int, v any) string { return screen.Fit(fmt.Sprintf("%.1000s", v), width) },
 		"words":   func(v any) string { return strings.ReplaceAll(fmt.Sprint(v), "_", " ") },
 		"name":    func(project null.Text) string { return filepath.Base(string(project)) },
@@ -53,11 +57,26 @@ func quote(v any, allowed string) template.HTML {
 	return template.HTML(b.String() + "</bdi>")
 }
 
-var command = regexp.MustCompile("`([^`]+)`")
+var commandOrQuotation = regexp.MustCompile("`[^`]+`" + `|"(?:[^"\\]|\\.)*"`)
 
-// prose returns our own sentences as HTML. They have commands in backticks, and may quote somebody else.
-func prose(text string) template.HTML {
-	return template.HTML(command.ReplaceAllString(string(quote(text, ordinary)), "<code>$1</code>"))
+// prose returns our own sentences as HTML. They have commands in backticks, and quote others as Go does.
+func prose(text string) (out template.HTML) {
+	at := 0
+	for _, match := range commandOrQuotation.FindAllStringIndex(text, -1) {
+		part := text[match[0]:match[1]]
+		inner, err := strconv.Unquote(part)
+		if err != nil {
+			continue
+		}
+		out += quote(text[at:match[0]], ordinary)
+		if part[0] == '`' {
+			out += "<code>" + quote(inner, "") + "</code>"
+		} else {
+			out += "“" + quote(inner, "") + "”"
+		}
+		at = match[1]
+	}
+	return out + quote(text[at:], ordinary)
 }
 
 func invisible(r rune) bool {

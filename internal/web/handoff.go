@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func (v *visit) showHandoff(refused *errcode.Error) error {
 		Refused: refused,
 	}
 	p.frame = v.titled("handoffs", p.ID)
-	if p.Details.Value.Standing.HasMessage {
+	if p.Details.Value.Standing.Purpose != "" {
 		p.Message = readPart[handoff.Message](v, "get_message", v.target())
 	}
 	v.render(v.w, max(p.Details.status(), status(refused)), "handoff", p)
@@ -54,11 +55,40 @@ func (v *visit) showHandoff(refused *errcode.Error) error {
 }
 
 func (v *visit) addNote() error {
-	note := strings.ReplaceAll(v.r.PostFormValue("notes"), "\r\n", "\n")
-	if strings.TrimSpace(note) == "" {
-		return v.showHandoff(errcode.New(errcode.InvalidInput, "", "it is empty"))
+	return v.fill("notes", tracking.UpdateInput{Notes: v.r.PostFormValue("notes")}, "#saved")
+}
+
+func (v *visit) addDeliverable() error {
+	return v.fill("deliverable", tracking.UpdateInput{Deliverable: v.r.PostFormValue("deliverable")}, "")
+}
+
+func (v *visit) markSent() error {
+	return v.edit("record_message", tracking.SentInput{Target: v.target(), Text: v.r.PostFormValue("text")}, "")
+}
+
+func (v *visit) settle() error {
+	in := tracking.SettleInput{Target: v.target(), Charged: v.r.PostFormValue("charged"), Undo: v.r.PostForm.Has("undo")}
+	return v.edit("settle", in, "")
+}
+
+// acknowledgeAll is for the home screen, where news that has come since stays listed.
+func (v *visit) acknowledgeAll() error {
+	for _, ref := range v.r.PostForm["ref"] {
+		in := tracking.UpdateInput{Target: action.Target{ID: ref}, Acknowledged: new(true)}
+		if _, err := change[tracking.Updated](v, "update_handoff", in); err != nil {
+			return err
+		}
 	}
-	return v.edit("update_handoff", tracking.UpdateInput{Target: v.target(), Notes: note}, "#saved")
+	return v.goTo("/")
+}
+
+// fill makes the update of a form with one field.
+func (v *visit) fill(field string, in tracking.UpdateInput, place string) error {
+	if strings.TrimSpace(v.r.PostFormValue(field)) == "" {
+		return v.showHandoff(errcode.InvalidField(field, "is empty"))
+	}
+	in.Target = v.target()
+	return v.edit("update_handoff", in, place)
 }
 
 func (v *visit) acknowledge() error {
@@ -70,11 +100,7 @@ func (v *visit) markUnneeded() error {
 }
 
 func (v *visit) link() error {
-	id := v.r.PostFormValue("id")
-	if strings.TrimSpace(id) == "" {
-		return v.showHandoff(errcode.New(errcode.InvalidInput, "", "it is empty"))
-	}
-	return v.update(tracking.UpdateInput{Link: id})
+	return v.fill("id", tracking.UpdateInput{Link: v.r.PostFormValue("id")}, "")
 }
 
 func (v *visit) archive() error {
@@ -91,8 +117,8 @@ func (v *visit) edit(capability string, in any, place string) error {
 	updated, err := change[tracking.Updated](v, capability, in)
 	problem := failure(err)
 	switch {
-	case problem != nil && problem.ApprovalID != "":
-		return problem
+	case errors.Is(err, errAsked), problem != nil && problem.ApprovalID != "":
+		return err
 	case problem != nil:
 		return v.showHandoff(problem)
 	case len(updated.Warnings) > 0:

@@ -9,6 +9,7 @@ import (
 
 	"handoffd/internal/action"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/internal/tracking"
 )
 
@@ -31,6 +32,16 @@ type homePage struct {
 // Choices are those of one of the filter's fields.
 func (homePage) Choices(field string) []string {
 	return tracking.ListHandoffs.Input().Properties[field].Enum
+}
+
+// OnlyUnread returns the refs that need nothing but to be read.
+func (p homePage) OnlyUnread() (refs []null.Text) {
+	for _, a := range p.Next.Value.Actions {
+		if a.Attention == handoff.IsUnread && a.Unread {
+			refs = append(refs, a.Ref)
+		}
+	}
+	return refs
 }
 
 // WithAll returns the address of the same search among all handoffs.
@@ -66,10 +77,10 @@ func (v *visit) attention() part[tracking.NextActions] {
 	next := readPart[tracking.NextActions](v, "get_next_actions", tracking.NextInput{Limit: limit})
 
 	// Those that merely wait come last, and are in the list below anyway.
-	waits := func(a tracking.NextAction) bool { return a.Attention == handoff.IsWaiting }
-	if i := slices.IndexFunc(next.Value.Actions, waits); i >= 0 {
-		next.Value.Actions = next.Value.Actions[:i]
+	shown := slices.DeleteFunc(next.Value.Actions, func(a tracking.NextAction) bool { return a.Idle })
+	if len(shown) < len(next.Value.Actions) {
 		next.Value.More = 0
 	}
+	next.Value.Actions = shown
 	return next
 }

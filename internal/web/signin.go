@@ -25,6 +25,8 @@ import (
 
 const (
 	cookieName = "handoffd"
+	// browserCookie tells a browser that signs in again. It admits nobody, so other ports may see it.
+	browserCookie = "handoffd-browser"
 	// repeatLife is how long the form that used a link up may be sent again.
 	repeatLife = time.Minute
 )
@@ -36,14 +38,15 @@ type sessions struct {
 }
 
 type session struct {
-	cookie string
-	form   string // the digest of the form that began it, if that can be told from others
-	began  time.Time
+	cookie  string
+	browser string
+	form    string // the digest of the form that began it, if that can be told from others
+	began   time.Time
 }
 
 // begin returns the cookie of a new session if redeem succeeds. A double click sends a form twice and
 // drops the first answer, so the very same form gets the same session again. The link alone does not.
-func (s *sessions) begin(token, formID string, redeem func() bool) (cookie string, ok bool) {
+func (s *sessions) begin(token, formID, browser string, redeem func() bool) (cookie string, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	form := audit.Digest([]byte(token + " " + formID))
@@ -55,7 +58,9 @@ func (s *sessions) begin(token, formID string, redeem func() bool) (cookie strin
 	if !redeem() {
 		return "", false
 	}
-	fresh := session{cookie: rand.Text(), began: time.Now()}
+	// A browser has one session, so that signing out leaves none behind.
+	maps.DeleteFunc(s.byDigest, func(_ string, old session) bool { return old.browser == browser })
+	fresh := session{cookie: rand.Text(), browser: browser, began: time.Now()}
 	if formID != "" {
 		fresh.form = form
 	}
@@ -100,7 +105,17 @@ func (s *Server) offerSignIn(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	token := r.PostFormValue("token")
-	value, ok := s.sessions.begin(token, r.PostFormValue("form"), func() bool { return s.door.redeem(s.Addr, token) })
+	browser, err := r.Cookie(browserCookie)
+	if err != nil {
+		browser = &http.Cookie{Name: browserCookie, Value: rand.Text(), Path: "/signin", HttpOnly: true}
+		http.SetCookie(w, browser)
+	}
+	value, ok := s.sessions.begin(
+		token,
+		r.PostFormValue("form"),
+		browser.Value,
+		func() bool { return s.door.redeem(s.Addr, token) },
+	)
 	if !ok {
 		s.render(w, http.StatusUnauthorized, "signin", signInPage{Spent: true})
 		return

@@ -17,6 +17,7 @@ import (
 	"handoffd/internal/errcode"
 	"handoffd/internal/keys"
 	"handoffd/internal/null"
+	"handoffd/internal/rawjson"
 )
 
 // A visit is one request of a person who has signed in.
@@ -72,7 +73,7 @@ func (s *Server) page(handle func(*visit) error) http.HandlerFunc {
 			v.fail(err)
 			return
 		}
-		if err := handle(v); err != nil {
+		if err := handle(v); err != nil && !errors.Is(err, errAsked) {
 			v.fail(err)
 		}
 	}
@@ -95,18 +96,42 @@ func read[Out any](v *visit, name string, in any) (out Out, err error) {
 	if d := v.Engine.Decide(v.caller(), engine.Catalogue.Lookup(name)); d.Access == action.WithApproval {
 		return out, &errcode.Error{
 			Code:    errcode.PolicyViolation,
-			Message: "this part is not shown, because it comes from " + name + " and " + d.Why,
+			Message: "this part is not shown, because " + d.Why,
 			Hint:    "Use the command line, which can ask you.",
 		}
 	}
 	return action.Do[Out](v.r.Context(), v.Engine.Path, action.Request{Caller: v.caller(), Name: name, Local: true}, in)
 }
 
-// change calls a capability for a form.
-func change[Out any](v *visit, name string, in any) (Out, error) {
+// change calls a capability for a form. If the person must confirm that first, its error is errAsked.
+func change[Out any](v *visit, name string, in any) (out Out, err error) {
 	saw, _ := strconv.ParseInt(v.r.PostFormValue("saw"), 10, 64) // most forms have none
-	request := action.Request{Caller: v.caller(), Name: name, SawUpTo: saw}
-	return action.Do[Out](v.r.Context(), v.Engine.Path, request, in)
+	request := action.Request{Caller: v.caller(), Name: name, SawUpTo: saw, CanRelay: true}
+	if challenge := v.r.PostFormValue("confirmed"); challenge != "" {
+		request.Answer = &action.Answer{Challenge: challenge, Yes: true}
+	}
+	request.Args, _ = rawjson.Marshal(in) // inputs always marshal
+	result, failure := v.Engine.Run(v.r.Context(), request)
+	switch {
+	case result.Relay != nil:
+		v.r.PostForm.Set("confirmed", result.Relay.Challenge)
+		page := confirmPage{frame: v.titled("", "Confirm"), Question: result.Relay.Question, Form: v.r.PostForm}
+		v.render(v.w, http.StatusOK, "confirm", page)
+		return out, errAsked
+	case failure != nil:
+		return out, failure
+	}
+	return result.Value.(Out), nil
+}
+
+// errAsked ends a request that has been answered with a question.
+var errAsked = errors.New("the person has been asked")
+
+// A confirmPage puts a question, and sends the same form again with the answer.
+type confirmPage struct {
+	frame
+	Question *action.Question
+	Form     url.Values
 }
 
 // goTo sends the browser to one of the private pages.

@@ -21,8 +21,9 @@ function swap(part, fresh) {
     for (const child of [...part.children]) child.id === "none" ? child.remove() : child.inert = !ids.includes(child.id);
     part.append(...[...fresh.children].filter(child => !document.getElementById(child.id)));
   } else {
-    if (all("textarea, input:not([type=hidden])", part).some(field => field === focus || edited(field))) return false;
-    if (!getSelection().isCollapsed && getSelection().containsNode(part, true)) return false;
+    // The text to send is never left as it was unless it was edited, and then it cannot be copied.
+    if (part.classList.toggle("behind", all("textarea, input", part).some(edited))) return false;
+    if (part.id !== "step" && !getSelection().isCollapsed && getSelection().containsNode(part, true)) return false;
     for (const details of all("details[open]", part)) fresh.querySelector("#" + details.id)?.setAttribute("open", "");
     part.replaceChildren(...fresh.childNodes);
     if (focus) all("[id], a", part).find(e => focus.id ? e.id === focus.id : e.href && e.href === focus.href)?.focus({ preventScroll: true });
@@ -33,6 +34,7 @@ function swap(part, fresh) {
 
 async function get(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(10_000) });
+  document.getElementById("left").hidden = response.status !== 401;
   if (response.status === 401 || response.status >= 500) throw new Error(response.statusText);
   return response.text();
 }

@@ -1,7 +1,10 @@
-package hosts
+// Package autostart runs "handoffd daemon" as a per-user service: a systemd user unit, a launchd agent, or a script
+// in the Startup folder on Windows. None needs administrator rights, and none holds a key.
+package autostart
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,10 +25,6 @@ import (
 	"handoffd/internal/config"
 )
 
-// This file runs "handoffd daemon" as a per-user service: a systemd
-// user unit, a launchd agent, or a script in the Startup folder on Windows.
-// None needs administrator rights, and none holds a key.
-
 // Service is the daemon's entry with this system's service manager.
 type Service struct {
 	// File is where the unit is, or would be, installed.
@@ -45,8 +44,6 @@ type manager struct {
 	ready, start, stop func(context.Context) error
 	state              func(context.Context) (string, error)
 	hint               string
-	// knows reports whether the manager has a service of handoffd's, from any file.
-	knows func(context.Context) bool
 }
 
 // A daemon is what a unit runs.
@@ -55,8 +52,8 @@ type daemon struct {
 	env              []variable
 }
 
-// NewService returns the service of a daemon with the home and the URL of these settings.
-func NewService(settings *config.Settings) (*Service, error) { return newFor(runtime.GOOS, settings) }
+// New returns the service of a daemon with the home and the URL of these settings.
+func New(settings *config.Settings) (*Service, error) { return newFor(runtime.GOOS, settings) }
 
 func newFor(goos string, settings *config.Settings) (*Service, error) {
 	s := &Service{home: settings.Home, rehearsing: settings.Rehearsing()}
@@ -113,23 +110,14 @@ func (s *Service) unit(executable string, env []variable) (string, error) {
 	return s.manager.unit(daemon{executable: executable, home: s.home, env: env}), nil
 }
 
-// CheckRehearsal refuses to let a rehearsal change a service that does real work, since a user has only one.
-func (s *Service) CheckRehearsal() error {
-	unit, err := os.ReadFile(s.File)
-	if !s.rehearsing || errors.Is(err, fs.ErrNotExist) || config.StartsRehearsal(string(unit)) {
-		return nil
-	}
-	return errRealService
-}
-
-var errRealService = errors.New(`this is a rehearsal, and the service is for real work; ` +
-	`"handoffd daemon" watches a rehearsal`)
+// A user has only one service, which is for real work.
+var errRehearsal = errors.New("this is a rehearsal, which has no service; `handoffd daemon` watches it")
 
 // Install writes the unit, enables it and, except on Windows, starts or
 // restarts the daemon. If the service manager is out of reach it writes nothing.
 func (s *Service) Install(ctx context.Context, executable string) error {
-	if err := s.CheckRehearsal(); err != nil {
-		return err
+	if s.rehearsing {
+		return errRehearsal
 	}
 	unit, err := s.unit(executable, inherited())
 	if err != nil {
@@ -138,14 +126,7 @@ func (s *Service) Install(ctx context.Context, executable string) error {
 	if err := s.manager.ready(ctx); err != nil {
 		return fmt.Errorf(`cannot reach this user's service manager: %w; run "handoffd daemon" some other way`, err)
 	}
-	// A scratch HOME hides the real unit's file, but the manager would restart or stop that unit all the same.
-	if installed, _ := s.installed(); s.rehearsing && !installed && s.manager.knows(ctx) {
-		return errRealService
-	}
-	if err := os.MkdirAll(s.home, 0o700); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(s.File), 0o700); err != nil {
+	if err := cmp.Or(os.MkdirAll(s.home, 0o700), os.MkdirAll(filepath.Dir(s.File), 0o700)); err != nil {
 		return err
 	}
 	// The unit may hold a proxy's password. WriteFile keeps the mode of a file that it replaces.
@@ -164,15 +145,11 @@ func (s *Service) Install(ctx context.Context, executable string) error {
 // Uninstall stops the daemon, except on Windows, and removes the unit if there
 // is one. handoffd's home stays.
 func (s *Service) Uninstall(ctx context.Context) error {
-	installed, err := s.installed()
-	if err != nil {
-		return err
-	}
-	if !installed {
+	if !s.Installed() {
 		return nil
 	}
-	if err := s.CheckRehearsal(); err != nil {
-		return err
+	if s.rehearsing {
+		return errRehearsal
 	}
 	if err := s.manager.stop(ctx); err != nil {
 		return fmt.Errorf("could not stop the service, so %s stays: %w", s.File, err)
@@ -180,8 +157,8 @@ func (s *Service) Uninstall(ctx context.Context) error {
 	return os.Remove(s.File)
 }
 
-// ServiceStatus is what is known of the service.
-type ServiceStatus struct {
+// Status is what is known of the service.
+type Status struct {
 	Installed bool   `json:"installed"`
 	File      string `json:"file"`
 	// State is "running", "not installed", or the manager's own word.
@@ -192,28 +169,26 @@ type ServiceStatus struct {
 const running = "running"
 
 // Running reports whether the service manager has started the daemon.
-func (s ServiceStatus) Running() bool { return s.State == running }
+func (s Status) Running() bool { return s.State == running }
 
 // Status asks the service manager about the daemon.
-func (s *Service) Status(ctx context.Context) (ServiceStatus, error) {
-	if installed, err := s.installed(); !installed {
-		return ServiceStatus{File: s.File, State: "not installed", Hint: "To install it: handoffd service install"}, err
+func (s *Service) Status(ctx context.Context) (Status, error) {
+	if !s.Installed() {
+		return Status{File: s.File, State: "not installed", Hint: "To install it: handoffd service install"}, nil
 	}
 	state, err := s.manager.state(ctx)
-	return ServiceStatus{Installed: true, File: s.File, State: state, Hint: s.manager.hint}, err
+	return Status{Installed: true, File: s.File, State: state, Hint: s.manager.hint}, err
 }
 
-func (s *Service) installed() (bool, error) {
+// Installed reports whether the unit is there.
+func (s *Service) Installed() bool {
 	_, err := os.Lstat(s.File)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil, err
+	return err == nil
 }
 
-// run returns a command's output, even if it fails. An error quotes the
+// output returns a command's output, even if it fails. An error quotes the
 // command and its complaint.
-func run(ctx context.Context, command ...string) (string, error) {
+func output(ctx context.Context, command ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // systemd allows 90 s for a stop
 	defer cancel()
 	var complaint bytes.Buffer
@@ -233,7 +208,7 @@ func run(ctx context.Context, command ...string) (string, error) {
 func steps(commands ...[]string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		for _, command := range commands {
-			if _, err := run(ctx, command...); err != nil {
+			if _, err := output(ctx, command...); err != nil {
 				return err
 			}
 		}

@@ -1,8 +1,4 @@
-// Package awake has a time-out that does not pass while the process is suspended.
-//
-// An ordinary one fires the moment that the process wakes, and so beats a reply
-// that has long been waiting to be read.
-package awake
+package connex
 
 import (
 	"context"
@@ -16,8 +12,8 @@ const (
 	afterWaking = time.Second
 )
 
-// WithTimeout returns a context that ends once the process has run for d.
-// Its context.Cause is then context.DeadlineExceeded.
+// WithTimeout returns a context that ends once the process has run for d, with context.DeadlineExceeded as its cause.
+// An ordinary one ends the moment that a suspended process wakes, and so beats a reply that has long been waiting.
 func WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	go func() {
@@ -41,14 +37,4 @@ func remaining(left, elapsed time.Duration) time.Duration {
 		return max(left, afterWaking)
 	}
 	return left - elapsed
-}
-
-// Sleep waits for d, and fails if ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -1,4 +1,4 @@
-package hosts
+package autostart
 
 import (
 	"context"
@@ -37,7 +37,7 @@ func systemd() manager {
 		stop:  steps(ctl("disable", "--now", unitName)),
 		state: func(ctx context.Context) (string, error) {
 			// is-active fails for every state but one; silence is the real failure.
-			state, err := run(ctx, ctl("is-active", unitName)...)
+			state, err := output(ctx, ctl("is-active", unitName)...)
 			switch state {
 			case "":
 				return "unknown", err
@@ -46,10 +46,6 @@ func systemd() manager {
 			default:
 				return state, nil
 			}
-		},
-		knows: func(ctx context.Context) bool {
-			file, _ := run(ctx, ctl("show", "--property=FragmentPath", "--value", unitName)...)
-			return strings.HasSuffix(file, unitName)
 		},
 		hint: "Its log: journalctl --user -u " + unitName,
 	}
@@ -77,13 +73,8 @@ const (
 	logName = "daemon.log"
 )
 
-// launchd can tell only success from failure. This script reports a bad
-// configuration (2) or a missing program as success, so that neither is
-// restarted, and passes on the request to stop.
-const supervisor = `trap 'kill $!; wait $!; exit 0' TERM; ` +
-	`"$0" daemon & wait $!; s=$?; case $s in 2|126|127) exit 0;; esac; exit $s`
-
-// GOTRACEBACK is there for the reason given at systemdTemplate.
+// The program is started directly, since macOS shows a service under its name. launchd can tell only success from
+// failure, so a bad setting is tried again each minute.
 const plistTemplate = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
@@ -91,15 +82,13 @@ const plistTemplate = `<?xml version="1.0" encoding="UTF-8"?>
   <key>Label</key><string>` + label + `</string>
   <key>ProgramArguments</key>
   <array>
-    <string>/bin/sh</string>
-    <string>-c</string>
-    <string>%s</string>
-    <string>%s</string>
+        <string>%s</string>
+    <string>daemon</string>
   </array>
   <key>EnvironmentVariables</key>
   <dict>
-%s    <key>GOTRACEBACK</key><string>crash</string>
-  </dict>
+%s    </dict>
+  <key>ThrottleInterval</key><integer>60</integer>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>StandardErrorPath</key><string>%s</string>
@@ -111,7 +100,7 @@ func launchd(file, home string) manager {
 	domain := fmt.Sprintf("gui/%d", os.Getuid())
 	ready := steps([]string{"launchctl", "print", domain})
 	loaded := func(ctx context.Context) bool {
-		_, err := run(ctx, "launchctl", "list", label)
+		_, err := output(ctx, "launchctl", "list", label)
 		return err == nil
 	}
 	stop := func(ctx context.Context) error {
@@ -125,7 +114,6 @@ func launchd(file, home string) manager {
 		unit:  plist,
 		ready: ready,
 		stop:  stop,
-		knows: loaded,
 		start: func(ctx context.Context) error {
 			if err := stop(ctx); err != nil {
 				return err
@@ -133,7 +121,7 @@ func launchd(file, home string) manager {
 			return steps([]string{"launchctl", "bootstrap", domain, file})(ctx)
 		},
 		state: func(ctx context.Context) (string, error) {
-			job, err := run(ctx, "launchctl", "list", label)
+			job, err := output(ctx, "launchctl", "list", label)
 			if err != nil {
 				return "not loaded", ready(ctx)
 			}
@@ -153,14 +141,13 @@ func plist(d daemon) string {
 		fmt.Fprintf(&env, "    <key>%s</key><string>%s</string>\n", v.name, escape(v.value))
 	}
 	log := filepath.Join(d.home, logName)
-	return fmt.Sprintf(plistTemplate, escape(supervisor), escape(d.executable), &env, escape(log))
+	return fmt.Sprintf(plistTemplate, escape(d.executable), &env, escape(log))
 }
 
 // startupFolder stands in for a manager on Windows, where real services need an
 // administrator. It starts the daemon at sign-in and does nothing else.
 func startupFolder() manager {
 	return manager{
-		knows: func(context.Context) bool { return false },
 		unit:  startupScript,
 		ready: steps(),
 		start: steps(),
