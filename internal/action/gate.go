@@ -159,7 +159,9 @@ func (c *Job) gate(tx *store.Tx, ask string, draft *Draft, apply func() error) (
 	}
 
 	c.Approval = nil
-	if draft == nil { // so that a person is asked only about a change that would work
+	// A person is asked only about a change that would work. A rehearsal spends the plan, so one that a person's own
+	// answer may let through is not rehearsed again.
+	if draft == nil && (c.Answer == nil || !c.Person) {
 		if err := tx.Rehearse(apply); err != nil {
 			return nil, err
 		}
