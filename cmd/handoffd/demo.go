@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"handoffd/fakeapi"
@@ -55,9 +53,8 @@ func demoCommand() *cobra.Command {
 	return cmd
 }
 
-// This file plays a short story with real parts: an MCP client, this binary
-// as its stdio server, and fakeapi as the service. It uses a scratch home and
-// none of the user's settings.
+// This file plays a short story with real parts: the engine, its sender, `wake`, and fakeapi as the service.
+// It uses a scratch home and none of the user's settings.
 
 // A demo has a fake service and a scratch home, which Close leaves behind.
 type demo struct {
@@ -67,8 +64,7 @@ type demo struct {
 	home    string
 	project string // the folder in which the agent works
 	env     []string
-	person  app
-	session *sdk.ClientSession
+	app
 }
 
 // newDemo starts the fake service and makes the home. The story is written to out.
@@ -104,8 +100,8 @@ func newDemo(out io.Writer) (*demo, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.person.masker = mask.New()
-	d.person.wire(settings)
+	d.masker = mask.New()
+	d.wire(settings)
 	return d, nil
 }
 
@@ -120,7 +116,7 @@ func (d *demo) getenv(name string) string {
 
 // Close stops the fake service.
 func (d *demo) Close() {
-	d.person.close()
+	d.close()
 	d.api.Close()
 }
 
@@ -133,93 +129,10 @@ func (d *demo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (d *demo) connect(ctx context.Context) (err error) {
-	client := sdk.NewClient(&sdk.Implementation{Name: "demo-agent", Version: "1"}, nil)
-	d.session, err = client.Connect(ctx, &sdk.CommandTransport{Command: d.Command(ctx, "mcp")}, nil)
-	return err
-}
-
-// call calls a tool that should succeed.
-func (d *demo) call(ctx context.Context, tool string, args any) (reply, error) {
-	return d.callExpecting(ctx, "", tool, args)
-}
-
-// callExpecting returns a tool's reply, and fails unless that has this error code.
-func (d *demo) callExpecting(ctx context.Context, code errcode.Code, tool string, args any) (reply, error) {
-	result, err := d.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: args})
-	if err != nil {
-		return reply{}, err
-	}
-	text := result.Content[0].(*sdk.TextContent).Text
-	var r reply
-	err = json.Unmarshal([]byte(text), &r)
-	if err != nil || r.Error.Code != code {
-		return reply{}, fmt.Errorf("%s gave an unexpected answer: %s", tool, text)
-	}
-	return r, nil
-}
-
 func (d *demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, format+"\n", args...) }
 
 // wakeWait bounds the wait for a line that takes about two seconds to come.
 const wakeWait = 30 * time.Second
-
-// Play tells the story: blocked, filed, woken, checked, handed over, checked again, and settled.
-func (d *demo) Play(ctx context.Context) error {
-	if err := d.connect(ctx); err != nil {
-		return err
-	}
-	defer d.session.Close()
-	for _, scene := range []func(context.Context) error{d.file, d.reword, d.deliver, d.handOver, d.settle} {
-		if err := scene(ctx); err != nil {
-			return err
-		}
-	}
-	d.say("\nThe service was a stand-in, so nothing left this machine. Every step is in the log:")
-	d.say("  sqlite3 -box %q 'SELECT seq, kind, action, outcome FROM audit_events'",
-		filepath.Join(d.home, "handoffd.db"))
-	return nil
-}
-
-// ordersNeed returns the story's need, with this summary.
-func ordersNeed(summary string) filing.FileInput {
-	return filing.FileInput{
-		Summary:  summary,
-		Criteria: []string{"GET /orders returns 200"},
-		Deadline: "2d",
-		Hint:     "api-auth",
-		Notes:    "Replay with: make smoke",
-	}
-}
-
-func (d *demo) file(ctx context.Context) error {
-	d.say("An agent is blocked by a 401. It files a need, and pastes its token by mistake.")
-	token := rand.Text() + "7"
-	need := ordersNeed("GET /orders returns 401 with Authorization: Bearer " + token + " after a refresh")
-	filed, err := d.call(ctx, "find_specialist", need)
-	if err != nil {
-		return err
-	}
-	var sent handoff.Need
-	if err := json.Unmarshal([]byte(d.api.Posts()[0]), &sent); err != nil {
-		return err
-	}
-	d.say("  Filed as %s, with the capability tag %s. The service got:", filed.Tracking.Ref, sent.Hint)
-	d.say("  %q", sent.Summary)
-	return nil
-}
-
-func (d *demo) reword(ctx context.Context) error {
-	need := ordersNeed("Cannot list orders: the renewed login is rejected")
-	d.say("It forgets, and asks again in other words: %q", need.Summary)
-	refused, err := d.callExpecting(ctx, errcode.PossibleDuplicate, "find_specialist", need)
-	if err != nil {
-		return err
-	}
-	d.say("  Not filed. It is shown %s, which is the same problem. The service still has %d need.",
-		refused.Error.Open[0].Ref, len(d.api.Handoffs()))
-	return nil
-}
 
 // deliver runs `handoffd wake` as a host does, and delivers the need.
 func (d *demo) deliver(ctx context.Context) error {
@@ -231,7 +144,9 @@ func (d *demo) deliver(ctx context.Context) error {
 	if err := cmp.Or(err, waker.Start()); err != nil {
 		return err
 	}
-	d.api.Advance(d.api.Handoffs()[0].ID, fakeapi.Delivered)
+	if err := d.advance(ctx, fakeapi.Delivered); err != nil {
+		return err
+	}
 	line, err := bufio.NewReader(output).ReadString('\n')
 	stop()
 	_ = waker.Wait() // which only says that it was stopped
@@ -242,31 +157,89 @@ func (d *demo) deliver(ctx context.Context) error {
 	return d.check(ctx, false, "make smoke: 401")
 }
 
-// check has the agent record a check, and a person send the message that is then due.
-func (d *demo) check(ctx context.Context, passed bool, evidence string) error {
-	next, err := d.call(ctx, "get_next_actions", nil)
-	if len(next.Actions) == 0 {
-		return cmp.Or(err, errors.New("get_next_actions gave no delivery to check"))
+var demoNeed = action.Target{ID: "h1"}
+
+// stageInterval is how often a need that was approved on the page moves on a stage.
+const stageInterval = 4 * time.Second
+
+// act makes a call as the agent or the person would.
+func act[Out any](ctx context.Context, d *demo, who, capability string, in any) (Out, error) {
+	caller := action.Caller{Actor: "demo-" + who, Via: audit.ViaCLI, Person: who == "person"}
+	caller.Place = config.PlaceOf(d.project)
+	return action.Do[Out](ctx, d.engine.Path, action.Request{Caller: caller, Name: capability}, in)
+}
+
+// Play tells the story: blocked, filed, woken, checked, handed over, checked again, and settled.
+func (d *demo) Play(ctx context.Context) error {
+	for _, scene := range []func(context.Context) error{d.file, d.deliver, d.handOver, d.settle} {
+		if err := scene(ctx); err != nil {
+			return err
+		}
 	}
-	d.say("The agent gets back its own note, %q, and records %q.", next.Actions[0].Notes, evidence)
-	_, err = d.call(ctx, "record_check",
-		tracking.CheckInput{Target: demoNeed, Criterion: 1, Passed: passed, Evidence: evidence})
+	d.say("\nThe service was a stand-in, so nothing left this machine. Every step is in the log:")
+	d.say("  sqlite3 -box %q 'SELECT seq, kind, action, outcome FROM audit_events'", d.settings.Database())
+	return nil
+}
+
+func (d *demo) file(ctx context.Context) error {
+	d.say("An agent is blocked by a 401. It files a need, and pastes its token by mistake.")
+	need := filing.FileInput{
+		Summary:  "GET /orders returns 401 with Authorization: Bearer " + rand.Text() + "7 after a refresh",
+		Criteria: []string{"GET /orders returns 200"},
+		Deadline: "2d",
+		Hint:     "api-auth",
+		Notes:    "Replay with: make smoke",
+	}
+	filed, err := act[filing.Filing](ctx, d, "agent", handoff.FilingAction, need)
 	if err != nil {
 		return err
 	}
-	message, err := asPerson[handoff.Message](ctx, d, "get_message", demoNeed)
+	d.say("  Filed as %s. The service got:\n  %q", filed.Tracking.Ref, d.api.Handoffs()[0].Need.GapSummary)
+
+	need.Summary = "Cannot list orders: the renewed login is rejected"
+	d.say("It forgets, and asks again in other words: %q", need.Summary)
+	_, err = act[filing.Filing](ctx, d, "agent", handoff.FilingAction, need)
+	refused, ok := errors.AsType[*errcode.Error](err)
+	if !ok || refused.Code != errcode.PossibleDuplicate {
+		return errors.Join(errors.New("the rewording was not questioned"), err)
+	}
+	d.say("  Not filed. It is shown %s, which is the same problem. The service still has %d need.",
+		refused.Ref, len(d.api.Handoffs()))
+	return nil
+}
+
+// advance moves the story's need on at the service, and looks as a watcher would.
+func (d *demo) advance(ctx context.Context, stage fakeapi.Stage) error {
+	d.api.Advance(d.api.Handoffs()[0].ID, stage)
+	in := tracking.StatusInput{Target: demoNeed, Refresh: true}
+	_, err := act[tracking.Status](ctx, d, "watcher", "get_handoff_status", in)
+	return err
+}
+
+// check has the agent record a check, and a person send the message that is then due.
+func (d *demo) check(ctx context.Context, passed bool, evidence string) error {
+	next, err := act[tracking.NextActions](ctx, d, "agent", "get_next_actions", nil)
+	if err != nil {
+		return err
+	}
+	d.say("The agent gets back its own note, %q, and records %q.", next.Actions[0].Notes, evidence)
+	check := tracking.CheckInput{Target: demoNeed, Criterion: 1, Passed: passed, Evidence: evidence}
+	if _, err := act[tracking.Checked](ctx, d, "agent", "record_check", check); err != nil {
+		return err
+	}
+	message, err := act[handoff.Message](ctx, d, "person", "get_message", demoNeed)
 	if err != nil {
 		return err
 	}
 	opening, _, _ := strings.Cut(string(message.Text), "\n")
 	d.say("A person sends what `handoffd message h1` writes, and marks it as sent:\n  %s", opening)
-	_, err = asPerson[tracking.Updated](ctx, d, "record_message", demoNeed)
+	_, err = act[tracking.Updated](ctx, d, "person", "record_message", demoNeed)
 	return err
 }
 
 func (d *demo) handOver(ctx context.Context) error {
 	in := tracking.UpdateInput{Target: demoNeed, Deliverable: "Branch fix-refresh"}
-	updated, err := asPerson[tracking.Updated](ctx, d, "update_handoff", in)
+	updated, err := act[tracking.Updated](ctx, d, "person", "update_handoff", in)
 	if err != nil {
 		return err
 	}
@@ -275,89 +248,36 @@ func (d *demo) handOver(ctx context.Context) error {
 }
 
 func (d *demo) settle(ctx context.Context) error {
-	d.api.Advance(d.api.Handoffs()[0].ID, fakeapi.Concluded)
-	if _, err := d.call(ctx, "get_handoff_status", tracking.StatusInput{Target: demoNeed, Refresh: true}); err != nil {
+	if err := d.advance(ctx, fakeapi.Concluded); err != nil {
 		return err
 	}
-	settled, err := asPerson[tracking.Updated](ctx, d, "settle", tracking.SettleInput{Target: demoNeed, Charged: "99"})
+	d.say("The service concludes it, and the person runs `handoffd settle h1 --charged 99`:")
+	settled, err := act[tracking.Updated](
+		ctx,
+		d,
+		"person",
+		"settle",
+		tracking.SettleInput{Target: demoNeed, Charged: "99"},
+	)
 	if err == nil {
-		d.say("The service concludes it, and the person runs `handoffd settle h1 --charged 99`:")
 		d.say("  %s. It is %s's turn.", settled.Standing.Headline, settled.Turn)
 	}
 	return err
 }
 
-var demoNeed = action.Target{ID: "h1"}
-
-// asPerson makes a call as a command at a terminal would, which the demo may not have.
-func asPerson[Out any](ctx context.Context, d *demo, capability string, in any) (Out, error) {
-	caller := action.Caller{Actor: "demo-person", Via: audit.ViaCLI, Person: true}
-	return action.Do[Out](ctx, d.person.engine.Path, action.Request{Caller: caller, Name: capability}, in)
-}
-
-// stageInterval is how often a need that was approved on the page moves on a stage.
-const stageInterval = 4 * time.Second
-
 // Serve follows Play. It adds a need that will be overdue and a draft to approve, and serves the page until ctx ends.
 func (d *demo) Serve(ctx context.Context) error {
-	if err := d.fileWithShortDeadline(ctx); err != nil {
-		return err
-	}
-	if err := d.draft(ctx); err != nil {
-		return err
-	}
-	played := len(d.api.Handoffs())
-	d.say("\nThe agent has also filed h2, whose deadline nobody will meet, and drafted h3.")
-	d.say("Approve h3 on the page and watch it move. Ctrl-C ends the demo.")
-	d.say("Other commands reach the demo's data with HANDOFFD_HOME=%s\n", d.home)
-	page := d.Command(ctx, "web")
-	page.Stdout = d.out
-	page.WaitDelay = 5 * time.Second
-	page.Cancel = func() error { return page.Process.Signal(os.Interrupt) }
-	ended := make(chan error)
-	go func() { ended <- page.Run() }()
-	tick := time.Tick(stageInterval)
-	for {
-		select {
-		case err := <-ended:
-			if ctx.Err() != nil {
-				return nil
-			}
-			return err
-		case <-tick:
-			for _, h := range d.api.Handoffs()[played:] {
-				d.api.Advance(h.ID, min(h.Stage()+1, fakeapi.Delivered))
-			}
-		}
-	}
-}
-
-// fileWithShortDeadline files a need that is about to be overdue.
-func (d *demo) fileWithShortDeadline(ctx context.Context) error {
-	if err := d.connect(ctx); err != nil {
-		return err
-	}
-	defer d.session.Close()
-	_, err := d.call(ctx, "find_specialist", filing.FileInput{
+	_, err := act[filing.Filing](ctx, d, "agent", handoff.FilingAction, filing.FileInput{
 		Summary:  "The nightly export fails while uploading to the archive bucket",
 		Criteria: []string{"The upload succeeds"},
 		Deadline: "5s",
 		Hint:     "storage",
 	})
-	return err
-}
-
-// draft makes filing need a person, and has the agent try it.
-func (d *demo) draft(ctx context.Context) error {
-	const settings = "[risk]\nfind_specialist = \"high\"\n"
-	if err := os.WriteFile(filepath.Join(d.home, "config.toml"), []byte(settings), 0o600); err != nil {
+	if err != nil {
 		return err
 	}
-	if err := d.connect(ctx); err != nil {
-		return err
-	}
-	defer d.session.Close()
-	_, err := d.callExpecting(ctx, errcode.ConfirmationRequired, "find_specialist", filing.FileInput{
+	d.settings.Risk[handoff.FilingAction] = handoff.High
+	_, _ = act[filing.Filing](ctx, d, "agent", handoff.FilingAction, filing.FileInput{ // which waits for approval
 		Summary:  "Payment webhooks have a bad signature since the signing key was rotated",
 		Criteria: []string{"A replayed webhook is accepted"},
 		Deadline: "1h",
@@ -366,21 +286,18 @@ func (d *demo) draft(ctx context.Context) error {
 
 		DistinctFrom: []string{"h2"},
 	})
-	return err
+	d.say("\nThe agent has also filed h2, whose deadline nobody will meet, and drafted h3.")
+	d.say("Approve h3 on the page and watch it move. Ctrl-C ends the demo.")
+	d.say("Other commands reach the demo's data with HANDOFFD_HOME=%s\n", d.home)
+	go d.moveOn(len(d.api.Handoffs()))
+	return d.serveWeb(ctx, anyPort)
 }
 
-// A reply has what the story quotes from the tools' answers. Each tool fills only its own part.
-type reply struct {
-	Error struct {
-		Code errcode.Code `json:"code"`
-		Open []replyItem  `json:"open"`
-	} `json:"error"`
-	Tracking replyItem   `json:"tracking"` // from find_specialist
-	Actions  []replyItem `json:"actions"`  // from get_next_actions
-}
-
-// A replyItem is a handoff in a reply.
-type replyItem struct {
-	Ref   string `json:"ref"`
-	Notes string `json:"notes"`
+// moveOn takes the needs that are filed after the first so many to their delivery, for as long as the process lives.
+func (d *demo) moveOn(played int) {
+	for range time.Tick(stageInterval) {
+		for _, h := range d.api.Handoffs()[played:] {
+			d.api.Advance(h.ID, min(h.Stage()+1, fakeapi.Delivered))
+		}
+	}
 }

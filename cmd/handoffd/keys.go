@@ -18,7 +18,6 @@ import (
 	"handoffd/internal/action"
 	"handoffd/internal/config"
 	"handoffd/internal/engine"
-	"handoffd/internal/errcode"
 	"handoffd/internal/hosts"
 	"handoffd/internal/keys"
 	"handoffd/internal/screen"
@@ -96,26 +95,12 @@ func askAgentID(ctx context.Context) string {
 func offerJoin(ctx context.Context, offer account.JoinOffer) bool {
 	p := screen.New(os.Stderr)
 	p.Line("The service cannot tell whether this key replaces that of account %s, which has open needs:", offer.Name)
-	showOpenNeeds(p, offer.Open)
+	showOpen(p, offer.Open)
 	p.Line("If you join them, this key sees and watches all of that account's handoffs. It cannot be undone.")
 	if p.Flush() != nil {
 		return false
 	}
 	return confirm(ctx, "Is it the same agent?")
-}
-
-func showOpenNeeds(p *screen.Page, needs []errcode.OpenNeed) {
-	if !slices.ContainsFunc(needs, func(need errcode.OpenNeed) bool { return need.Summary != "" }) {
-		p.Row("REF", "STATE") // a script is not given another agent's text
-		for _, need := range needs {
-			p.Row(need.Ref, need.State)
-		}
-		return
-	}
-	p.Row("REF", "STATE", "SUMMARY")
-	for _, need := range needs {
-		p.Row(need.Ref, need.State, screen.Fit(need.Summary, 60))
-	}
 }
 
 func showLogin(p *screen.Page, l account.SavedKey) {
@@ -126,9 +111,8 @@ func showLogin(p *screen.Page, l account.SavedKey) {
 	if len(l.Unwatched) > 0 {
 		p.Line("These open needs have no working key here. " +
 			"They are left unwatched, unless a host has a key of its own:")
-		p.Row("REF", "STATE", "ACCOUNT", "SUMMARY")
 		for _, need := range l.Unwatched {
-			p.Row(need.Ref, need.State, l.AccountNames.Of(need.Account), screen.Fit(need.Summary, 60))
+			p.Line("  In account %s: %s", l.AccountNames.Of(need.Account), describeOpen(need))
 		}
 		p.Line("If such an account is this same agent: handoffd accounts merge %s ACCOUNT", l.Account)
 	}
@@ -180,7 +164,7 @@ func showLogout(p *screen.Page, l account.RemovedKey) {
 		return
 	}
 	p.Line("These needs are still open, and may be charged for. Without a key, nothing watches them:")
-	showOpenNeeds(p, l.Open)
+	showOpen(p, l.Open)
 }
 
 func (a *app) accountsCommand() *cobra.Command {

@@ -93,7 +93,7 @@ func (a *app) runDaemon(cmd *cobra.Command, withPage bool) error {
 	}
 	serve := serveNothing
 	if withPage {
-		servePage, err := a.listenForPage(cmd)
+		servePage, err := a.listenForPage(cmd.Context(), cmd.Flag("addr").Value.String())
 		if err != nil {
 			return err
 		}
@@ -159,11 +159,7 @@ func (a *app) webCommand() *cobra.Command {
 			if link {
 				return a.printLink()
 			}
-			serve, err := a.listenForPage(cmd)
-			if err != nil {
-				return err
-			}
-			return a.watch(cmd.Context(), poller.Options{All: true}, serve)
+			return a.serveWeb(cmd.Context(), cmd.Flag("addr").Value.String())
 		},
 	}
 	addAddrFlag(cmd)
@@ -175,13 +171,21 @@ func addAddrFlag(cmd *cobra.Command) {
 	cmd.Flags().String("addr", anyPort, "the page's loopback `HOST:PORT`; port 0 is any free one")
 }
 
-// listenForPage takes the address that addAddrFlag gave, says how to get in, and returns what serves.
-func (a *app) listenForPage(cmd *cobra.Command) (func(context.Context) error, error) {
-	addr, err := web.ParseAddr(cmd.Flag("addr").Value.String())
+func (a *app) serveWeb(ctx context.Context, addr string) error {
+	serve, err := a.listenForPage(ctx, addr)
+	if err != nil {
+		return err
+	}
+	return a.watch(ctx, poller.Options{All: true}, serve)
+}
+
+// listenForPage takes the address, says how to get in, and returns what serves.
+func (a *app) listenForPage(ctx context.Context, addr string) (func(context.Context) error, error) {
+	addr, err := web.ParseAddr(addr)
 	if err != nil {
 		return nil, usage("--addr %w", err)
 	}
-	server, err := web.Listen(cmd.Context(), web.Options{
+	server, err := web.Listen(ctx, web.Options{
 		Engine: a.engine,
 		Log:    a.log,
 		Home:   a.settings.Home,
@@ -191,7 +195,7 @@ func (a *app) listenForPage(cmd *cobra.Command) (func(context.Context) error, er
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(cmd.Context(), a.engine.Store.BeginShutdown) // Serve waits for its calls
+	context.AfterFunc(ctx, a.engine.Store.BeginShutdown) // Serve waits for its calls
 	if !isTerminal(os.Stdout) {
 		a.log.Info("serving the page; run `handoffd web --link` in a terminal to sign in", "address", server.Addr)
 		return server.Serve, nil

@@ -196,7 +196,7 @@ func (a *app) printSetup(r setupReport) error {
 			p.Line("Nothing is open.")
 		default:
 			p.Line("These needs are still open, and may be charged for. They stay in the database:")
-			showOpenNeeds(p, r.Open)
+			showOpen(p, r.Open)
 		}
 	})
 }

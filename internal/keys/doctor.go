@@ -138,9 +138,6 @@ func (c *checker) checkDatabase(tx *store.Tx) error {
 	if err := c.checkSameAgent(tx, accounts); err != nil {
 		return err
 	}
-	if err := c.checkNewKeys(tx, accounts); err != nil {
-		return err
-	}
 	return c.checkHookStatus(tx)
 }
 
@@ -257,23 +254,6 @@ func (c *checker) checkSameAgent(tx *store.Tx, accounts []account.Info) error {
 			c.report("account", Warning, "If they are one agent: "+account.MergeCommand(a.ID, other.ID),
 				"%s has open needs (%s) and no working key here; %s may be the same agent with a new key",
 				other.Label, account.ListRefs(other.Open), a.Label)
-		}
-	}
-	return nil
-}
-
-// checkNewKeys warns of a key that has no account yet, if there is one at its service that it could join.
-func (c *checker) checkNewKeys(tx *store.Tx, accounts []account.Info) error {
-	for _, id := range c.ring.All {
-		key, err := tx.Key(id.Fingerprint())
-		if err != nil {
-			return err
-		}
-		isNew := id.Err == nil && key.Account == ""
-		couldJoin := slices.ContainsFunc(accounts, func(a account.Info) bool { return a.URL == id.URL })
-		if isNew && couldJoin {
-			c.report("account", Warning, "Run `handoffd login` with it, or make any call with it from a host.",
-				"the key in %s has no account yet; it may replace an earlier key", id.Source)
 		}
 	}
 	return nil

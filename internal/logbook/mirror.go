@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"strings"
 	"time"
 
 	"handoffd/internal/action"
@@ -40,41 +39,28 @@ var MirrorAudit = action.Admin(action.Capability{
 }, copyToMirror)
 
 func copyToMirror(c *action.Job, by ledger.Author, in *MirrorInput) (Mirrored, error) {
-	m, err := FromEnvironment(c.Settings.Timeout)
+	m, err := openMirror(c.Settings.Timeout)
 	if err != nil {
 		return Mirrored{}, err
 	}
 	defer m.Close()
-	copier := &Copier{Store: c.Store, Mirror: m, Logger: c.Log, NewID: in.NewID, Author: by}
-	run := copier.Copy
+	copier := &Copier{Store: c.Store, Mirror: m, Logger: c.Log, Author: by}
+	err = copier.catchUp(c.Ctx)
+	// Only the first attempt may take a new id: a log that diverges while it is followed is an error.
+	if in.NewID && errors.Is(err, errDiverged) {
+		if err = c.Store.Write(copier.renewID); err == nil {
+			err = copier.catchUp(c.Ctx)
+		}
+	}
 	if in.Follow {
-		run = copier.Follow
+		err = copier.follow(c.Ctx, err)
 	}
-	progress, err := run(c.Ctx)
-	return progress, explainMirror(c.Ctx, err, progress.Seq)
-}
-
-// MirrorVariable is the environment variable that names the mirror.
-const MirrorVariable = "HANDOFFD_MIRROR_URL"
-
-// FromEnvironment returns the mirror that MirrorVariable names.
-func FromEnvironment(timeout time.Duration) (*Mirror, error) {
-	const hint = "Set it as in postgres://USER@HOST/DATABASE, " +
-		"with any special character of a password percent-encoded."
-	url := strings.TrimSpace(os.Getenv(MirrorVariable))
-	if url == "" {
-		return nil, errcode.New(errcode.NotConfigured, hint, "%s is not set", MirrorVariable)
-	}
-	m, err := New(url, timeout)
-	if err != nil {
-		return nil, errcode.New(errcode.NotConfigured, hint, "%s %s", MirrorVariable, err)
-	}
-	return m, nil
+	return copier.progress, err
 }
 
 // LastCheckpoint returns the last event that the mirror in MirrorVariable holds of the log in db.
 func LastCheckpoint(ctx context.Context, db *store.Store, timeout time.Duration) (head audit.Checkpoint, err error) {
-	m, err := FromEnvironment(timeout)
+	m, err := openMirror(timeout)
 	if err != nil {
 		return head, err
 	}
@@ -84,40 +70,12 @@ func LastCheckpoint(ctx context.Context, db *store.Store, timeout time.Duration)
 		return head, err
 	}
 	head, err = m.Head(ctx, id)
-	if err != nil {
-		return head, explainMirror(ctx, err, head.Seq)
-	}
-	if head.Seq == 0 {
+	if err == nil && head.Seq == 0 {
 		const hint = "Run `handoffd audit mirror` first, and check that " + MirrorVariable +
 			" names the right database."
 		return head, errcode.New(errcode.NotFound, hint, "the mirror holds nothing of log %s", id)
 	}
-	return head, nil
-}
-
-// explainMirror gives the mirror's errors a code and a hint. held is the last seq that the mirror holds.
-func explainMirror(ctx context.Context, err error, held int64) error {
-	failure, failed := errors.AsType[*MirrorFailure](err)
-	_, broken := errors.AsType[Broken](err)
-	switch {
-	case failed && ctx.Err() != nil:
-		return ctx.Err()
-	case failed && failure.Temporary:
-		const hint = "Check the server and " + MirrorVariable + ", then run it again. Nothing is lost."
-		return errcode.New(errcode.ServiceUnavailable, hint, "%s", err)
-	case failed:
-		const hint = "Check " + MirrorVariable + " and its user's privileges, then run it again."
-		return errcode.New(errcode.ServiceRejected, hint, "%s", err)
-	case broken:
-		const hint = "Run `handoffd audit verify`."
-		return errcode.New(errcode.ServiceRejected, hint, "%s; the mirror holds the events before it", err)
-	case errors.Is(err, ErrDiverged):
-		const hint = "If this file was restored from a backup or copied from another machine, go on with " +
-			"`handoffd audit mirror --new-id`, which keeps what the mirror holds. " +
-			"If not, the log was cut or rewritten: run `handoffd audit verify --mirror`."
-		return errcode.New(errcode.ServiceRejected, hint, "%s: its event %d is missing or different here", err, held)
-	}
-	return err
+	return head, err
 }
 
 const (
@@ -139,32 +97,21 @@ type Copier struct {
 	Mirror *Mirror
 	Logger *slog.Logger // is told when following fails, and when it recovers
 
-	// NewID lets a log that has diverged from its copy go on under a new id, which Author logs.
-	// It applies to the first attempt only: a log that diverges while it is followed is an error.
-	NewID  bool
 	Author ledger.Author
 
 	progress Mirrored
 	caughtUp audit.Checkpoint // the log's head when catchUp last succeeded
 }
 
-// Copy copies at least the events that exist when it starts.
-// Its error is ErrDiverged, a Broken, a *MirrorFailure, or the store's.
-func (c *Copier) Copy(ctx context.Context) (Mirrored, error) {
-	err := c.firstAttempt(ctx)
-	return c.progress, err
-}
-
-// Follow is Copy until ctx ends, which is no error. It waits out every failure that may pass.
-func (c *Copier) Follow(ctx context.Context) (Mirrored, error) {
-	err := c.firstAttempt(ctx)
+// follow goes on from an attempt that ended with err, until ctx ends. It waits out every failure that may pass.
+func (c *Copier) follow(ctx context.Context, err error) error {
 	wait := followInterval
 	wasFailing := false
 	for ctx.Err() == nil {
-		failing := err != nil
+		failure, failing := errors.AsType[*errcode.Error](err)
 		switch {
-		case failing && !isTemporary(err):
-			return c.progress, err
+		case err != nil && (!failing || failure.Code != errcode.ServiceUnavailable):
+			return err
 		case failing && wasFailing:
 			wait = min(2*wait, longestBackoff)
 		case failing:
@@ -179,18 +126,7 @@ func (c *Copier) Follow(ctx context.Context) (Mirrored, error) {
 		}
 		err = c.catchUp(ctx)
 	}
-	return c.progress, nil
-}
-
-func (c *Copier) firstAttempt(ctx context.Context) error {
-	err := c.catchUp(ctx)
-	if !c.NewID || !errors.Is(err, ErrDiverged) {
-		return err
-	}
-	if err := c.Store.Write(c.renewID); err != nil {
-		return err
-	}
-	return c.catchUp(ctx)
+	return nil
 }
 
 // catchUp copies up to the log's present head. With nothing new, it leaves PostgreSQL alone.
@@ -203,16 +139,15 @@ func (c *Copier) catchUp(ctx context.Context) error {
 		return nil
 	}
 	c.progress.LogID = id
-	log := Log{ID: id, Machine: machineName(), From: c.Store.DurableEvents}
+	machine, _ := os.Hostname() // it is only a label
+	log := Log{ID: id, Machine: machine, From: c.Store.DurableEvents}
 	for {
 		copied, head, err := c.Mirror.Extend(ctx, log)
-		c.progress.Copied += copied
-		if head.Hash != "" { // PostgreSQL answered
-			c.progress.Seq = head.Seq
-		}
 		if err != nil {
 			return err
 		}
+		c.progress.Copied += copied
+		c.progress.Seq = head.Seq
 		if copied == 0 || head.Seq >= goal.Seq {
 			c.caughtUp = goal
 			return nil
@@ -248,12 +183,4 @@ func Position(db *store.Store) (id string, head audit.Checkpoint, err error) {
 		return err
 	})
 	return id, head, err
-}
-
-func machineName() string {
-	name, err := os.Hostname()
-	if err != nil || name == "" {
-		return "unknown"
-	}
-	return name
 }

@@ -1,13 +1,14 @@
 package logbook
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	_ "embed" // for the schema
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,6 +18,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"handoffd/internal/audit"
+	"handoffd/internal/errcode"
+	"handoffd/store"
 )
 
 // This file keeps copies of audit logs in PostgreSQL.
@@ -43,15 +46,22 @@ type Mirror struct {
 	conn   *pgx.Conn
 }
 
-// New reads a URL or a keyword/value string. The timeout is for connecting, unless that has its own.
-func New(url string, timeout time.Duration) (*Mirror, error) {
+// MirrorVariable is the environment variable that names the mirror.
+const MirrorVariable = "HANDOFFD_MIRROR_URL"
+
+// openMirror reads a URL or a keyword/value string. The timeout is for connecting, unless that has its own.
+func openMirror(timeout time.Duration) (*Mirror, error) {
+	const hint = "Set it as in postgres://USER@HOST/DATABASE, with any special character of a password percent-encoded."
+	url := strings.TrimSpace(os.Getenv(MirrorVariable))
 	config, err := pgx.ParseConfig(url)
-	if err != nil {
-		return nil, ErrBadURL
+	switch {
+	case url == "":
+		return nil, errcode.New(errcode.NotConfigured, hint, "%s is not set", MirrorVariable)
+	case err != nil: // which quotes its input
+		return nil, errcode.New(errcode.NotConfigured, hint,
+			"%s is not a PostgreSQL URL or keyword/value string, or names a file that cannot be read", MirrorVariable)
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = timeout
-	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, timeout)
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec // which prepares no named statement
 	return &Mirror{config: config}, nil
@@ -67,14 +77,14 @@ func (m *Mirror) Close() {
 	}
 }
 
-// transact returns a *MirrorFailure for whatever PostgreSQL or the way to it does wrong.
-func (m *Mirror) transact(ctx context.Context, fn func(context.Context, pgx.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
+// transact explains whatever PostgreSQL or the way to it does wrong.
+func (m *Mirror) transact(parent context.Context, fn func(context.Context, pgx.Tx) error) error {
+	ctx, cancel := context.WithTimeout(parent, transactionTimeout)
 	defer cancel()
 	if m.conn == nil {
 		conn, err := pgx.ConnectConfig(ctx, m.config)
 		if err != nil {
-			return explain(err, false)
+			return cmp.Or(parent.Err(), explain(err, false))
 		}
 		m.conn = conn
 	}
@@ -82,7 +92,7 @@ func (m *Mirror) transact(ctx context.Context, fn func(context.Context, pgx.Tx) 
 	err := pgx.BeginTxFunc(ctx, m.conn, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error { return fn(ctx, tx) })
 	if err != nil {
 		m.Close()
-		return explain(err, true)
+		return cmp.Or(parent.Err(), explain(err, true))
 	}
 	return nil
 }
@@ -150,21 +160,15 @@ type Log struct {
 }
 
 // Extend copies one batch, and returns its length and the last event now held.
-// Its error is ErrDiverged, a Broken, a *MirrorFailure, or that of log.From.
 func (m *Mirror) Extend(ctx context.Context, log Log) (copied int, head audit.Checkpoint, err error) {
-	var logErr error // is kept apart, since transact blames PostgreSQL for every error
 	err = m.transact(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
 		head, err = lock(ctx, tx, log)
 		if err != nil {
 			return err
 		}
 		events, err := log.after(head)
-		if err != nil {
-			logErr = err
-			return err
-		}
 		if len(events) == 0 {
-			return nil
+			return err
 		}
 		copied = len(events)
 		newest := events[copied-1]
@@ -174,9 +178,6 @@ func (m *Mirror) Extend(ctx context.Context, log Log) (copied int, head audit.Ch
 		}
 		return erase(ctx, tx, log.ID, erasedSeqs(events))
 	})
-	if logErr != nil {
-		return 0, head, logErr
-	}
 	if err != nil {
 		return 0, audit.Checkpoint{}, err
 	}
@@ -205,14 +206,15 @@ func (log Log) after(head audit.Checkpoint) ([]audit.Event, error) {
 	}
 	if head.Seq > 0 {
 		if len(events) == 0 || events[0].Seq != head.Seq || events[0].Hash != head.Hash {
-			return nil, ErrDiverged
+			return nil, errDiverged
 		}
 		events = events[1:]
 	}
 	for i, e := range events {
 		intact := e.Seq == head.Seq+1 && e.Hash == e.Sum(head.Hash, e.DetailDigest())
 		if !intact && i == 0 {
-			return nil, Broken(head.Seq + 1)
+			return nil, errcode.New(errcode.ServiceRejected, "Run `handoffd audit verify`.",
+				"the hash chain is broken at seq %d; the mirror holds the events before it", head.Seq+1)
 		}
 		if !intact {
 			return events[:i], nil
@@ -267,38 +269,39 @@ func erase(ctx context.Context, tx pgx.Tx, logID string, seqs []int64) error {
 	return err
 }
 
-var (
-	// ErrBadURL stands in for pgx's parse errors, which quote their input.
-	ErrBadURL = errors.New("is not a PostgreSQL URL or keyword/value string, or names a file that cannot be read")
-	// ErrDiverged means that the log lacks the last event that the mirror holds of it.
-	ErrDiverged = errors.New("this log no longer extends what the mirror holds")
-)
-
-// Broken is the seq of an event that is missing or does not match its hash.
-type Broken int64
-
-func (b Broken) Error() string { return fmt.Sprintf("the hash chain is broken at seq %d", int64(b)) }
-
-// A MirrorFailure is trouble with PostgreSQL, in words that are safe to show.
-type MirrorFailure struct {
-	Reason    string
-	Temporary bool // trying again may help
-}
-
-func (f *MirrorFailure) Error() string { return f.Reason }
-
-func isTemporary(err error) bool {
-	failure, ok := errors.AsType[*MirrorFailure](err)
-	return ok && failure.Temporary
-}
+var errDiverged = errcode.New(errcode.ServiceRejected,
+	"If this file was restored from a backup or copied from another machine, go on with "+
+		"`handoffd audit mirror --new-id`, which keeps what the mirror holds. "+
+		"If not, the log was cut or rewritten: run `handoffd audit verify --mirror`.",
+	"this log no longer extends what the mirror holds: the last event there is missing or different here")
 
 // explain passes on the server's words only once connected. Before that, they
 // and pgx's quote hosts, users and databases, where a mistyped URL puts its password.
-func explain(err error, connected bool) *MirrorFailure {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return explainRefusal(refusal, connected)
+func explain(err error, connected bool) error {
+	const tryAgain = "Check the server and " + MirrorVariable + ", then run it again. Nothing is lost."
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case errors.As(err, new(*errcode.Error)), errors.As(err, new(*store.Error)): // it is the log's, not the mirror's
+		return err
+	case !refused:
+		return errcode.New(errcode.ServiceUnavailable, tryAgain, "the mirror cannot be reached: %s", whyUnreachable(err))
 	}
-	return &MirrorFailure{Reason: "the mirror cannot be reached: " + whyUnreachable(err), Temporary: true}
+	class := refusal.Code[:min(2, len(refusal.Code))]
+	if !connected {
+		refusal.Message = whyNotConnected(class)
+	}
+	e := errcode.New(
+		errcode.ServiceUnavailable,
+		tryAgain,
+		"the mirror refused: %s (SQLSTATE %s)",
+		refusal.Message,
+		refusal.Code,
+	)
+	if !slices.Contains(temporaryClasses, class) {
+		e.Code = errcode.ServiceRejected
+		e.Hint = "Check " + MirrorVariable + " and its user's privileges, then run it again."
+	}
+	return e
 }
 
 func whyUnreachable(err error) string {
@@ -324,18 +327,6 @@ func whyUnreachable(err error) string {
 // temporaryClasses are the SQLSTATE classes of connections, read-only
 // standbys, deadlocks, resources, locks, restarts and I/O.
 var temporaryClasses = []string{"08", "25", "40", "53", "55", "57", "58"}
-
-func explainRefusal(e *pgconn.PgError, connected bool) *MirrorFailure {
-	class := e.Code[:min(2, len(e.Code))]
-	reason := e.Message
-	if !connected {
-		reason = whyNotConnected(class)
-	}
-	return &MirrorFailure{
-		Reason:    fmt.Sprintf("the mirror refused: %s (SQLSTATE %s)", reason, e.Code),
-		Temporary: slices.Contains(temporaryClasses, class),
-	}
-}
 
 func whyNotConnected(class string) string {
 	switch class {
