@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -16,7 +17,7 @@ import (
 )
 
 // version is set by the release build.
-var version string
+var version = "0.3.0-dev"
 
 func main() { os.Exit(run()) }
 
@@ -59,14 +60,15 @@ func stopSignals() []os.Signal {
 	return signals
 }
 
+// buildVersion names the commit too, if the program was built from a clone.
 func buildVersion() string {
-	if version != "" {
-		return version
+	info, _ := debug.ReadBuildInfo() // every module build has one
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			return fmt.Sprintf("%s+%.7s", version, setting.Value)
+		}
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "dev"
+	return version
 }
 
 // rootCommand returns the tree of all commands.
