@@ -46,11 +46,12 @@ func (a *app) customCommand(s spec, run runner) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if s.args != severalRefs {
+			refs := strings.Fields(strings.ReplaceAll(in.text("handoff_id"), ",", " "))
+			if s.args != severalRefs || len(refs) < 2 {
 				return a.runWithRetries(cmd.Context(), s, run, in)
 			}
 			var failed error
-			for ref := range strings.FieldsSeq(strings.ReplaceAll(in.text("handoff_id"), ",", " ")) {
+			for _, ref := range refs {
 				in.setText("handoff_id", ref)
 				if err := a.runWithRetries(cmd.Context(), s, run, in); err != nil {
 					a.printError(ref+": ", err)

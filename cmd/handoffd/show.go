@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"handoffd/internal/config"
+	"handoffd/internal/engine"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/screen"
@@ -176,7 +177,7 @@ func showNext(p *screen.Page, next tracking.NextActions) {
 		switch {
 		case a.Idle:
 		case toPerson():
-			p.Line("  %s", strings.TrimSpace(a.ForPerson+" "+a.Commands))
+			p.Line("  %s", handoff.Sentences(engine.InCommands(a.ForPerson), a.Commands))
 		default:
 			p.Line("  %s", a.Why)
 		}

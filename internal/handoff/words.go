@@ -105,18 +105,21 @@ func (h *Handoff) offerRecording(s *Standing) {
 	switch {
 	case s.Situation == DeliverableDue, s.Situation == AwaitingReply && Purpose(h.Said) == AskDeliverable:
 		s.ForPerson += " Record the deliverable when you have it."
-		s.Commands = Sentences(s.Commands, "`handoffd update "+h.Ref()+" --deliverable TEXT` records it.")
-	case s.InDoubt, s.Situation == DisputeDue, s.Situation == ToWithdraw, s.Situation == AnswerLost,
-		s.Situation == AwaitingReply, s.Purpose != "" && h.SaidAt != "":
+		s.Commands = Sentences(s.Commands, "`handoffd update "+h.Ref()+" --deliverable TEXT` records the work.")
+	case s.State == Unconfirmed && s.Situation != Settled:
+		s.ForPerson += " If it is there, link its id. If not, settle it."
+		s.Commands = Sentences(s.Commands,
+			"Run `handoffd update "+h.Ref()+" --link UUID` or `handoffd settle "+h.Ref()+" --charged 0`.")
+	case s.InDoubt, s.Situation == DisputeDue, s.Situation == ToWithdraw, s.Situation == AwaitingReply,
+		s.Purpose != "" && h.SaidAt != "":
 		s.ForPerson += " Once it has ended, settle it."
-		s.Commands = Sentences(s.Commands, "`handoffd settle "+h.Ref()+" --charged AMOUNT` does; 0 is no charge.")
+		s.Commands = Sentences(s.Commands, "`handoffd settle "+h.Ref()+" --charged AMOUNT` settles it; 0 is no charge.")
 	}
 }
 
 func (h *Handoff) wordAnswerLost(s *Standing) {
 	s.say("Sent, but the answer was lost",
-		"If found, set link_handoff_id; only if not, refile with allow_duplicate.",
-		"If it is there, link its id. If not, it has ended.")
+		"If found, set link_handoff_id; only if not, refile with allow_duplicate.", "")
 	if h.UnneededAt != "" {
 		s.say(s.Headline+"; no longer needed", "If it is there, they must withdraw it.", "If it is there, withdraw it.")
 	}
