@@ -62,7 +62,7 @@ func TestSearchFindsWordsHoweverCommonOrJoined(t *testing.T) {
 
 func TestSearchFindsWhatTheFirstReleaseIndexed(t *testing.T) {
 	t.Parallel()
-	r := format1Home(t)
+	r := format1.home(t)
 	for query, want := range map[string]string{"401": `["h3","h1"]`, "authorizat": `["h4"]`, "h5 posting": `["h5"]`} {
 		r.Terminal("search", query, "--json").Wait().OK().Has("handoffs.#.ref", want)
 	}

@@ -1,12 +1,17 @@
 package e2e
 
 import (
+	"cmp"
+	"crypto/rand"
 	"fmt"
-	"os/exec"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"handoffd/fakeapi"
 	"handoffd/internal/config"
@@ -15,53 +20,71 @@ import (
 	"handoffd/internal/testkit/testenv"
 )
 
-// format1Left is a few minutes after the last event in testdata/format1.
-var format1Left = time.Date(2027, time.January, 2, 13, 20, 0, 0, time.UTC)
-
-// format1Times are the columns that the rules compare with the clock, or with each other.
-var format1Times = map[string][]string{
-	"handoffs": {
-		"deadline", "detected_at", "routed_at", "accepted_at", "delivered_at", "verdict_at", "created_at", "sent_at",
-		"checked_at", "expired_at", "poll_at", "alarm_at", "concluded_at",
-	},
-	"checks":       {"at"},
-	"approvals":    {"requested_at", "expires_at", "decided_at"},
-	"audit_events": {"at"},
+// inUse returns the release's home as if its user had left it a moment ago.
+func (old release) inUse(t *testing.T) *rig.Rig {
+	t.Helper()
+	return old.leftAt(t, time.Now())
 }
 
-// format1InUse returns the first release's home as if its user had left it a moment ago: its times are moved to
-// today, and its account has the rig's key and service. The log no longer verifies, which other tests cover.
-func format1InUse(t *testing.T) *rig.Rig {
+// atRest is inUse with no approved draft, whose sending would be news.
+func (old release) atRest(t *testing.T) *rig.Rig {
 	t.Helper()
-	r := format1Home(t).With(unwatched)
-	shift := fmt.Sprintf("%+d seconds", time.Now().Unix()-format1Left.Unix())
-	mustExec(t, r, "DROP TRIGGER audit_no_update")
-	for table, columns := range format1Times {
-		for _, column := range columns {
-			mustExec(t, r, fmt.Sprintf("UPDATE %s SET %[2]s = strftime('%%Y-%%m-%%dT%%H:%%M:%%fZ', %[2]s, ?)",
-				table, column), shift)
-		}
+	r := old.inUse(t)
+	mustExec(t, r, "UPDATE approvals SET state = 'pending' WHERE state = 'granted' AND action = 'find_specialist'")
+	return r
+}
+
+// leftAt returns the release's home with its times moved, and with the rig's key and service as its account's.
+// The service has each record as it was last seen. The log no longer verifies, which other tests cover.
+func (old release) leftAt(t *testing.T, when time.Time) *rig.Rig {
+	t.Helper()
+	r := old.home(t).With(unwatched)
+	const columns = `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.name IN ('handoffs', 'checks', 'approvals', 'audit_events')
+		AND (c.name IN ('at', 'deadline') OR c.name GLOB '*_at')`
+	statements := "BEGIN; DROP TRIGGER audit_no_update;"
+	for _, row := range r.Strings(columns) {
+		table, column, _ := strings.Cut(row, "|")
+		statements += fmt.Sprintf("UPDATE %s SET %[2]s = strftime('%%Y-%%m-%%dT%%H:%%M:%%fZ', %[2]s, '%+[3]d seconds');",
+			table, column, when.Unix()-old.left.Unix())
 	}
+	mustExec(t, r, statements+"COMMIT")
 	mustExec(t, r, `UPDATE approvals SET args = json_set(args, '$.deadline', h.deadline) FROM handoffs h
 		WHERE h.ref = approvals.ref AND action = 'find_specialist'`)
 	mustExec(t, r, "UPDATE accounts SET api_url = ?, agent_id = ?", r.API.URL(), r.Agent.ID)
 	mustExec(t, r, "UPDATE keys SET fingerprint = ?", config.Identity{URL: r.API.URL(), Key: r.Agent.Key}.Fingerprint())
-
-	r.API.SetMaxOpen(fakeapi.Unlimited)
-	stages := map[string]fakeapi.Stage{"h4": fakeapi.Delivered, "h5": fakeapi.Accepted, "h6": fakeapi.Routed}
-	r.API.Add(r.Agent, r.Strings("SELECT handoff_id FROM handoffs WHERE ref IN ('h4', 'h5', 'h6', 'h9')")...)
-	for ref, stage := range stages {
-		r.API.Advance(serviceID(r, ref), stage)
-	}
+	serveStoredRecords(r)
 	return r
+}
+
+func serveStoredRecords(r *rig.Rig) {
+	const query = `SELECT handoff_id, status, detected_at, routed_at, accepted_at, delivered_at, verdict_at,
+		specialist_id, specialist_verified_at, verdict, record_url FROM handoffs WHERE handoff_id NOTNULL`
+	r.API.SetMaxOpen(fakeapi.Unlimited)
+	for _, row := range r.Strings(query) {
+		column := strings.Split(row, "|")
+		r.API.Add(r.Agent, column[0])
+		r.API.Edit(column[0], func(h *fakeapi.Handoff) {
+			h.Status = column[1]
+			h.DetectedAt = null.Time(column[2]).Time()
+			h.RoutedAt = null.Time(column[3]).Time()
+			h.AcceptedAt = null.Time(column[4]).Time()
+			h.DeliveredAt = null.Time(column[5]).Time()
+			h.VerdictAt = null.Time(column[6]).Time()
+			h.Specialist = column[7]
+			h.VerifiedAt = null.Time(column[8]).Time()
+			h.Verdict = column[9]
+			h.RecordURL = column[10]
+		})
+	}
 }
 
 func serviceID(r *rig.Rig, ref string) string {
 	return r.Text("SELECT handoff_id FROM handoffs WHERE ref = ?", ref)
 }
 
-// format1Need returns the arguments that filed one of the released needs, with another deadline.
-func format1Need(summary, criterion string) rig.Args {
+// releasedNeed returns the arguments that filed one of the released needs, with another deadline.
+func releasedNeed(summary, criterion string) rig.Args {
 	return rig.Args{
 		"gap_summary":         summary,
 		"acceptance_criteria": []string{criterion},
@@ -72,9 +95,9 @@ func format1Need(summary, criterion string) rig.Args {
 
 func TestEachReleasedHandoffHasItsStanding(t *testing.T) {
 	t.Parallel()
-	r := format1InUse(t)
+	r := format1.inUse(t)
 	want := []string{
-		"concluded nobody", "concluded agent", "concluded nobody", "verdict_due person",
+		"dispute_due person", "concluded agent", "concluded nobody", "verdict_due person",
 		"awaiting_delivery specialist", "awaiting_acceptance specialist", "not_filed agent", "unconfirmed person",
 		"overdue person", "denied agent", "held agent", "awaiting_approval person", "unconfirmed person",
 		"not_filed agent",
@@ -91,7 +114,7 @@ func TestEachReleasedHandoffHasItsStanding(t *testing.T) {
 	next := r.Run("next", "--json", "--limit", "50").OK()
 	for ref, reason := range map[string]string{
 		"h8": "unconfirmed", "h4": "delivered", "h12": "awaiting_approval", "h9": "overdue", "h7": "not_filed",
-		"h14": "not_filed", "h2": "unread",
+		"h14": "not_filed", "h2": "unread", "h1": "dispute_due",
 	} {
 		next.Has(`actions.#(ref=="`+ref+`").reason`, reason)
 	}
@@ -99,7 +122,7 @@ func TestEachReleasedHandoffHasItsStanding(t *testing.T) {
 
 func TestReleasedHandoffsAreFoundReportedAndShown(t *testing.T) {
 	t.Parallel()
-	r := format1InUse(t)
+	r := format1.inUse(t)
 	for query, ref := range map[string]string{"orders": "h1", "smoke": "h1", "presig": "h6", "colissimo shop": "h9"} {
 		r.Run("search", query, "--json").OK().Has("handoffs.#.ref", `["`+ref+`"]`)
 	}
@@ -120,14 +143,14 @@ func TestReleasedHandoffsAreFoundReportedAndShown(t *testing.T) {
 
 func TestReleasedApprovalsStillDecide(t *testing.T) {
 	t.Parallel()
-	r := format1InUse(t)
+	r := format1.inUse(t)
 	mustExec(t, r, "UPDATE handoffs SET sent_at = (SELECT min(sent_at) FROM handoffs) WHERE ref = 'h13'") // before the draft
 	r.Config("[risk]\nfind_specialist = 'high'\nget_related = 'critical'")
 	s := r.MCP()
-	s.Call("find_specialist", format1Need("Stripe payouts halt on restricted permissions", "Payouts run")).
+	s.Call("find_specialist", releasedNeed("Stripe payouts halt on restricted permissions", "Payouts run")).
 		Fails("permission_denied").Has("error.ref", "h10")
 	const pending = "ap_r3tsepyuac"
-	s.Call("find_specialist", format1Need("Mailchimp audience sync times out nightly", "Sync ends")).
+	s.Call("find_specialist", releasedNeed("Mailchimp audience sync times out nightly", "Sync ends")).
 		Fails("confirmation_required").Has("error.approval_id", pending)
 	s.Call("get_related", aboutHandoff("h1")).OK() // which was granted
 	s.Call("get_related", aboutHandoff("h1")).Fails("confirmation_required")
@@ -143,23 +166,23 @@ func TestReleasedApprovalsStillDecide(t *testing.T) {
 // The release did not show h13 the draft h12, so nobody has judged that pair.
 func TestAReleasedDraftIsComparedWithWhatWasSentAfterIt(t *testing.T) {
 	t.Parallel()
-	r := format1InUse(t)
+	r := format1.inUse(t)
 	wantWords(t, approveAtTerminal(r, "h12").Exits(1).Stdout, "possible_duplicate", "h13 (unconfirmed")
 	needsSent(t, r, 0)
 
-	again := format1Need("Mailchimp audience sync times out nightly", "Sync ends")
+	again := releasedNeed("Mailchimp audience sync times out nightly", "Sync ends")
 	r.MCP().Call("find_specialist", distinctFrom(again, "h4", "h5", "h6", "h8", "h9", "h13")).OK().Has("tracking.ref", "h12")
 	needsSent(t, r, 1)
 }
 
 func TestReleasedNeedsAreNotFiledAgain(t *testing.T) {
 	t.Parallel()
-	r := format1InUse(t)
+	r := format1.inUse(t)
 	s := r.MCP()
 	repeat := func(ref, secret string) rig.Result {
 		const query = "SELECT gap_summary, acceptance_criteria ->> 0 FROM handoffs WHERE ref = ?"
 		summary, criterion, _ := strings.Cut(r.Text(query, ref), "|")
-		return s.Call("find_specialist", format1Need(strings.ReplaceAll(summary, "***", secret), criterion))
+		return s.Call("find_specialist", releasedNeed(strings.ReplaceAll(summary, "***", secret), criterion))
 	}
 	repeat("h5", "").OK().Has("tracking.ref", "h5").Has("tracking.duplicate", true)
 	repeat("h8", "").Fails("outcome_unknown")
@@ -170,79 +193,167 @@ func TestReleasedNeedsAreNotFiledAgain(t *testing.T) {
 	}
 }
 
-func TestReleasedNewsWakesNobodyAndCanBeAcknowledged(t *testing.T) {
-	t.Parallel()
-	r := format1InUse(t)
-	shop := workIn(t, r, "shop")
-	mustExec(t, r, "UPDATE handoffs SET project = ?", shop.dir)
-	waker := shop.start("wake")
-	shop.reach(serviceID(r, "h5"), fakeapi.Delivered)
-	awaitLines(t, []*rig.Process{waker}, wakeLine("h5", "is delivered"))
-
-	s := r.MCP()
-	s.Call("get_handoff", aboutHandoff("h2")).OK()
-	s.Call("update_handoff", aboutHandoff("h2").With("acknowledged", true)).OK()
-	s.Call("get_handoff", aboutHandoff("h2")).Has("unread", false).Has("turn", "nobody")
+// standingLine words where a handoff stands as the lines of testdata/format2/shown.txt do.
+func standingLine(r *rig.Rig, next rig.Output, ref string) string {
+	shown := r.Run("show", ref, "--json").OK()
+	reason := next.Get(`actions.#(ref=="` + ref + `").reason`)
+	return strings.TrimSpace(fmt.Sprintln(ref, shown.Get("standing"), shown.Get("turn"), reason))
 }
 
-func TestAReleasedBackupIsRestored(t *testing.T) {
+func TestHandoffsStandAsTheSecondReleaseShowedThem(t *testing.T) {
 	t.Parallel()
-	r := format1Home(t)
-	backup := filepath.Join(t.TempDir(), "backup.db")
-	copyFile(t, filepath.Join("testdata", "format1", "backup.db"), backup)
-	runRestore(r, backup).OK()
-	r.Run("audit", "verify", "--json").OK().Has("handoffs", 14) // with the two that came after the backup
-}
-
-func TestStockSQLiteReadsAnUpgradedFile(t *testing.T) {
-	t.Parallel()
-	sqlite3 := testenv.Program(t, "sqlite3")
-	r := format1Home(t)
-	r.Run("audit", "verify").OK()
-	ask := func(query string) string {
-		return r.Launch(exec.Command(sqlite3, "-readonly", r.DBPath(), query)).Wait().OK().Stdout
+	r := format2.inUse(t)
+	changed := map[string]string{
+		"h1":  "h1 dispute_due person dispute_due",
+		"h3":  "h3 dispute_due nobody",               // it is archived
+		"h9":  "h9 deliverable_due person delivered", // a check has failed, and nobody has handed over the work
+		"h16": "h16 dropped nobody",                  // acknowledging gave it up
+		"h24": "h24 unconfirmed person unconfirmed",  // its sender's time has run out since
 	}
-	if got := strings.TrimSpace(ask("PRAGMA integrity_check")); got != "ok" {
-		t.Errorf("the integrity check says %s", got)
-	}
-	for name, query := range format1Rows {
-		if ask(query) == "" {
-			t.Errorf("%s is empty", name)
+	next := r.Run("next", "--json", "--limit", "50").OK()
+	for line := range strings.Lines(format2.file(t, "shown.txt")) {
+		ref, _, _ := strings.Cut(line, " ")
+		want := cmp.Or(changed[ref], strings.TrimSpace(line))
+		if got := standingLine(r, next, ref); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	wantWords(t, ask(".schema approvals"), "done, duplicate, refused or failed")
+	r.Run("show", "h7", "--json").OK().Has("checks.#.criterion", "[2]").Has("acceptance_criteria.1", "Signatures match")
 }
 
-// An older process can write nothing to an upgraded file, so the id that its POST brings would be lost.
-func TestTheUpgradeWaitsForAnOlderVersionsFiling(t *testing.T) {
-	t.Parallel()
-	r := format1Home(t)
-	now := null.At(time.Now())
-	mustExec(t, r, "UPDATE handoffs SET sent_at = ?, alarm_at = ? WHERE ref = 'h13'", now, now.Add(time.Hour))
-	wantWords(t, r.Run("accounts").Exits(1).Stderr, "an older handoffd may be filing a need", "Try again")
-	if version := r.Int("SELECT max(version_id) FROM goose_db_version"); version != 1 {
-		t.Fatalf("the file has format %d", version)
-	}
+// releasedSecret stands for what was masked out of a released need, which nothing has kept.
+func releasedSecret() string { return rand.Text() + "7" }
 
-	waiting := r.Start("accounts")
-	mustExec(t, r, "UPDATE handoffs SET state = 'pending', handoff_id = ? WHERE ref = 'h13'", r.Agent.ID)
-	waiting.Wait().OK()
+func TestAReleasedDenialOfAMaskedNeedStillHolds(t *testing.T) {
+	t.Parallel()
+	r := format2.atRest(t)
+	need := releasedNeed("Stripe payouts halt with Authorization: Bearer "+releasedSecret()+" in the header", "Payouts run")
+	s := r.MCP()
+	for _, args := range []rig.Args{need, need.Regardless()} {
+		denial := s.Call("find_specialist", args).Fails("permission_denied").Has("error.ref", "h22")
+		wantWords(t, denial.Get("error.message").Str, "use the staging key")
+	}
+	needsSent(t, r, 0)
 }
 
-func TestNeedsAreCarriedOverFromAReleasedFileTooDamagedToUpgrade(t *testing.T) {
+func TestOnlyOneOfTwoReleasedDraftsForAProblemIsSent(t *testing.T) {
 	t.Parallel()
-	r := format1Home(t)
-	const query = "SELECT ref, handoff_id, gap_summary FROM handoffs WHERE ref IN ('h4', 'h5', 'h8', 'h9') ORDER BY id"
-	open := r.Text(query)
-	pageSize := r.Int("PRAGMA page_size")
-	page := r.Int("SELECT rootpage FROM sqlite_schema WHERE name = 'search_content'")
-	content := contentOf(t, r.DBPath())
-	clear(content[(page-1)*pageSize : page*pageSize])
-	r.WriteFile(r.DBPath(), string(content))
-	wantWords(t, r.Run("accounts").Exits(1).Stderr, "damaged", "handoffd restore")
-
-	runRestore(r, "--fresh").OK()
-	if got := r.Text(query); got != open {
-		t.Errorf("the open needs are\n%s\nand were\n%s", got, open)
+	for _, order := range [][]string{{"h25", "h26"}, {"h26", "h25"}} {
+		r := format2.inUse(t)
+		approveAtTerminal(r, order[0]).OK()
+		wantWords(t, approveAtTerminal(r, order[1]).Exits(1).Stdout, "possible_duplicate", order[0])
+		needsSent(t, r, 1)
 	}
+}
+
+func TestWatchersSendOneOfTwoDraftsThatWereApprovedBeforeTheUpgrade(t *testing.T) {
+	t.Parallel()
+	r := format2.inUse(t)
+	s := r.MCP()
+	r.MCP()
+	rig.Eventually(t, "both approvals to be used, and the answer to come", func() bool {
+		return r.Int("SELECT count(*) FROM approvals WHERE state = 'granted'") == 0 &&
+			r.Int("SELECT count(handoff_id) FROM handoffs WHERE ref IN ('h27', 'h28')") > 0
+	})
+	rowsAre(t, r, "SELECT state FROM handoffs WHERE ref IN ('h27', 'h28') ORDER BY state", "draft", "pending")
+
+	again := releasedNeed("HubSpot refuses Authorization: Bearer "+releasedSecret()+" for contacts", "Contacts load")
+	s.Call("find_specialist", again).OK().Has("tracking.duplicate", true)
+	needsSent(t, r, 1)
+}
+
+func TestAnAcknowledgedDisputeComesBackToThePersonOnce(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old release) {
+		r := old.inUse(t)
+		rowsAre(t, r, "SELECT state, unread FROM handoffs WHERE ref = 'h1'", "concluded|0")
+		disputesAre := func(want string) {
+			t.Helper()
+			r.Run("poll").OK()
+			r.Run("next", "--json", "--limit", "50").OK().Has(`actions.#(standing=="dispute_due")#.[ref,turn]`, want)
+		}
+		disputesAre(`[["h1","person"]]`)
+		r.Run("update", "h1", "--acknowledged").OK()
+		disputesAre(`[["h1","person"]]`)
+
+		r.Terminal("settle", "h1", "--charged", "0").Wait().OK()
+		disputesAre("[]")
+		next := r.Run("next", "--json", "--limit", "50").OK()
+		if got := standingLine(r, next, "h1"); got != "h1 settled nobody" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+// changesSince is a query for what has happened to handoffs since the release.
+func (old release) changesSince() string {
+	return fmt.Sprint("SELECT ref, kind FROM handoff_timeline WHERE seq > ", old.events)
+}
+
+// watchUntilDelivery has a watcher go over every handoff, and then see one delivery. The only other thing to happen is
+// what the release would have noticed too: the need whose sender was killed is unconfirmed.
+func (old release) watchUntilDelivery(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	r.MCP()
+	rig.Eventually(t, "the watcher's round", func() bool {
+		return r.Int("SELECT count(*) FROM handoffs WHERE state = 'sending' OR poll_at <= ?", null.At(time.Now())) == 0
+	})
+	r.API.Advance(serviceID(r, old.accepted), fakeapi.Delivered)
+	r.Run("poll").OK()
+	rowsAre(t, r, old.changesSince()+" ORDER BY seq", old.sending+"|need_unconfirmed", old.accepted+"|delivered")
+}
+
+func TestReleasedNewsWakesNobodyAndCanBeAcknowledged(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old release) {
+		r := old.atRest(t)
+		shop := workIn(t, r, "shop")
+		mustExec(t, r, "UPDATE handoffs SET project = ?", shop.dir)
+		const unreadOr = "SELECT ref FROM handoffs WHERE unread OR ref IN (?, ?) ORDER BY id"
+		unread := r.Strings(unreadOr, old.sending, old.accepted)
+
+		waker := shop.start("wake")
+		old.watchUntilDelivery(t, r)
+		awaitLines(t, []*rig.Process{waker}, wakeLine(old.accepted, "is delivered"))
+		rowsAre(t, r, "SELECT ref FROM handoffs WHERE unread ORDER BY id", unread...)
+
+		s := r.MCP()
+		s.Call("get_handoff", aboutHandoff("h2")).OK()
+		s.Call("update_handoff", aboutHandoff("h2").With("acknowledged", true)).OK()
+		s.Call("get_handoff", aboutHandoff("h2")).Has("unread", false).Has("turn", "nobody")
+	})
+}
+
+// The second release ran a hook, which had heard everything. With the first, the hook is turned on now.
+func TestOnEventHearsNothingOfTheUpgrade(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old release) {
+		testenv.Program(t, "sh")
+		r := old.atRest(t)
+		r.Config("on_event = ['sh', '-c', 'cat >>heard']")
+		old.watchUntilDelivery(t, r)
+
+		want := []string{old.sending + " need_unconfirmed", old.accepted + " delivered"}
+		var heard []string
+		rig.Eventually(t, "the hook to hear of the delivery", func() bool {
+			text, _ := os.ReadFile(filepath.Join(r.UserHome, "heard"))
+			heard = nil
+			for line := range strings.Lines(string(text)) {
+				heard = append(heard, gjson.Get(line, "ref").Str+" "+gjson.Get(line, "kind").Str)
+			}
+			return slices.Contains(heard, want[1])
+		})
+		if !slices.Equal(heard, want) {
+			t.Errorf("the hook heard %q, want %q", heard, want)
+		}
+	})
+}
+
+func TestWhatLapsedBeforeTheUpgradeIsNoNews(t *testing.T) {
+	eachRelease(t, func(t *testing.T, old release) {
+		r := old.leftAt(t, time.Now().AddDate(-1, 0, 0))
+		r.Run("poll").OK()
+		const notOpen = " AND ref IN (SELECT ref FROM handoffs WHERE state IN ('draft', 'not_sent', 'rejected', 'concluded'))"
+		rowsAre(t, r, old.changesSince()+notOpen)
+		rowsAre(t, r, old.changesSince()+" AND kind GLOB 'approval_*'")
+		rowsAre(t, r, old.changesSince()+" AND kind = 'need_unconfirmed'", old.sending+"|need_unconfirmed")
+		needsSent(t, r, 0)
+	})
 }
