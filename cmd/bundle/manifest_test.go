@@ -1,9 +1,11 @@
 package main
 
 import (
+	"archive/zip"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -39,9 +41,44 @@ func TestMcpbAcceptsTheBundle(t *testing.T) {
 		if manifest.Get("version").Str != "1.2.3" || manifest.Get("compatibility.platforms.0").Str != platform {
 			t.Errorf("for %s:\n%s", goos, text)
 		}
-		command := strings.Replace(manifest.Get("server.mcp_config.command").Str, "${__dirname}", unpacked, 1)
-		_, err = exec.LookPath(command)
+		_, err = os.Stat(filepath.Join(unpacked, manifest.Get("server.entry_point").Str))
 		must(t, err)
+		_, err = exec.LookPath(commandIn(t, unpacked)[0])
+		must(t, err)
+	}
+}
+
+// commandIn returns the command line that Claude Desktop makes of an unpacked bundle.
+func commandIn(t *testing.T, folder string) (argv []string) {
+	t.Helper()
+	manifest, err := os.ReadFile(filepath.Join(folder, "manifest.json"))
+	must(t, err)
+	for _, word := range gjson.GetBytes(manifest, "server.mcp_config.[command,args].@flatten").Array() {
+		argv = append(argv, strings.ReplaceAll(word.Str, "${__dirname}", folder))
+	}
+	return argv
+}
+
+func TestTheBundleStartsWithoutItsRunBit(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs POSIX modes and scripts")
+	}
+	dir := t.TempDir()
+	binary := filepath.Join(dir, "built")
+	must(t, os.WriteFile(binary, []byte("#!/bin/sh\necho \"$@\"; cat\n"), 0o600))
+	must(t, pack(binary, targetOf("darwin", "1.2.3"), filepath.Join(dir, "handoffd.mcpb")))
+	bundle, err := zip.OpenReader(filepath.Join(dir, "handoffd.mcpb"))
+	must(t, err)
+	defer bundle.Close()
+	unpacked := filepath.Join(dir, "Ann's $HOME", "Claude Extensions")
+	must(t, os.CopyFS(unpacked, bundle))
+	must(t, os.Chmod(filepath.Join(unpacked, "handoffd"), 0o644))
+
+	argv := commandIn(t, unpacked)
+	server := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+	server.Stdin = strings.NewReader("a request")
+	if out, err := server.CombinedOutput(); err != nil || string(out) != "mcp\na request" {
+		t.Errorf("got %q, %v", out, err)
 	}
 }
 

@@ -158,11 +158,15 @@ func (a *app) offer(ctx context.Context, plan setupReport) error {
 		return nil
 	}
 	plan.Planned, plan.Done = plan.Done, nil
-	if !atTerminal() {
-		_ = a.printSetup(plan) // it fails all the same
-		return usage("nothing was changed, since there is no terminal to ask at; --write carries the plan out")
+	const nobodyToAsk = "nothing was changed, since there is no terminal to ask at; --write carries the plan out"
+	if a.json && !atTerminal() {
+		plan.Problems = append(plan.Problems, nobodyToAsk)
+		return a.printSetup(plan)
 	}
 	a.tellSetup(plan)
+	if !atTerminal() {
+		return usage(nobodyToAsk)
+	}
 	if !confirm(ctx, "Go ahead?") {
 		return errors.New("nothing was changed")
 	}

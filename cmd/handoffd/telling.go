@@ -21,7 +21,7 @@ import (
 )
 
 // hookInputWait bounds the wait for a host that leaves the hook's input open.
-const hookInputWait = 200 * time.Millisecond
+const hookInputWait = time.Second
 
 func (a *app) briefCommand() *cobra.Command {
 	var format, server string

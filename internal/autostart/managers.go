@@ -82,12 +82,12 @@ const plistTemplate = `<?xml version="1.0" encoding="UTF-8"?>
   <key>Label</key><string>` + label + `</string>
   <key>ProgramArguments</key>
   <array>
-        <string>%s</string>
+    <string>%s</string>
     <string>daemon</string>
   </array>
   <key>EnvironmentVariables</key>
   <dict>
-%s    </dict>
+%s  </dict>
   <key>ThrottleInterval</key><integer>60</integer>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>

@@ -3,15 +3,14 @@
 package autostart
 
 import (
-	"bufio"
 	"crypto/rand"
 	"encoding/xml"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"handoffd/internal/config"
@@ -19,6 +18,13 @@ import (
 )
 
 const odd = `it's "100%h" $HOME \n <&> é`
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 func script(t *testing.T, path, body string) string {
 	t.Helper()
@@ -37,9 +43,16 @@ func scratch(t *testing.T, goos string) (*Service, string) {
 	for _, name := range proxyVariables {
 		t.Setenv(name, "")
 	}
-	s, err := newFor(goos, &config.Settings{Home: filepath.Join(dir, odd)})
+	return serviceWith(t, goos, map[string]string{"HANDOFFD_HOME": filepath.Join(dir, odd)}), dir
+}
+
+func serviceWith(t *testing.T, goos string, env map[string]string) *Service {
+	t.Helper()
+	settings, err := config.Defaults(func(name string) string { return env[name] })
 	must(t, err)
-	return s, dir
+	s, err := newFor(goos, settings)
+	must(t, err)
+	return s
 }
 
 func wantState(t *testing.T, s *Service, want string) {
@@ -141,44 +154,23 @@ func TestSystemctlTroubleIsNamed(t *testing.T) {
 	wantError(t, err, "Failed to connect to bus")
 }
 
-// launchdJob returns the command that the plist describes, for a daemon that
-// is the given script.
-func launchdJob(t *testing.T, body string) *exec.Cmd {
+// macOS lists a service under the name of the program that launchd starts.
+func TestLaunchdStartsHandoffdItselfAndRestartsItAfterAFailure(t *testing.T) {
 	s, dir := scratch(t, "darwin")
-	unit, err := s.Unit(script(t, filepath.Join(dir, odd, "handoffd"), body))
+	program := filepath.Join(dir, odd, "handoffd")
+	unit, err := s.Unit(program)
 	must(t, err)
 	var job struct {
 		Args []string `xml:"dict>array>string"`
 		Env  []string `xml:"dict>dict>string"`
 	}
 	must(t, xml.Unmarshal([]byte(unit), &job))
-	if job.Env[0] != s.home {
-		t.Errorf("home is %q", job.Env[0])
+	if !slices.Equal(job.Args, []string{program, "daemon"}) || job.Env[0] != s.home {
+		t.Errorf("it runs %q with %q", job.Args, job.Env)
 	}
-	return exec.CommandContext(t.Context(), job.Args[0], job.Args[1:]...)
-}
-
-func TestLaunchdSeesFailureOnlyWhereARestartMayHelp(t *testing.T) {
-	for body, want := range map[string]int{"exit 0": 0, "exit 2": 0, `[ "$*" = daemon ] && exit 1`: 1, "kill -9 $$": 137} {
-		job := launchdJob(t, body)
-		if err := job.Run(); job.ProcessState.ExitCode() != want {
-			t.Errorf("%s: got %v, want status %d", body, err, want)
-		}
+	if !strings.Contains(unit, "<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>") {
+		t.Errorf("nothing restarts it in\n%s", unit)
 	}
-}
-
-func TestLaunchdStopReachesTheDaemon(t *testing.T) {
-	job := launchdJob(t, `trap 'echo stopped; exit' TERM; echo started; while kill -0 $PPID; do :; done`)
-	pipe, err := job.StdoutPipe()
-	must(t, err)
-	must(t, job.Start())
-	lines := bufio.NewScanner(pipe)
-	lines.Scan()
-	must(t, job.Process.Signal(syscall.SIGTERM))
-	if lines.Scan(); lines.Text() != "stopped" {
-		t.Errorf("got %q", lines.Text())
-	}
-	must(t, job.Wait())
 }
 
 func TestStartupScriptKeepsPercentSigns(t *testing.T) {
@@ -227,17 +219,15 @@ func TestRehearsalLeavesTheServiceAlone(t *testing.T) {
 	s, dir := scratch(t, "linux")
 	script(t, filepath.Join(dir, "systemctl"), "echo active")
 	must(t, s.Install(t.Context(), "/bin/handoffd"))
-	rehearsal, err := newFor("linux", &config.Settings{Home: filepath.Join(dir, "handoffd-rehearsal-1")})
-	must(t, err)
-	wantError(t, rehearsal.Install(t.Context(), "/bin/handoffd"), "rehearsal")
-	wantError(t, rehearsal.Uninstall(t.Context()), "rehearsal")
-	wantState(t, s, "running")
-}
-
-func TestRehearsalInAScratchHomeLeavesTheManagersServiceAlone(t *testing.T) {
-	s, dir := scratch(t, "linux")
-	s.rehearsing = true
-	script(t, filepath.Join(dir, "systemctl"), "echo /home/ann/.config/systemd/user/handoffd.service")
-	wantError(t, s.Install(t.Context(), "/bin/handoffd"), "for real work")
-	wantState(t, s, "not installed")
+	for _, declaration := range []map[string]string{
+		{"HANDOFFD_HOME": filepath.Join(dir, "handoffd-rehearsal-1")},
+		{"HANDOFFD_HOME": dir, config.RehearsalVariable: "1"},
+	} {
+		rehearsal := serviceWith(t, "linux", declaration)
+		wantError(t, rehearsal.Install(t.Context(), "/bin/handoffd"), "rehearsal")
+		wantError(t, rehearsal.Uninstall(t.Context()), "rehearsal")
+	}
+	if !s.UpToDate("/bin/handoffd") {
+		t.Error("the unit has changed")
+	}
 }

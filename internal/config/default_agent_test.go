@@ -6,19 +6,16 @@ import (
 	"testing"
 )
 
-func TestAFakesKeyGivesWayToARegisteredOne(t *testing.T) {
-	registrations := t.TempDir()
-	s, _ := load(t, nil, "CONNEXAGENTS_HOME="+registrations)
-	fake := Identity{Name: "fake", Key: rand.Text(), URL: "http://127.0.0.1:1/api/v1"}
-	fake.Source = filepath.Join(s.AgentsDir(), "fake.json")
-	if _, err := s.SaveKey(fake); err != nil {
-		t.Fatal(err)
+func TestTheFirstKeyStaysTheDefaultWhereverItsServiceIs(t *testing.T) {
+	s, _ := load(t, nil)
+	for _, id := range []Identity{{Name: "local", URL: "http://127.0.0.1:1/api/v1"}, {Name: "shop", URL: DefaultURL}} {
+		id.Key = rand.Text()
+		id.Source = filepath.Join(s.AgentsDir(), id.Name+".json")
+		if _, err := s.SaveKey(id); err != nil {
+			t.Fatal(err)
+		}
 	}
-	registered := Identity{Name: "shop", Key: rand.Text(), Source: filepath.Join(registrations, "shop.json")}
-	if err := registered.Save(); err != nil {
-		t.Fatal(err)
-	}
-	if own := s.Keyring().Own; own.Name != "shop" {
+	if own := s.Keyring().Own; own.Name != "local" {
 		t.Errorf("the default agent is %q (%v)", own.Name, own.Err)
 	}
 }

@@ -56,3 +56,34 @@ func TestAWorktreeBelongsToItsRepository(t *testing.T) {
 		}
 	}
 }
+
+func TestWindowsSystemFolderIsNoProjectInAnyCase(t *testing.T) {
+	root := realPath(t.TempDir())
+	folder := filepath.Join(root, "WINDOWS", "system32")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("SystemRoot", filepath.Join(root, "Windows"))
+	if place := PlaceOf(folder); place != (Place{}) {
+		t.Errorf("it is the project %s", place.Project)
+	}
+}
+
+func TestOnlyAFolderHereIsAPlaceAtAURI(t *testing.T) {
+	folder := filepath.Join(realPath(t.TempDir()), "my shop")
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	path := "/" + strings.TrimPrefix(strings.ReplaceAll(filepath.ToSlash(folder), " ", "%20"), "/")
+	for uri, want := range map[string]string{
+		"file://" + path: folder,
+		"file://" + strings.Replace(path, ":", "%3A", 1): folder, // as VS Code writes a drive
+		"file://" + path + "/gone":                       "",
+		"vscode-remote://box" + path:                     "",
+		"%":                                              "",
+	} {
+		if got := PlaceAt(uri).Project; got != want {
+			t.Errorf("%s is in %q, want %q", uri, got, want)
+		}
+	}
+}

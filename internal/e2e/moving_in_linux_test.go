@@ -53,25 +53,18 @@ func TestEachAgentOfAHostIsToldAndWoken(t *testing.T) {
 		monitor := m.Start(monitors[i]...)
 		rig.Eventually(t, "the monitor's line", func() bool { return strings.Contains(monitor.Stdout(), ref) })
 		wantWords(m.t, monitor.Stdout(), server)
-		wantWords(m.t, m.Run(hooks[i]...).OK().Stdout, ref, server)
+		wantWords(m.t, m.Run(hooks[i]...).OK().Get("hookSpecificOutput.additionalContext").Str, ref, server)
 	}
 	m.Run("setup", "--remove").OK()
-	m.wantFiles(before)
+	m.wantFilesButKeys(before)
 }
 
-func TestAKeyInTheHostsVariableReachesTheHook(t *testing.T) {
+// Release 0.2.0 wrote such a hook for an entry whose key only the host can read.
+func TestAKeyInTheHostsVariableStillReachesAnEarlierHook(t *testing.T) {
 	m := newMover(t)
-	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), "${SHOP_KEY}")))
-	wantWords(m.t, m.Run("setup", "claude-code", "--write").OK().Stderr, "only if the host passes on SHOP_KEY")
 	m.As(m.Agent).MCP().File(rig.Need(1))
-	wantWords(m.t, m.with("SHOP_KEY="+m.Agent.Key).Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
-
-	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), "${input:key}")))
-	said := m.Run("setup", "claude-code", "--write").OK().Stderr
-	wantWords(m.t, said, "handoffd login", "not woken")
-	m.wantUnsaid(said, "turns waking on")
-	m.login("shop", m.Agent)
-	wantWords(m.t, m.Run(m.claudeHooks()[0]...).OK().Stdout, "1 filed")
+	brief := m.with("SHOP_KEY="+m.Agent.Key).Run("brief", "--format", "gemini", "--key-in", "SHOP_KEY")
+	wantWords(m.t, brief.OK().Get("hookSpecificOutput.additionalContext").Str, "1 filed")
 }
 
 func TestSetupPromisesOnlyWhatItDid(t *testing.T) {
@@ -80,12 +73,9 @@ func TestSetupPromisesOnlyWhatItDid(t *testing.T) {
 	revoked := m.API.NewAgent()
 	m.API.Revoke(revoked)
 	m.put(".claude.json", servers("shop", oldEntry(m.API.URL(), revoked.Key)))
-	m.wantUnsaid(m.Run("setup", "--write").Exits(1).Stderr, "Restart", "waking")
-
-	m.Config("wake = false")
-	said := m.Run("setup", "codex", "--write").OK().Stderr
-	wantWords(m.t, said, "Restart", "Waking stays off")
-	m.wantUnsaid(said, "turns waking on")
+	m.wantUnsaid(m.Run("setup", "--write").Exits(1).Stderr, "Restart", "wakes")
+	wantWords(m.t, m.Run("setup", "codex", "--write").OK().Stderr, "Restart", "unless wake = false")
+	m.wantUnsaid(m.Run("setup", "codex", "--write").OK().Stderr, "Restart", "wakes")
 }
 
 func TestSetupAsksForADaemonOnlyIfTheServiceIsNotRunning(t *testing.T) {
@@ -137,7 +127,7 @@ func TestAProxysPasswordDoesNotReinstallTheService(t *testing.T) {
 	m.installSystemctl()
 	m = m.with("HTTPS_PROXY=" + strings.Replace(m.API.URL(), "//", "//ann:"+m.Agent.ID+"@", 1))
 	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
-	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "already installed")
+	m.wantUnsaid(m.Run("setup", "--write").OK().Stderr, "the service", "The service")
 }
 
 func TestWhatRootMakesBelongsToTheFoldersOwner(t *testing.T) {
@@ -160,33 +150,4 @@ func TestWhatRootMakesBelongsToTheFoldersOwner(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func TestARehearsalTakesOverTheOldPluginOnlyInAScratchHome(t *testing.T) {
-	m := newMover(t).with("HANDOFFD_HOME")
-	m = m.with("CONNEXAGENTS_TOKEN=" + m.Agent.Key)
-	m.installSystemctl()
-	m.put(claudeSettings, `{"enabledPlugins": {"connexagents-mcp@m": true}}`)
-	before := m.files()
-	lasting := m.with("TMPDIR=" + t.TempDir())
-	wantWords(m.t, lasting.Run("setup", "claude-code", "--write").Exits(1).Stderr, "for real work")
-	m.wantFiles(before)
-
-	scratch := m.with("TMPDIR=" + filepath.Dir(m.UserHome))
-	wantWords(m.t, scratch.Run("setup", "--write").OK().Stderr, "Turn off the plugin", "Done: Install the service")
-	m.start(".claude.json", "mcpServers.handoffd").File(rig.Need(1))
-	scratch.Run("setup", "--remove").OK()
-	m.wantFiles(before)
-}
-
-func TestARehearsalLeavesARealServiceAlone(t *testing.T) {
-	m := newMover(t)
-	m.installSystemctl()
-	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "Done: Install the service")
-	m.Run("service", "uninstall").OK()
-	m.put(serviceUnit, "[Service]\n")
-	for _, verb := range []string{"install", "uninstall"} {
-		wantWords(m.t, m.Run("service", verb).Exits(1).Stderr, "for real work")
-	}
-	wantWords(m.t, m.files()[serviceUnit], "[Service]\n")
 }

@@ -33,9 +33,10 @@ func TestRemovalListsOpenNeedsWhoseKeyIsGone(t *testing.T) {
 	m.takeOver()
 	m.start(cursorServers, "mcpServers.shop").File(rig.Need(1))
 	m.Run("setup", "--remove").OK()
+	m.Run("logout").OK()
 	wantWords(m.t, m.Run("setup", "--remove").OK().Stdout, "still open", "h1")
 	m.Run("setup", "--remove", "--json").OK().Has("open.#.ref", `["h1"]`)
-	wantWords(m.t, m.Terminal("setup", "--remove").Wait().OK().Stdout, "h1", "SUMMARY")
+	wantWords(m.t, m.Terminal("setup", "--remove").Wait().OK().Stdout, "h1", rig.Need(1)["gap_summary"].(string))
 }
 
 func TestLogoutWarnsAndRemovalWaitsForTheKey(t *testing.T) {
@@ -67,17 +68,16 @@ func TestRemovalPointsOutARenamedEntryAndKeepsItsKey(t *testing.T) {
 	m.takeOver()
 	m.put(cursorServers, strings.Replace(m.files()[cursorServers], `"shop":`, `"store":`, 1))
 	said := m.with("CONNEXAGENTS_TOKEN="+m.Agent.Key).Run("setup", "--remove").OK().Stderr
-	wantWords(m.t, said, `"store" in`, "still runs handoffd", "shop.json stays")
+	wantWords(m.t, said, `"store" in`, "still runs handoffd", "Saved keys stay")
 	m.wantUnsaid(said, "Done")
 	m.start(cursorServers, "mcpServers.store").File(rig.Need(1))
 }
 
-func TestRemovalDoesNotClaimToRemoveTheOnlyCopyOfAKey(t *testing.T) {
+func TestRemovalKeepsTheKeyThatItSavedFromTheShell(t *testing.T) {
 	m := newMover(t)
 	m.with("CONNEXAGENTS_TOKEN="+m.Agent.Key).Run("setup", "cursor", "--write").OK()
-	said := m.Run("setup", "--remove").OK().Stderr
-	wantWords(m.t, said, "only copy")
-	m.wantUnsaid(said, "Done: Remove")
+	wantWords(m.t, m.Run("setup", "--remove").OK().Stderr, "Saved keys stay", "handoffd logout")
+	m.wantFiledBy(m.MCP(), m.Agent)
 }
 
 func TestRemovalLeavesNoFolderThatSetupMade(t *testing.T) {

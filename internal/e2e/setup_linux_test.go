@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,6 +80,18 @@ func (m mover) wantFiles(want map[string]string) {
 	}
 }
 
+// wantFilesButKeys is wantFiles after a removal, which leaves the saved keys.
+func (m mover) wantFilesButKeys(want map[string]string) {
+	m.t.Helper()
+	want = maps.Clone(want)
+	for name, text := range m.files() {
+		if strings.HasPrefix(name, ".handoffd/agents/") || name == ".handoffd/default-agent" {
+			want[name] = text
+		}
+	}
+	m.wantFiles(want)
+}
+
 func (m mover) wantValue(name, path, want string) {
 	m.t.Helper()
 	if got := gjson.Get(m.files()[name], path+"|@ugly").Raw; got != want {
@@ -131,7 +144,7 @@ func TestSetupShowsItsPlanAsksAndUndoesAll(t *testing.T) {
 		return rig.Binary(t) + " brief --format " + format + " --env CONNEXAGENTS_API_URL=" + m.API.URL()
 	}
 	m.wantValue(".gemini/settings.json", "hooks.SessionStart.#.hooks.#.command",
-		`[["`+brief("gemini")+`"]]`)
+		`[["`+brief("json")+`"]]`)
 	m.wantValue(".copilot/hooks/handoffd.json", "@this",
 		`{"version":1,"hooks":{"sessionStart":[{"type":"command","bash":"`+brief("copilot")+`"}]}}`)
 	m.start(".gemini/settings.json", "mcpServers.handoffd").File(rig.Need(1))
@@ -149,7 +162,7 @@ func TestSetupShowsItsPlanAsksAndUndoesAll(t *testing.T) {
 func TestSetupKeepsTheHostsWhenTheServiceOrOneHostFails(t *testing.T) {
 	m := newMover(t)
 	m.install("gemini")
-	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "Not done: Install the service", "service manager")
+	wantWords(m.t, m.Run("setup", "--write").OK().Stderr, "not done: Install the service", "service manager")
 	m.wantValue(".gemini/settings.json", "mcpServers.handoffd.args", `["mcp"]`)
 
 	m.put(".codex/config.toml", "model = ")
@@ -198,14 +211,18 @@ CONNEXAGENTS_AGENT_ID = %q
 	m.wantFiles(after)
 
 	wantWords(m.t, m.Run("setup", "--remove").OK().Stdout, "h1", "h2")
-	m.wantFiles(before)
+	m.wantFilesButKeys(before)
 }
 
-func TestSetupSendsAKeyOnlyToItsEntrysService(t *testing.T) {
+func TestSetupSendsNoKeyToAnotherServiceThanItsEntrys(t *testing.T) {
 	m := newMover(t)
 	other := rig.New(t)
 	m.put(".cursor/mcp.json", servers("old", oldEntry(other.API.URL(), other.Agent.Key)))
-	m.Run("setup", "cursor", "--write").OK()
+	before := m.files()
+	wantWords(m.t, m.Run("setup", "cursor", "--write").Exits(1).Stderr, "differs from CONNEXAGENTS_API_URL")
+	m.wantFiles(before)
+
+	m.with("CONNEXAGENTS_API_URL="+other.API.URL()).Run("setup", "cursor", "--write").OK()
 	wantWords(m.t, m.files()[".handoffd/agents/old.json"], other.API.URL())
 	if requests := m.API.Count(fakeapi.Match{}); requests != 0 {
 		t.Errorf("the shell's service had %d requests", requests)
@@ -222,18 +239,20 @@ func TestSetupLeavesAKeyThatItCannotCheck(t *testing.T) {
 
 	for _, value := range []string{"${NOT_SET}", "${input:key}"} {
 		m.put(".cursor/mcp.json", servers("old", oldEntry(m.API.URL(), value)))
-		wantWords(m.t, m.Run("setup", "cursor", "--write").OK().Stderr, "The key stays", "handoffd login")
-		m.wantValue(".cursor/mcp.json", "mcpServers.old.[args,env.CONNEXAGENTS_TOKEN]", `[["mcp"],"`+value+`"]`)
+		before = m.files()
+		wantWords(m.t, m.Run("setup", "cursor", "--write").Exits(1).Stderr, "only the host can read", "handoffd login")
+		m.wantFiles(before)
 	}
 }
 
-func TestSetupLeavesOneEntryWhereThereWereBothClients(t *testing.T) {
+func TestSetupPointsOutASecondEntryForOneAgent(t *testing.T) {
 	m := newMover(t)
 	m.put(".cursor/mcp.json", `{"mcpServers": {"handoffd": {"command": "/old/handoffd", "args": ["mcp"],
 		"env": {"CONNEXAGENTS_API_URL": "`+m.API.URL()+`"}},
 		"old": `+oldEntry(m.API.URL(), m.Agent.Key)+"}}")
-	m.Run("setup", "cursor", "--write").OK()
-	m.wantValue(".cursor/mcp.json", "mcpServers.@keys", `["old"]`)
+	wantWords(m.t, m.Run("setup", "cursor", "--write").OK().Stderr, "same agent as another entry")
+	m.wantValue(".cursor/mcp.json", "mcpServers.@keys", `["handoffd","old"]`)
+	m.start(".cursor/mcp.json", "mcpServers.old").File(rig.Need(1))
 }
 
 func TestSetupTakesOverAProjectsEntryInClaudeCode(t *testing.T) {
@@ -244,20 +263,69 @@ func TestSetupTakesOverAProjectsEntryInClaudeCode(t *testing.T) {
 	m.start(".claude.json", "projects./shop.mcpServers.old").File(rig.Need(1))
 }
 
-func TestSetupTurnsOffTheOldPluginOnceItHasTheKey(t *testing.T) {
+func TestSetupAddsNothingBesideTheOldPlugin(t *testing.T) {
 	m := newMover(t)
-	const settings = ".claude/settings.json"
-	m.put(settings, fmt.Sprintf(`{"enabledPlugins": {"connexagents-mcp@m": true}, "pluginConfigs":
-		{"connexagents-mcp@m": {"options": {"api_url": %q, "agent_id": %q}}}}`, m.API.URL(), m.Agent.ID))
-	m.login("other", m.API.NewAgent())
-	wantWords(m.t, m.Run("setup", "claude-code", "--write").Exits(1).Stderr, "handoffd login")
 	m.login("shop", m.Agent)
+	m.put(claudeSettings, `{"enabledPlugins": {"connexagents-mcp@m": true}}`)
 	before := m.files()
-	m.Run("setup", "claude-code", "--write").OK()
-	m.wantValue(settings, `enabledPlugins.connexagents-mcp\@m`, "false")
-	m.wantValue(".claude.json", "mcpServers.handoffd.args", `["mcp","--agent","shop"]`)
-	m.Run("setup", "--remove").OK()
+	said := m.Run("setup", "claude-code", "--write").Exits(1).Stderr
+	wantWords(m.t, said, "connexagents-mcp@m", "handoffd login", "disable the plugin")
 	m.wantFiles(before)
+
+	m.put(claudeSettings, `{"enabledPlugins": {"connexagents-mcp@m": false}}`)
+	m.Run("setup", "claude-code", "--write").OK()
+	m.start(".claude.json", "mcpServers.handoffd").File(rig.Need(1))
+}
+
+func TestSetupNamesAWrappedEntryAndItsAdviceWorks(t *testing.T) {
+	m := newMover(t)
+	m.login("billing", m.API.NewAgent())
+	m.install("gemini")
+	m.put(".env", "CONNEXAGENTS_TOKEN="+m.Agent.Key)
+	wrapped := servers("shop",
+		`{"command": "npx", "args": ["-y", "dotenv-cli", "-e", ".env", "--", "npx", "-y", "connexagents-mcp"]}`)
+	m.put(cursorServers, wrapped)
+	said := m.Run("setup", "--write").Exits(1).Stderr
+	wantWords(m.t, said, "cursor was left as it is", `"shop" in`, "handoffd login", "--agent", "Done: gemini")
+	if got := m.files()[cursorServers]; got != wrapped {
+		t.Errorf("the entry became %s", got)
+	}
+
+	m.login("shop", m.Agent)
+	m.put(cursorServers, servers("shop", `{"command": "npx", "args": ["connexagents-mcp"]}`))
+	m.Run("setup", "cursor", "--write", "--agent", "shop").OK()
+	m.wantFiledBy(m.start(cursorServers, "mcpServers.shop"), m.Agent)
+}
+
+// wantFiledBy files the service's first need.
+func (m mover) wantFiledBy(server *rig.Session, agent fakeapi.Agent) {
+	m.t.Helper()
+	server.File(rig.Need(1))
+	if got := m.API.Handoffs()[0].Requester; got != agent.ID {
+		m.t.Errorf("the need was filed by %s, want %s", got, agent.ID)
+	}
+}
+
+func TestARefusedKeyIsGivenToNoOtherHost(t *testing.T) {
+	m := newMover(t)
+	revoked := m.API.NewAgent()
+	m.API.Revoke(revoked)
+	refused := servers("billing", oldEntry(m.API.URL(), revoked.Key))
+	m.put(cursorServers, refused)
+	m.put(".gemini/settings.json", servers("shop", oldEntry(m.API.URL(), m.Agent.Key)))
+	m.install("copilot")
+	wantWords(m.t, m.Run("setup", "--write").Exits(1).Stderr, "cursor was left as it is", "401")
+	if got := m.files()[cursorServers]; got != refused {
+		t.Errorf("the entry became %s", got)
+	}
+	m.wantFiledBy(m.start(".copilot/mcp-config.json", "mcpServers.handoffd"), m.Agent)
+}
+
+func TestAKeyThatAShellGetsLaterDoesNotBeatOneThatWasTakenOver(t *testing.T) {
+	m := newMover(t)
+	m.takeOver()
+	later := m.with("CONNEXAGENTS_TOKEN=" + m.API.NewAgent().Key)
+	m.wantFiledBy(later.start(cursorServers, "mcpServers.shop"), m.Agent)
 }
 
 func TestSetupRefusesToSwapAgentsAndOffersOneProject(t *testing.T) {
@@ -290,7 +358,7 @@ func TestTheShellsKeyDoesNotBeatAnEntrysAgent(t *testing.T) {
 	m.Run("list", "--json").OK().Has("handoffs.#", 0)
 }
 
-func TestARehearsalIsCarriedIntoEntryHookAndService(t *testing.T) {
+func TestTheHomeAndTheServiceAreCarriedIntoEntryHookAndUnit(t *testing.T) {
 	user := newMover(t)
 	user.installSystemctl()
 	user.install("gemini")
@@ -299,28 +367,56 @@ func TestARehearsalIsCarriedIntoEntryHookAndService(t *testing.T) {
 	m.Run("setup", "--write").OK()
 	wantWords(m.t, m.files()[serviceUnit], "HANDOFFD_HOME="+home, "CONNEXAGENTS_API_URL="+m.API.URL())
 
-	// The host passes on none of the rehearsal's variables.
+	// The host passes on none of the shell's variables.
 	user = user.with("CONNEXAGENTS_API_URL=" + rig.New(t).API.URL())
 	user.start(".gemini/settings.json", "mcpServers.handoffd").File(rig.Need(1))
 	hook := gjson.Get(m.files()[".gemini/settings.json"], "hooks.SessionStart.0.hooks.0.command").Str
 	wantWords(m.t, user.Run(strings.Fields(hook)[1:]...).OK().Stdout, "additionalContext")
 }
 
-func TestARehearsalTouchesNothingReal(t *testing.T) {
+func TestARehearsalChangesOnlyThePlaceThatItNames(t *testing.T) {
+	for name, home := range map[string]string{"a scratch home": "HANDOFFD_HOME", "a chosen home": "HANDOFFD_HOME=" + t.TempDir()} {
+		t.Run(name, func(t *testing.T) {
+			user := newMover(t).with(home)
+			user.installSystemctl()
+			user.put(serviceUnit, "[Service]\n")
+			user.put(cursorServers, servers("old", oldEntry(user.API.URL(), user.Agent.Key)))
+			user.put(".gemini/settings.json", servers("handoffd", `{"command": "/bin/handoffd", "args": ["mcp"]}`))
+			user.put("trial/README", "")
+			before := user.files()
+			m := user.with(slices.Collect(maps.Values(rehearsalLines(t, user.Rig)))...)
+			for _, args := range []string{"setup", "setup --write", "setup cursor --write"} {
+				wantWords(t, m.Run(strings.Fields(args)...).Exits(2).Stderr, "rehearsal", "--project", "For real work")
+			}
+			for _, verb := range []string{"install", "uninstall"} {
+				wantWords(t, m.Run("service", verb).Exits(1).Stderr, "rehearsal")
+			}
+			m.wantFiles(before)
+
+			m.Run("setup", "cursor", "--write", "--project", "trial").OK()
+			m.wantValue("trial/.cursor/mcp.json", "mcpServers.@keys", `["old"]`)
+			user.start("trial/.cursor/mcp.json", "mcpServers.old").File(rig.Need(1))
+			m.Run("setup", "cursor", "--remove", "--project", "trial").OK()
+			m.Run("setup", "cursor", "--write", "--file", "trial/other.json").OK()
+			m.Run("setup", "cursor", "--remove", "--file", "trial/other.json").OK()
+			m.wantFiles(before)
+			if n := user.API.Count(fakeapi.Match{}); n > 0 {
+				t.Errorf("%d requests reached the user's own service", n)
+			}
+		})
+	}
+}
+
+func TestABareRemovalInARehearsalUndoesNoRealWork(t *testing.T) {
 	user := newMover(t)
-	user.installSystemctl()
-	user.put(serviceUnit, "[Service]\n")
-	// Setup does not take this address for a fake's, and no client would connect to it.
-	user.put(".cursor/mcp.json", servers("old", oldEntry("service/api/v1", user.API.NewAgent().Key)))
-	user.put(".gemini/settings.json", servers("handoffd", `{"command": "/bin/handoffd", "args": ["mcp"]}`))
+	user.takeOver()
 	user.put("trial/README", "")
 	before := user.files()
-	m := user.with("HANDOFFD_HOME="+t.TempDir(), "CONNEXAGENTS_TOKEN="+user.Agent.Key)
-	wantWords(m.t, m.Run("setup", "--write").Exits(1).Stderr, "for real work", "--project", "service is left")
-	m.wantFiles(before)
+	inRealHome := user.with(slices.Collect(maps.Values(rehearsalLines(t, user.Rig)))...)
+	wantWords(t, inRealHome.Run("setup", "--remove").Exits(2).Stderr, "rehearsal")
 
-	m.Run("setup", "cursor", "--write", "--project", "trial").OK()
-	m.wantValue("trial/.cursor/mcp.json", "mcpServers.@keys", `["old"]`)
-	m.Run("setup", "--remove").OK()
-	m.wantFiles(before)
+	inScratchHome := user.with(slices.Collect(maps.Values(rehearsalLines(t, user.With("HANDOFFD_HOME"))))...)
+	inScratchHome.Run("setup", "gemini", "--write", "--project", "trial").OK()
+	inScratchHome.Run("setup", "--remove").OK()
+	user.wantFiles(before)
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -108,6 +109,7 @@ func TestBriefShowsThisProjectAndCountsTheRest(t *testing.T) {
 	}
 	text = strings.TrimSpace(text)
 	shop.brief("--format", "copilot").Has("additionalContext", text)
+	shop.brief("--format", "json").Has("hookSpecificOutput.additionalContext", text)
 	shop.brief("--format", "Gemini").Has("hookSpecificOutput.additionalContext", text)
 	r.Run("brief", "--format", "xml").Exits(2)
 }
@@ -143,6 +145,46 @@ func TestBriefIsSilentWithNothingToSay(t *testing.T) {
 	if r.Int("SELECT count(*) FROM audit_events") != events {
 		t.Error("it added to the log")
 	}
+}
+
+// Codex takes a leading bracket for JSON, and fails the hook.
+func TestNoPlainBriefStartsWithABracket(t *testing.T) {
+	t.Parallel()
+	shop := workIn(t, rig.New(t), "shop")
+	shop.file(1)
+	if text := shop.brief("--server", "[shop]").Stdout; !strings.HasPrefix(text, `On the MCP server "[shop]": handoffd: `) {
+		t.Errorf("the brief is:\n%s", text)
+	}
+}
+
+// A host that cannot write a hook's input fails the hook. This input is more than a pipe holds.
+func TestBriefReadsItsInputEvenWithNothingToSay(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	for _, r := range []*rig.Rig{r, r.Keyless(), r.With("HANDOFFD_TIMEOUT=soon")} {
+		cmd := r.Command("brief", "--format", "json")
+		input, err := cmd.StdinPipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		brief := r.Launch(cmd)
+		if _, err := io.WriteString(input, strings.Repeat(" ", 200_000)+"{}"); err != nil {
+			t.Errorf("writing the input: %v", err)
+		}
+		_ = input.Close()
+		brief.Wait().OK()
+	}
+}
+
+func TestBriefEndsThoughItsInputIsLeftOpen(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	workIn(t, r, "shop").file(1)
+	cmd := r.Command("brief")
+	if _, err := cmd.StdinPipe(); err != nil {
+		t.Fatal(err)
+	}
+	wantWords(t, r.Launch(cmd).Wait().OK().Stdout, "1 filed")
 }
 
 func TestWakeTellsEachPieceOfNewsOnceInOneConversation(t *testing.T) {

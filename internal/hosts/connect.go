@@ -61,7 +61,7 @@ func (s *Setup) Connect(ctx context.Context, dry bool) Report {
 	if len(hosts) == 0 {
 		r.note("No host was found. setup looks for %s.", strings.Join(Names(), ", "))
 	}
-	for _, phase := range []func(*run, host) error{(*run).saveKeys, (*run).rehearse, (*run).connect} {
+	for _, phase := range []func(*run, host) error{(*run).saveKeys, (*run).tryOut, (*run).connect} {
 		hosts = slices.DeleteFunc(hosts, func(h host) bool {
 			err := phase(r, h)
 			if err != nil {
@@ -74,10 +74,6 @@ func (s *Setup) Connect(ctx context.Context, dry bool) Report {
 		if err := r.installService(); err != nil { // the hosts work without it
 			r.note("The service is left as it is: %s.", err)
 		}
-	}
-	if len(r.Steps) > 0 {
-		r.note("Restart each host to use it. Codex asks once whether to trust the hook. A delivery wakes an idle "+
-			"Claude Code or Codex conversation, unless wake = false is in %s.", s.Settings.File())
 	}
 	return r.Report
 }
@@ -182,8 +178,8 @@ func (s *Setup) enabledPlugin(h host, name string) string {
 	return ""
 }
 
-// rehearse finds out whether all of a host's edits would work, so that it gets all or none.
-func (r *run) rehearse(h host) error {
+// tryOut finds out whether all of a host's edits would work, so that it gets all or none.
+func (r *run) tryOut(h host) error {
 	trial := *r
 	trial.Report = Report{}
 	trial.dry = true
@@ -241,7 +237,10 @@ func (r *run) connect(h host) error {
 	}
 	if len(r.Steps) == steps {
 		r.note("%s is already up to date.", h.name)
+		return nil
 	}
+	r.note("Restart each host to use it. Codex asks once whether to trust the hook. A delivery wakes an idle "+
+		"Claude Code or Codex conversation, unless wake = false is in %s.", r.Settings.File())
 	return nil
 }
 
@@ -250,8 +249,8 @@ func (r *run) connect(h host) error {
 // wrote it could have any variable sent to any address.
 func (r *run) nameForNew(h host, others []entry) string {
 	here, _ := os.Getwd() // without it there is no project to mind
-	for _, list := range []place{{file: h.file, path: []string{h.servers}}, h.projectList(cmp.Or(r.Project, here))} {
-		found, _ := h.entriesIn(list) // a file that is only consulted may be unreadable
+	for _, list := range []place{h.userList(), h.projectList(cmp.Or(r.Project, here))} {
+		found, _ := h.entriesIn(h.withBesides(list)...) // a file that is only consulted may be unreadable
 		for _, e := range found {
 			if !e.runs(runsHandoffd) && r.File == "" {
 				r.note("%s may be %s. To take it over, add --file with that file.", e, oldClient)
@@ -293,8 +292,10 @@ func (r *run) connectEntry(h host, e entry) (launch, error) {
 	if err != nil {
 		return l, err
 	}
-	if agent != "" && r.shellKey.Key != "" && !strings.EqualFold(agent, r.nameOf(r.shellKey)) {
-		l.env[keyVar] = "" // a host may pass on the shell's key, which would come before the agent
+	// A host may pass on a shell's key, which would come before the agent. An empty one in the entry shuts it out.
+	shellDiffers := agent != "" && r.shellKey.Key != "" && !strings.EqualFold(agent, r.nameOf(r.shellKey))
+	if shellDiffers || e.env.Get(keyVar).Exists() {
+		l.env[keyVar] = ""
 	}
 	r.noteLimits(e)
 
@@ -345,6 +346,7 @@ func (r *run) edit(what string, c change, edit func(*file)) error {
 }
 
 func (r *run) write(c change, path string, data []byte) error {
+	c.NewFolder = topmostMissing(filepath.Dir(c.File))
 	if err := r.record.add(c); err != nil {
 		return err
 	}
@@ -358,10 +360,11 @@ func (r *run) installService() error {
 		return err
 	}
 	return r.do("Install the service that watches while no host is open, in "+service.File, func() error {
+		c := change{Kind: serviceChange, File: service.File, NewFolder: topmostMissing(filepath.Dir(service.File))}
 		isNew := !service.Installed()
 		err := service.Install(r.ctx, r.Executable)
 		if isNew && service.Installed() { // also if it did not start
-			err = errors.Join(err, r.record.add(change{Kind: serviceChange, File: service.File}))
+			err = errors.Join(err, r.record.add(c))
 		}
 		return err
 	})

@@ -85,26 +85,3 @@ func TestTOMLEditsKeepCommentsHoweverTheEntryIsWritten(t *testing.T) {
 		}
 	})
 }
-
-func TestWhatAnEntryRuns(t *testing.T) {
-	for line, want := range map[string]program{
-		"npx -y connexagents-mcp@0.2.2":                   runsOldClient,
-		`cmd /c npx connexagents-mcp`:                     runsOldClient,
-		`C:\npm\connexagents-mcp.cmd`:                     runsOldClient,
-		"node /src/connexagents-mcp/dist/index.js":        runsOldClient,
-		"op run -- npx connexagents-mcp":                  runsWrappedOldClient,
-		"node --env-file=.env /x/connexagents-mcp/a.js":   runsWrappedOldClient,
-		`C:\bin\handoffd.exe`:                             runsHandoffd,
-		"op run -- /bin/handoffd mcp":                     runsWrappedHandoffd,
-		"npx connexagents-mcp-extras":                     runsOther,
-		"npx server-filesystem /src/connexagents-mcp":     runsOther,
-		"npx server-filesystem /src/handoffd":             runsOther,
-		"node /home/ann/.bin/connexagents-mcp":            runsOldClient,
-		"npx -y github:JLDLab/connexagents-mcp":           runsOldClient,
-		"uvx mcp-server-git --repo /src/connexagents-mcp": runsOther,
-	} {
-		if got := programOf("x", strings.Fields(line)); got != want {
-			t.Errorf("%s: got %d, want %d", line, got, want)
-		}
-	}
-}

@@ -56,12 +56,12 @@ var (
 	runsHandoffd  = regexp.MustCompile(`(?i)^([^\t]*/)?handoffd([-_]v?\d[\w.-]*|\.exe)?(\t|$)`)
 	runsOldClient = regexp.MustCompile(`(?i)^(cmd(\.exe)?\t/c\t)?([^\t]*/)?(` +
 		`(npx|bunx|pnpx|(pnpm|yarn)\tdlx|npm\texec)(\.cmd)?(\t(-y|--yes|--))*\tconnexagents-mcp(@[\w.^~-]+)?|` +
-		`node(\.exe)?\t[^\t]*/connexagents-mcp[^\t]*|connexagents-mcp(\.cmd|\.exe)?)$`)
+		`node(\.exe)?\t[^\t]*/connexagents-mcp(/\w+/index\.js)?|connexagents-mcp(\.cmd|\.exe)?)$`)
 )
 
 // namesEither finds a program, a package, a script or an image, but not a folder that is given to another server.
 var namesEither = regexp.MustCompile(`(?i)^[^\t]*(handoffd|connexagents)[^/\t]*(\t|$)|handoffd\S*\smcp\b|` +
-	`([\s=:"']|bin/|\s[\w.:-]+/([\w-]+/)?)connexagents-mcp\b|connexagents-mcp(\.|/\S+\.[cm]?[jt]s\b)`)
+	`([\s=:"']|bin/|\s[\w.:-]+/([\w-]+/)?)connexagents-mcp\b|connexagents([\w-]*\.\w+(\s|$)|-mcp/\S+\.[cm]?[jt]s\b)`)
 
 func (e entry) runs(program *regexp.Regexp) bool {
 	return program.MatchString(strings.ReplaceAll(strings.Join(e.argv, "\t"), `\`, "/"))
@@ -108,17 +108,18 @@ func (e entry) value(variable string) string {
 	return text
 }
 
-// agent returns the agent that the entry names, if any.
+// agent returns the agent that the entry names, if any. The last flag counts, as it does for the server.
 func (e entry) agent() string {
+	agent := e.value(agentVar)
 	for i, arg := range e.argv {
 		if name, found := strings.CutPrefix(arg, "--agent="); found {
-			return name
+			agent = name
 		}
 		if i > 0 && e.argv[i-1] == "--agent" {
-			return arg
+			agent = arg
 		}
 	}
-	return e.value(agentVar)
+	return agent
 }
 
 // isHere reports whether the entry runs handoffd on this run's home.
@@ -157,7 +158,7 @@ func (s *Setup) understand(e entry) error {
 		return nil
 	}
 	return fmt.Errorf("%s may be %s or handoffd, but %s. Save its key with `handoffd login`, make it a plain "+
-		"`npx %[2]s` with no key or delete it, and run setup again. To add an entry by hand, run `handoffd setup HOST`",
+		"`npx %[2]s` with no key or delete it, and run `handoffd setup HOST --write --agent NAME`",
 		e, oldClient, why)
 }
 
@@ -188,10 +189,6 @@ func (h host) putEntry(d document, e entry, l launch) {
 	} else {
 		d.set(under(path, "command"), encode(argv[0]))
 		d.set(under(path, "args"), encode(argv[1:]))
-	}
-	if e.value(keyVar) != "" {
-		d.remove(under(path, h.envKey(), keyVar))
-		d.remove(under(path, h.envKey(), agentIDVar))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
 		if e.value(name) == "" || name == keyVar {

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"handoffd/internal/config"
 )
 
 func monitorCommands(t *testing.T, home string) (commands []string) {
@@ -27,7 +29,7 @@ func TestClaudeCodeGetsOneMonitorAndLosesItOnRemoval(t *testing.T) {
 		t.Errorf("the monitors run %q", got)
 	}
 	on(claudeCode).remove(t)
-	if exists(filepath.Join(home, ".claude", "skills", monitorPlugin)) || !exists(skill) {
+	if exists(filepath.Join(home, ".claude", "skills", "handoffd-wake")) || !exists(skill) {
 		t.Error("the plugin is still there, or the user's skill is not")
 	}
 }
@@ -47,9 +49,9 @@ func TestAProjectsOwnEntryGetsAMonitorForThatProject(t *testing.T) {
 
 func TestARehearsalLeavesTheRealMonitor(t *testing.T) {
 	home := scratchHome(t)
-	put(t, filepath.Join(home, ".claude", "skills", monitorPlugin, monitorsFile), `[{"command": "handoffd wake"}]`)
-	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
-	rehearsal := invocation{Options: Options{Host: claudeCode}, Home: t.TempDir()}
+	put(t, filepath.Join(home, ".claude", "skills", "handoffd-wake", monitorsFile), `[{"command": "handoffd wake"}]`)
+	t.Setenv(config.RehearsalVariable, "1")
+	rehearsal := invocation{Options: Options{Host: claudeCode, Project: t.TempDir()}, Home: t.TempDir()}
 	must(t, rehearsal.write(t))
 	rehearsal.remove(t)
 	if got := monitorCommands(t, home); len(got) != 1 || got[0] != "handoffd wake" {

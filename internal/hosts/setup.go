@@ -134,12 +134,14 @@ func (s *Setup) listOf(h host) place {
 	case s.File != "":
 		return place{file: s.File, path: []string{h.servers}}
 	case s.Project == "":
-		return place{file: h.userFile(), path: []string{h.servers}}
+		return h.userList()
 	case h.name == claudeCode:
 		return claudeProjectList(h.file, filepath.ToSlash(s.Project))
 	}
 	return h.projectList(s.Project)
 }
+
+func (h host) userList() place { return place{file: h.userFile(), path: []string{h.servers}} }
 
 func (h host) projectList(project string) place {
 	return place{file: filepath.Join(project, h.projectFile), path: []string{h.servers}, project: project}
@@ -150,16 +152,23 @@ func claudeProjectList(file, project string) place {
 	return place{file: file, path: []string{"projects", project, "mcpServers"}, project: filepath.FromSlash(project)}
 }
 
-// listsOf adds to listOf the other lists that the host reads at that level. Claude Code's file has each project's too.
+// withBesides returns list, and the others that the host reads at its level.
+func (h host) withBesides(list place) []place {
+	lists := []place{list}
+	for _, file := range matching(filepath.Dir(list.file), h.besides...) {
+		list.file = file
+		lists = append(lists, list)
+	}
+	return lists
+}
+
+// listsOf returns all the lists that the options are about. Claude Code's file has each project's too.
 func (s *Setup) listsOf(h host) []place {
 	list := s.listOf(h)
-	lists := []place{list}
 	if s.File != "" {
-		return lists
+		return []place{list}
 	}
-	for _, file := range matching(filepath.Dir(list.file), h.besides...) {
-		lists = append(lists, place{file: file, path: list.path, project: list.project})
-	}
+	lists := h.withBesides(list)
 	if f, err := load(list.file); err == nil && h.name == claudeCode && s.Project == "" {
 		for _, project := range namesAt(f, []string{"projects"}) {
 			lists = append(lists, claudeProjectList(list.file, project))

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -22,12 +23,12 @@ const binary = "/opt/bin/handoffd"
 // scratchHome points every host's files into an empty folder.
 func scratchHome(t *testing.T) string {
 	home := t.TempDir()
-	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA"} {
+	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"} {
 		t.Setenv(name, home)
 	}
 	for _, name := range append([]string{
-		"XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "LOCALAPPDATA",
-		"CONNEXAGENTS_HOME", "PATH", homeVar, urlVar, keyVar,
+		"XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME",
+		"CONNEXAGENTS_HOME", "XDG_CACHE_HOME", "PATH", config.RehearsalVariable, homeVar, urlVar, keyVar,
 	}, config.OverridingVariables...) {
 		t.Setenv(name, "")
 	}
@@ -71,6 +72,11 @@ func (r invocation) open() (*Setup, error) {
 	settings.Home = cmp.Or(r.Home, settings.Home)
 	settings.Agent = r.Agent
 	r.Settings = settings
+	r.SaveKey = func(_ context.Context, id config.Identity) error { // with no check, since these tests have no service
+		id.Source = filepath.Join(settings.AgentsDir(), id.Name+".json")
+		_, err := settings.SaveKey(id)
+		return err
+	}
 	s, err := New(r.Options)
 	if err == nil {
 		s.goos = cmp.Or(r.goos, s.goos)
@@ -83,25 +89,19 @@ func (r invocation) write(t *testing.T) error {
 	if err != nil {
 		return err
 	}
-	plan, err := s.Plan()
-	if err != nil {
-		return err
-	}
-	return plan.Apply(t.Context(), func(Step) {})
+	return errors.Join(s.Connect(t.Context(), false).Problems...)
 }
 
 func (r invocation) print(t *testing.T) string {
 	s, err := r.open()
 	must(t, err)
-	snippets, err := s.Snippets()
-	must(t, err)
-	return snippets[0].Text
+	return s.Snippets()[0].Text
 }
 
 func (r invocation) remove(t *testing.T) {
 	s, err := r.open()
 	must(t, err)
-	must(t, s.Removal().Apply(t.Context(), func(Step) {}))
+	must(t, errors.Join(s.Remove(t.Context()).Problems...))
 }
 
 func on(host string) invocation { return invocation{Options: Options{Host: host}} }
@@ -110,6 +110,13 @@ func wantJSON(t *testing.T, text, path, want string) {
 	t.Helper()
 	if got := gjson.Get(text, path+"|@ugly").Raw; got != want {
 		t.Errorf("%s = %s, want %s in\n%s", path, got, want, text)
+	}
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }
 
@@ -143,7 +150,7 @@ func TestFileNotUnderstoodStopsAllWriting(t *testing.T) {
 		{servers, "\xff\xfe{\x00}\x00", "UTF-16"},
 		{servers, `[]`, "the top level should be an object"},
 		{servers, `{"mcpServers": []}`, `"mcpServers" should be an object`},
-		{servers, `{"mcpServers": {"handoffd": {"args": "mcp"}}}`, `"args" should be an array`},
+		{servers, `{"mcpServers": {"handoffd": {"command": "handoffd", "args": "mcp"}}}`, `"args" should be an array`},
 		{hooks, `{"hooks": {"SessionStart": {}}}`, `"SessionStart" should be an array`},
 	} {
 		home := scratchHome(t)
@@ -260,16 +267,20 @@ func TestExistingEntryAndHookAreUpdatedInPlace(t *testing.T) {
 		"args": ["mcp", "--read-only", "--agent=ann"], "env": {"X": "1", "HANDOFFD_HOME": "/h"}, "timeout": 5}}}`)
 	hooks := put(t, home+"/.claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "prompt"},
 		{"command": "date"}, {"command": "HANDOFFD_HOME=/h '/o ld/handoffd' next --agent ann"}]}]}}`)
-	must(t, on("claude-code").write(t))
+	wantError(t, on("claude-code").write(t), "another HANDOFFD_HOME")
+	its := on("claude-code")
+	its.Home = filepath.ToSlash(filepath.Join(home, "h"))
+	put(t, servers, strings.Replace(read(t, servers), `"/h"`, `"`+its.Home+`"`, 1))
+	must(t, its.write(t))
 	wantJSON(t, read(t, servers), "mcpServers.handoffd", `{"command":"/opt/bin/handoffd",`+
-		`"args":["mcp","--read-only","--agent=ann"],"env":{"X":"1","HANDOFFD_HOME":"/h"},"timeout":5}`)
+		`"args":["mcp","--read-only","--agent=ann"],"env":{"X":"1","HANDOFFD_HOME":"`+its.Home+`"},"timeout":5}`)
 	wantJSON(t, read(t, hooks), "hooks.SessionStart.#.hooks.#.command",
-		`[["date","/opt/bin/handoffd brief --format text --agent ann --env HANDOFFD_HOME=/h"]]`)
+		`[["date","/opt/bin/handoffd brief --format json --agent ann --env HANDOFFD_HOME=`+its.Home+`"]]`)
 
 	const custom = `{"hooks": {"SessionStart": [{"hooks": [{"command": "handoffd next | head"}]}]}}`
 	put(t, hooks, custom)
-	must(t, on("claude-code").write(t))
-	on("claude-code").remove(t)
+	must(t, its.write(t))
+	its.remove(t)
 	wantJSON(t, read(t, hooks), "hooks.SessionStart.#.hooks.#.command", `[["handoffd next | head"]]`)
 }
 
@@ -280,15 +291,14 @@ func TestHookSurvivesTheShell(t *testing.T) {
 	const odd = "a b's \"$x\" `y` \\ é"
 	r := on("codex")
 	r.Executable = put(t, filepath.Join(home, odd, "handoffd"), "#!/bin/sh\nprintf '%s|' \"$@\"")
-	r.Home = home + "/it's old"
-	must(t, r.write(t))
 	r.Home = home + "/" + odd
 	r.Agent = odd
+	must(t, r.write(t))
 	must(t, r.write(t))
 	hooks := read(t, home+"/.codex/hooks.json")
 	wantJSON(t, hooks, "hooks.SessionStart.#.hooks.#.type", `[["command"]]`)
 	out, err := exec.Command(sh, "-c", gjson.Get(hooks, "hooks.SessionStart.0.hooks.0.command").Str).Output()
-	want := "brief|--format|text|--agent|" + odd + "|--env|HANDOFFD_HOME=" + r.Home + "|"
+	want := "brief|--format|json|--agent|" + odd + "|--env|HANDOFFD_HOME=" + r.Home + "|"
 	if err != nil || string(out) != want {
 		t.Errorf("got %q, %v; want %q", out, err, want)
 	}
@@ -300,8 +310,8 @@ func TestHooksOnWindowsNeedNoPOSIXShell(t *testing.T) {
 	const line = `"& 'C:/Ann''s tools/handoffd.exe' brief --format `
 	for _, c := range []struct{ host, file, path, want string }{
 		{"claude-code", "/.claude/settings.json", "hooks.SessionStart.#.hooks",
-			`[[{"type":"command","command":"` + program + `","args":["brief","--format","text"]}]]`},
-		{"gemini", "/.gemini/settings.json", "hooks.SessionStart.#.hooks.#.command", "[[" + line + `gemini"]]`},
+			`[[{"type":"command","command":"` + program + `","args":["brief","--format","json"]}]]`},
+		{"gemini", "/.gemini/settings.json", "hooks.SessionStart.#.hooks.#.command", "[[" + line + `json"]]`},
 		{"copilot", "/.copilot/hooks/handoffd.json", "hooks.sessionStart.#.powershell", "[" + line + `copilot"]`},
 	} {
 		r := invocation{Options: Options{Host: c.host, Executable: program}, goos: "windows"}
@@ -315,18 +325,26 @@ func TestHooksOnWindowsNeedNoPOSIXShell(t *testing.T) {
 	}
 }
 
-func TestClaudeDesktopsPackagedFolderComesFirstOnWindows(t *testing.T) {
-	local := t.TempDir()
-	t.Setenv("LOCALAPPDATA", local)
-	if got := claudeDesktopFolder("windows", "roaming"); got != filepath.Join("roaming", "Claude") {
-		t.Errorf("with no package: %s", got)
+func TestClaudeDesktopsPackagedFileIsUsedOnlyIfItIsThere(t *testing.T) {
+	scratchHome(t)
+	roaming, _ := os.UserConfigDir()
+	local, _ := os.UserCacheDir()
+	const name = "/Claude/claude_desktop_config.json"
+	const others = `{"mcpServers": {"other": {"command": "other"}}}`
+	usual := put(t, roaming+name, others)
+	packaged := local + "/Packages/Claude_abc123/LocalCache/Roaming" + name
+	must(t, os.MkdirAll(filepath.Dir(packaged), 0o700))
+	must(t, on("claude-desktop").write(t))
+	wantJSON(t, read(t, usual), "mcpServers.@keys", `["other","handoffd"]`)
+	if exists(packaged) {
+		t.Error("a new file in the package hides the user's other servers")
 	}
-	packaged := filepath.Join(local, "Packages", "Claude_abc123")
-	must(t, os.MkdirAll(packaged, 0o700))
-	want := filepath.Join(packaged, "LocalCache", "Roaming", "Claude")
-	if got := claudeDesktopFolder("windows", "roaming"); got != want {
-		t.Errorf("with a package: %s", got)
-	}
+	on("claude-desktop").remove(t)
+
+	put(t, packaged, others)
+	must(t, on("claude-desktop").write(t))
+	wantJSON(t, read(t, packaged), "mcpServers.@keys", `["other","handoffd"]`)
+	wantJSON(t, read(t, usual), "mcpServers.@keys", `["other"]`)
 }
 
 func TestNamedFileIsTheOnlyOneWritten(t *testing.T) {
@@ -370,39 +388,20 @@ func TestSenselessOptionsAreUsageErrors(t *testing.T) {
 	}
 }
 
-func TestRealWorkReplacesARehearsalWhichCannotThenRemoveIt(t *testing.T) {
-	file := scratchHome(t) + "/.gemini/settings.json"
-	rehearsal := on("gemini")
-	rehearsal.Home = filepath.Join(t.TempDir(), "handoffd-rehearsal-1")
-	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
-	must(t, rehearsal.write(t))
-	t.Setenv(urlVar, "")
-	must(t, on("gemini").write(t))
-	settled := read(t, file)
-	if strings.Contains(settled, "rehearsal") || strings.Contains(settled, urlVar) {
-		t.Errorf("the rehearsal is still in %s", settled)
-	}
-	rehearsal.remove(t)
-	if got := read(t, file); got != settled {
-		t.Errorf("the rehearsal left %s", got)
-	}
-}
+func TestNoHomeChangesOrRemovesTheEntryOfAnother(t *testing.T) {
+	file := scratchHome(t) + "/.cursor/mcp.json"
+	other := on("cursor")
+	other.Home = t.TempDir()
+	must(t, other.write(t))
+	wantError(t, on("cursor").write(t), "another HANDOFFD_HOME")
 
-func TestAFakeServiceWithTheRealHomeChangesNothing(t *testing.T) {
-	home := scratchHome(t)
-	put(t, home+"/.handoffd/agents/shop.json", `{"api_key": "cxa_`+rand.Text()+`"}`)
-	must(t, on("gemini").write(t))
-	before := read(t, home+"/.gemini/settings.json")
-	t.Setenv(urlVar, "http://127.0.0.1:1/api/v1")
-	s, err := on("gemini").open()
-	must(t, err)
-	for _, err := range []error{on("gemini").write(t), s.Removal().Apply(t.Context(), func(Step) {})} {
-		if err == nil || !strings.Contains(err.Error(), "for real work") {
-			t.Errorf("got %v", err)
-		}
-	}
-	if got := read(t, home+"/.gemini/settings.json"); got != before {
-		t.Errorf("the file became %s", got)
+	must(t, os.Remove(file))
+	must(t, on("cursor").write(t))
+	settled := read(t, file)
+	wantError(t, other.write(t), "another HANDOFFD_HOME")
+	other.remove(t)
+	if got := read(t, file); got != settled {
+		t.Errorf("the other home left %s", got)
 	}
 }
 

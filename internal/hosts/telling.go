@@ -99,8 +99,9 @@ const shellWord = `(?:[\w./:=-]|'[^']*'|\\')+`
 
 var (
 	runsBrief = regexp.MustCompile(serverName + `[^\s/]* (next|brief)\b`)
-	// plainHook matches what setup writes, and no command that a user has added to.
-	plainHook = regexp.MustCompile(`^(& )?` + shellWord + ` (next|brief)( --[\w-]+ ` + shellWord + `)*$`)
+	// plainHook matches what any release's setup writes, and no command that a user has added to.
+	plainHook = regexp.MustCompile(`^(& |HANDOFFD_HOME=` + shellWord + ` )?` + shellWord +
+		` (next|brief)( --[\w-]+ ` + shellWord + `)*$`)
 )
 
 // A foundHook is a hook that runs handoffd, and where it is.

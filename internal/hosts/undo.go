@@ -96,7 +96,6 @@ func (r *record) add(c change) error {
 	i := slices.IndexFunc(r.changes, c.samePlace)
 	switch {
 	case i < 0:
-		c.NewFolder = topmostMissing(filepath.Dir(c.File))
 		r.changes = append(r.changes, c)
 	case c.Before != nil:
 		r.changes[i] = c
