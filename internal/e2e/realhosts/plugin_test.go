@@ -21,9 +21,9 @@ func installPlugin(t *testing.T, m *realhost.Machine, verb string) {
 }
 
 // fileInProject files a need from the command line, and returns its id.
-func fileInProject(m *realhost.Machine, summary string) string {
+func fileInProject(m *realhost.Machine, summary string, flags ...string) string {
 	args := []string{"file", "--json", "--summary", summary, "--criterion", "It works again", "--deadline", "7d"}
-	return m.Launch(m.Program("handoffd", args...)).Wait().OK().Get("handoff_id").Str
+	return m.Launch(m.Program("handoffd", append(args, flags...)...)).Wait().OK().Get("handoff_id").Str
 }
 
 // wantWokenBy delivers a need, and waits for the idle model's next call.
@@ -57,7 +57,7 @@ func TestPluginBriefsServesAndWakesClaudeCode(t *testing.T) {
 func TestPluginBriefsServesAndWakesCodex(t *testing.T) {
 	realhost.Each(t, []realhost.Host{realhost.Codex}, func(t *testing.T, m *realhost.Machine) {
 		installPlugin(t, m, "add")
-		// Codex passes on only the variables that the plugin names. A rehearsal depends on them.
+		// Codex passes on only the variables that the plugin names.
 		m.Rig = m.As(m.API.NewAgent()).With("HANDOFFD_HOME=" + t.TempDir())
 		m.Config(`schedule = "@every 1s"`)
 		m.API.Advance(fileInProject(m, pluginNeed), fakeapi.Delivered)

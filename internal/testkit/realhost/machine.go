@@ -70,10 +70,10 @@ func (m *Machine) Program(name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Setup connects the host as a user would.
-func (m *Machine) Setup() rig.Output {
+// Setup connects the host as a user would, by letting setup find it. The machine has no service manager.
+func (m *Machine) Setup(flags ...string) rig.Output {
 	m.t.Helper()
-	return m.Finish(m.Launch(m.Program("handoffd", "setup", m.Host.Name, "--write"))).OK()
+	return m.Finish(m.Launch(m.Program("handoffd", append([]string{"setup", "--write"}, flags...)...))).OK()
 }
 
 // Begin starts a conversation of one turn, with no terminal, in which the model makes these calls.
