@@ -53,7 +53,7 @@ func (r *run) do(what string, act func() error) error {
 }
 
 // Connect connects the named host, or else every installed one and the service. A dry run gives the plan.
-// Keys are saved first, so that no entry comes to name an agent that is not.
+// Keys are saved first, so that no entry is given an agent whose key was refused.
 func (s *Setup) Connect(ctx context.Context, dry bool) Report {
 	r := &run{Setup: s, ctx: ctx, dry: dry}
 	r.readKeys()

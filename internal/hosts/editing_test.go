@@ -75,7 +75,8 @@ func TestTOMLEditsKeepCommentsHoweverTheEntryIsWritten(t *testing.T) {
 			d.set([]string{"s", "old", "args"}, encode([]string{"mcp"}))
 			d.remove([]string{"s", "old", "env", "K"})
 			d.set([]string{"s", "old", "env", "H"}, encode(text))
-			d.set([]string{"s", "new"}, json.RawMessage(`{"command":"c"}`))
+			d.set([]string{"s", "new"}, json.RawMessage(`{}`))
+			d.set([]string{"s", "new", "command"}, encode("c"))
 		})
 		want := `{"new":{"command":"c"},"old":{"args":["mcp"],"command":` + string(encode(text)) +
 			`,"env":{"H":` + string(encode(text)) + `,"X":"1"}}}`

@@ -289,11 +289,7 @@ func (n node) setElements(values []gjson.Result) {
 	for len(array.Elements) > len(values) {
 		n.removeElement(len(array.Elements) - 1)
 	}
-	for _, value := range values[len(array.Elements):] {
-		if value.IsObject() {
-			n.push()
-			continue
-		}
+	for len(array.Elements) < len(values) {
 		added := hujson.Value{Value: hujson.Literal("null")}
 		if len(array.Elements) > 0 {
 			added.BeforeExtra = hujson.Extra(" ")

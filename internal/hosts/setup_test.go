@@ -79,7 +79,7 @@ func (r invocation) open() (*Setup, error) {
 	}
 	s, err := New(r.Options)
 	if err == nil {
-		s.goos = cmp.Or(r.goos, s.goos)
+		s.goos = cmp.Or(r.goos, "linux")
 	}
 	return s, err
 }

@@ -73,18 +73,18 @@ func (d *tomlDocument) get(path []string) json.RawMessage {
 }
 
 func (d *tomlDocument) set(path []string, value json.RawMessage) {
-	parsed := gjson.ParseBytes(value)
-	if reflect.DeepEqual(gjson.ParseBytes(d.get(path)).Value(), parsed.Value()) {
+	parsed := gjson.ParseBytes(value).Value()
+	if reflect.DeepEqual(gjson.ParseBytes(d.get(path)).Value(), parsed) {
 		return
 	}
-	if d.editInline(path, parsed.Value()) {
+	if d.editInline(path, parsed) {
 		return
 	}
-	if parsed.IsObject() && len(path) == 2 {
-		d.addTable(path, parsed)
+	if string(value) == "{}" { // a new entry, which gets a header of its own
+		d.addTable(path)
 		return
 	}
-	d.addPair(path, parsed.Value())
+	d.addPair(path, parsed)
 }
 
 // editInline sets or, with nil, removes a value that is in one statement, and reports whether there is such a one.
@@ -114,9 +114,6 @@ func withValue(old any, path []string, value any) (_ any, ok bool) {
 	if len(path) == 0 {
 		return value, true
 	}
-	if old == nil && value == nil {
-		return nil, true
-	}
 	if old == nil {
 		old = table{}
 	}
@@ -132,17 +129,12 @@ func withValue(old any, path []string, value any) (_ any, ok bool) {
 	return parent, ok
 }
 
-func (d *tomlDocument) addTable(path []string, members gjson.Result) {
-	var table strings.Builder
-	table.WriteString("[" + tomlKey(path) + "]" + d.eol)
-	for name, member := range members.ForEach {
-		table.WriteString(tomlKey([]string{name.Str}) + " = " + tomlValue(member.Value()) + d.eol)
-	}
+func (d *tomlDocument) addTable(path []string) {
 	before := d.text()
 	if before != "" {
 		before = d.endLine(before) + d.eol
 	}
-	d.statements = splitStatements(before + table.String())
+	d.statements = splitStatements(before + "[" + tomlKey(path) + "]" + d.eol)
 }
 
 // addPair adds a statement at the end of the innermost table that can hold it.
@@ -277,9 +269,6 @@ func tomlValue(value any) string {
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case table:
-		if len(value) == 0 {
-			return "{}"
-		}
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			items = append(items, tomlKey([]string{name})+" = "+tomlValue(value[name]))
 		}
