@@ -10,24 +10,19 @@ import (
 const typeName = `(?:[\w.]+[\[<]|&(?:'\w+ )?|None ?\| ?)*(?:(?:secret|secure|ns)?str(?:ing)?|bytes|text|any|final)` +
 	`[\[\]>?!]*(?: ?[|,] ?(?:none|null|undefined)\]?)*`
 
+// dumpedType is what a dump of a variable puts before a string: string(15), (string) (len=15).
+const dumpedType = `\s*\(?string\)? ?(?:\((?:len=)?\d+\) )?`
+
 // separatorPattern matches what joins a name to its value in code, data and configuration.
-var separatorPattern = lazyRegexp(`(?i)^(?:\\*["']|&quot;|\*\*|` + "`" + `)?\]?(?:` +
-	`,?\s+-?\s*\\*"?value\\*"?\s*[:=]\s*|,\\*"value\\*":\s*` + // name: DB_PASSWORD, value: …
+var separatorPattern = lazyRegexp(`(?i)^(?:\\*["']|&quot;|\*\*|` + "`" + `)?(?::\S*(?:private|protected)\]|\])?(?:` +
+	`(?:,?\s+-?\s*\\*"?|,\\*")value\\*"?\s*[:=]\s*` + // name: DB_PASSWORD, value: …
 	`|:[ \t]*[|>][+-]?\r?\n\s*` + // a YAML block
 	`|(?:\[\d*\]| string|\?? ?: *` + typeName + `) *= *(?:\[\s*\\*["'])?` + // api_key: str = …
-	`|[ \t\x{a0}\x{202f}]*(?:=>|:=|=|:\*\* |:|：)[ \t\x{a0}]*(?:\[\s*(\\*["']))?` +
+	`|[\t\p{Zs}]*(?:=>|:=|:\*\* |[=:＝：])[\t\p{Zs}]*(?:(?:\[\s*|` + dumpedType + `)\\*["'])?` +
 	`|>)`) // an XML element
 
-// separator returns the assignment mark that starts s, or "".
+// separator returns the assignment mark that starts s, or "". A quote that opens the value is not part of it.
 func separator(s string) string {
-	next := strings.TrimLeft(s, " ")
-	if classAt(next, 0)&alnum != 0 && !strings.HasPrefix(next, "value") && !strings.HasPrefix(next, "string") {
-		return ""
-	}
-	if next == "" {
-		return ""
-	}
-	// The quote that opens a list's first item belongs to the value.
 	return strings.TrimRight(separatorPattern().FindString(s), `\"'`)
 }
 
@@ -41,16 +36,17 @@ type assignment struct {
 // isTight reports whether a is written as in a query or an environment, with no spaces.
 func (a assignment) isTight() bool { return a.sep == "=" || a.sep == "]=" }
 
+func (a assignment) opensList() bool { return strings.HasSuffix(strings.TrimSpace(a.sep), "[") }
+
 func (sc *scanner) hideAssigned(a assignment) {
-	rest := window(sc.s[a.at:])
+	rest := sc.after(a.at)
 	line := strings.TrimSpace(firstLine(rest))
 	switch {
 	case a.name.kind <= doubtful:
 		sc.hideValue(a.at, func(v string, _ bool) bool {
 			return random(v) || strings.Contains(a.name.text, "_KEY") && (keyLike(v) || uuid().MatchString(v))
 		})
-	case a.sep == ">":
-		sc.hideElementText(a, line)
+	case a.sep == ">": // left to recordElementText
 	case startsWithAny(rest, " \t\r\n"):
 		sc.hideOnNextLine(a.at)
 	case listed(" bearer basic ", strings.TrimSpace(rest[:schemeLen(rest)])):
@@ -62,23 +58,27 @@ func (sc *scanner) hideAssigned(a assignment) {
 	default:
 		sc.hideValue(a.at, func(v string, quoted bool) bool { return sc.isAssignedSecret(a, line, v, quoted) })
 	}
-	if strings.HasSuffix(strings.TrimSpace(a.sep), "[") && sc.done > a.at {
+	if a.opensList() && sc.done > a.at {
 		sc.hideLaterItems()
 	}
 }
 
-// hideElementText hides the text of <password>…</password>.
-func (sc *scanner) hideElementText(a assignment, line string) {
-	if !endsWithAny(sc.s[:a.name.from], "<:") {
+// tagEnd matches the rest of an opening tag: any attributes, and the bracket.
+var tagEnd = lazyRegexp(`^(?:\s[^<>]*["'])?>`)
+
+// recordElementText finds the text of <password>…</password>, if n is the name in such a tag.
+func (sc *scanner) recordElementText(n name) {
+	if n.kind < token || !endsWithAny(sc.s[:n.from], "<:") {
 		return
 	}
-	if startsWithAny(sc.s[a.at:], " \t\r\n") {
-		sc.hideOnNextLine(a.at)
-		return
-	}
-	text, _, closed := strings.Cut(line, "</")
-	if closed && !strings.Contains(text, "<") && !placeholder(text) {
-		sc.hide(a.at, a.at+len(text))
+	at := n.to + len(tagEnd().FindString(sc.after(n.to)))
+	text, _, closed := strings.Cut(firstLine(sc.s[at:]), "</")
+	switch {
+	case at == n.to:
+	case startsWithAny(sc.s[at:], " \t\r\n"):
+		sc.hideOnNextLine(at)
+	case closed && !strings.Contains(text, "<") && !placeholder(text):
+		sc.record(at, at+len(text))
 	}
 }
 
@@ -121,29 +121,30 @@ func (sc *scanner) isPassphrase(a assignment, line string) bool {
 // isAssignedSecret judges the value v, with which line starts.
 // A plain word after a colon may be the rest of a sentence, so the layout has to say that it is data.
 func (sc *scanner) isAssignedSecret(a assignment, line, v string, quoted bool) bool {
-	isPassword := a.name.kind == password
+	isPassword := a.name.kind >= password
 	switch {
-	case placeholder(v), sc.isDiagnosis(a, line, v):
+	case placeholder(v), sc.isDiagnosis(a, line, v), quoted && sc.isMessage(a, v):
+		return false
+	case a.name.kind == translated && caseless(v):
 		return false
 	case quoted, a.isTight() && v[0] != '=':
 		return true
 	case v[0] == '=': // a comparison
 		return false
-	case secretLike(v), isPassword && len(v) >= 8 && hasInnerCapital(v):
+	case secretLike(v), isPassword && len(v) >= 8 && unlikeWord().MatchString(v):
 		return true
 	case len(v) < 4, startsWithAny(v, "{[:"), jargon().MatchString(v):
 		return false
+	case a.name.kind == translated && !strings.Contains(a.name.text, "_"): // the word may mean "wrong"
+		return false
 	}
 	after := strings.TrimPrefix(line, v)
-	alone := after == "" || startsWithAny(after, `"',}\`) || strings.HasPrefix(after, " #")
-	isIdentifier := strings.ContainsAny(a.name.text, "_-") || strings.ToLower(a.name.text[1:]) != a.name.text[1:]
-	return alone && (isPassword && a.name.text != "passe" || isIdentifier || sc.startsLine(a.name))
+	alone := after == "" || caseless(after) || startsWithAny(after, `"',}\`) || strings.HasPrefix(after, " #")
+	return alone && (isPassword && a.name.text != "passe" || a.name.isIdentifier() || sc.startsLine(a.name))
 }
 
-// hasInnerCapital reports whether v is in mixed case beyond its first letter.
-func hasInnerCapital(v string) bool {
-	return strings.ToLower(v[1:]) != v[1:] && strings.ToUpper(v) != v
-}
+// unlikeWord matches mixed case beyond the first letter, and a number after a word that is not in ASCII.
+var unlikeWord = lazyRegexp(`.\p{Lu}.*\p{Ll}|\p{Ll}.*\p{Lu}|[^[:ascii:]].*\d`)
 
 // A name is a credential's name, found at s[from:to].
 type name struct {
@@ -152,12 +153,21 @@ type name struct {
 	from, to int
 }
 
+// isIdentifier reports whether n is spelled as in a program, and not as a word in a sentence.
+func (n name) isIdentifier() bool {
+	return strings.ContainsAny(n.text, "_-") || strings.ContainsFunc(n.text[1:], unicode.IsUpper)
+}
+
+// inCapitals reports whether n is spelled as an environment variable is.
+func (n name) inCapitals() bool { return !strings.ContainsFunc(n.text, unicode.IsLower) }
+
 // hideNamed hides the value of a credential. What follows its name says where to look.
 func (sc *scanner) hideNamed(n name) {
-	rest := window(sc.s[n.to:])
-	if strings.HasPrefix(rest, "::") || sc.inResourceName(n) {
+	rest := sc.after(n.to)
+	if n.kind == notCredential || strings.HasPrefix(rest, "::") || sc.inResourceName(n) {
 		return
 	}
+	sc.recordElementText(n)
 	sep := separator(rest)
 	at := n.to + len(sep)
 	isFlag := n.text[0] == '-'
@@ -168,49 +178,44 @@ func (sc *scanner) hideNamed(n name) {
 		sc.hideCookies(sc.skipSpace(at), sep != "" || isFlag)
 	case n.kind == authorization && sep != "":
 		sc.hideAuthorization(at)
-	case strings.HasPrefix(sc.s[at:], "(") && takesUserAndPassword(n.text, sep):
+	case strings.HasPrefix(sc.s[at:], "(") && basicAuth().MatchString(n.text+sep):
 		sc.hideSecondArgument(at)
 	case sep != "":
 		sc.hideAssigned(assignment{name: n, sep: sep, at: at})
 	case isFlag && n.kind >= token:
-		sc.hideValue(sc.skipSpace(at), flagValue)
+		sc.hideArgument(n)
 	case strings.HasPrefix(rest, `",`) || strings.HasPrefix(rest, "',"): // set("X-Api-Key", "…")
 		sc.hideValue(sc.skipSpace(at+len(`",`)), func(v string, quoted bool) bool {
-			return quoted && (random(v) || n.kind == password && secretLike(v))
+			return quoted && (random(v) || n.kind >= password && secretLike(v))
 		})
-	case strings.HasPrefix(rest, "(") && !isAside(rest): // a call, or a stack frame
+	case strings.HasPrefix(rest, "(") && !aside().MatchString(rest): // a call, or a stack frame
 		arguments, _, _ := strings.Cut(firstLine(rest), ")")
 		sc.recordLiterals(n.kind, at, arguments)
-	case n.text == "PASSWORD" && strings.HasPrefix(rest, " '"): // SQL
-		sc.hideValue(at+len(" "), quotedValue)
+	case n.kind >= token && n.isIdentifier() && setter().MatchString(sc.before(n.from)):
+		sc.hideArgument(n)
+		fallthrough
 	default:
-		sc.hideInSentence(n.kind, at)
+		sc.hideInSentence(n)
 	}
 }
+
+var resourceStart = lazyRegexp(`[au]rn:(?:.*[:/])?$`)
 
 // inResourceName reports whether n is a part of an ARN or a URN, which names a secret and does not hold it.
 func (sc *scanner) inResourceName(n name) bool {
-	if !endsWithAny(sc.s[:n.from], ":/") || !startsWithAny(sc.s[n.to:], ":") {
-		return false
-	}
-	chunk := sc.chunkBefore(n.from)
-	return strings.Contains(chunk, "arn:") || strings.Contains(chunk, "urn:")
+	return startsWithAny(sc.s[n.to:], ":") && resourceStart().MatchString(sc.chunkBefore(n.from))
 }
 
-// isAside reports whether s starts like the rest of "password(prod): …".
-func isAside(s string) bool {
-	end := len("(") + countLeading(s[len("("):], letter, " ")
-	return strings.HasPrefix(s[end:], "):")
-}
-
-// takesUserAndPassword recognises auth=("user", "…") and SetBasicAuth("user", "…").
-func takesUserAndPassword(name, sep string) bool {
-	return name == "auth" && sep != "" || hasSuffixFold(name, "basicauth") || hasSuffixFold(name, "basic_auth")
-}
+var (
+	// aside matches the rest of "password(prod): …".
+	aside = lazyRegexp(`^\([A-Za-z ]*\):`)
+	// basicAuth matches a name and its separator in auth=("user", "…") and SetBasicAuth("user", "…").
+	basicAuth = lazyRegexp(`^auth\W|(?i:basic_?auth)\b`)
+)
 
 // hideSecondArgument hides the second argument, if it is a string, in the brackets that open at s[at].
 func (sc *scanner) hideSecondArgument(at int) {
-	first, _, found := strings.Cut(window(sc.s[at:]), ",")
+	first, _, found := strings.Cut(sc.after(at), ",")
 	if found && strings.Count(first, "(") > strings.Count(first, ")") {
 		sc.hideValue(sc.skipSpace(at+len(first)+len(",")), quotedValue)
 	}
@@ -248,7 +253,7 @@ func (sc *scanner) hideValue(at int, isSecret judge) bool {
 
 // quotePairs are opening and closing quotes.
 var quotePairs = [...][2]string{
-	{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"«", "»"}, {"&quot;", "&quot;"},
+	{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"«", "»"}, {"「", "」"}, {"&quot;", "&quot;"},
 }
 
 // quotation returns the bounds of the contents of the quotation that starts s.
@@ -293,6 +298,10 @@ func bareValue(s string) string {
 	end := 0
 	for end < len(s) && !endsValue(s[end:]) {
 		end++
+		// In a script without spaces, the sentence goes on straight after the value, or after its mask.
+		if (end >= minCopy || s[:end] == hidden) && s[end-1] < utf8.RuneSelf && caseless(s[end:]) {
+			break
+		}
 	}
 	return strings.TrimRight(s[:end], ".,;:)]}>")
 }
@@ -313,9 +322,13 @@ func endsValue(s string) bool {
 	case '<':
 		return strings.HasPrefix(s, "</")
 	}
-	if s[0] < utf8.RuneSelf {
-		return s[0] <= ' '
-	}
 	r, _ := utf8.DecodeRuneInString(s)
-	return unicode.IsSpace(r) || strings.ContainsRune("»”。，、）", r)
+	return r <= ' ' || unicode.IsSpace(r) || strings.ContainsRune("»”」。，、（）", r)
+}
+
+// caseless reports whether s starts with a letter of a script such as Chinese or Arabic.
+// Passwords are hardly ever typed in one, so such a letter belongs to the sentence.
+func caseless(s string) bool {
+	r, _ := utf8.DecodeRuneInString(s)
+	return r >= utf8.RuneSelf && unicode.Is(unicode.Lo, r)
 }

@@ -12,6 +12,8 @@ var (
 	// callOrIndex matches the brackets after a function, a collection or a type.
 	// They may stay open at the end of the line.
 	callOrIndex = lazyRegexp(`^(?:<\w+>|!)?[(\[{](?:$|(?:\D.*|\d)?[)\]}](?:\W|$))`)
+	// memberOf matches what comes before a field of an object, which only a program sets.
+	memberOf = lazyRegexp(`(?:self\.|this\.|->)$`)
 )
 
 // receivers are the usual first words of an access path.
@@ -26,15 +28,14 @@ func (sc *scanner) isCode(a assignment, line string) bool {
 	}
 	rest := line[len(path):]
 	// Outside a program, a password may hold brackets and dots, but hardly a quotation in brackets.
-	inEnvironment := a.name.text == strings.ToUpper(a.name.text)
-	isSetting := a.isTight() && (inEnvironment || endsWithAny(sc.s[:a.name.from], "?&;"))
+	isSetting := a.isTight() && (a.name.inCapitals() || endsWithAny(sc.s[:a.name.from], "?&;"))
 	if callOrIndex().MatchString(rest) {
 		return !isSetting || startsWithAny(rest[1:], `"'\`)
 	}
 	if isSetting || rest != "" && !startsWithAny(rest, " ,;)}") {
 		return false
 	}
-	if sc.assignsToMember(a) && !secretLike(path) {
+	if memberOf().MatchString(sc.chunkBefore(a.name.from)) && !secretLike(path) {
 		return true
 	}
 	if len(members) > 1 {
@@ -44,12 +45,6 @@ func (sc *scanner) isCode(a assignment, line string) bool {
 	}
 	inExpression := startsWithAny(strings.TrimLeft(rest, " "), ",;)}")
 	return path == a.name.text || inExpression && isCredentialVariable(path)
-}
-
-// assignsToMember reports whether a sets a field of an object, which only a program does.
-func (sc *scanner) assignsToMember(a assignment) bool {
-	before := sc.s[:a.name.from]
-	return strings.HasSuffix(before, "self.") || strings.HasSuffix(before, "this.") || strings.HasSuffix(before, "->")
 }
 
 // isCredentialVariable reports whether v is a name such as db_password, and not a password such as secret123.
@@ -98,9 +93,24 @@ func (sc *scanner) isDiagnosis(a assignment, line, v string) bool {
 	if !listed(tokenWords, v) || !strings.HasPrefix(line, v) {
 		return false
 	}
-	inEnvironment := a.name.text == strings.ToUpper(a.name.text)
 	inQuery := endsWithAny(sc.s[:a.name.from], "?&")
-	return hasSuffixFold(a.name.text, "token") && !inEnvironment && !inQuery
+	return hasSuffixFold(a.name.text, "token") && !a.name.inCapitals() && !inQuery
+}
+
+var (
+	// inErrors matches the start of an object that holds an error for each field.
+	inErrors = lazyRegexp(`(?i)errors\W*\{[^{}]*$`)
+	sentence = lazyRegexp(`^\p{Lu}.* .* .*[.!]$`)
+)
+
+// isMessage reports whether the quoted value v is what a validator says about the field.
+// A passphrase is words too, so they have to be among errors, or be a sentence in a list.
+func (sc *scanner) isMessage(a assignment, v string) bool {
+	words := strings.Fields(v)
+	if !caseless(v) && (len(words) < 2 || slices.ContainsFunc(words, secretLike)) {
+		return false
+	}
+	return a.opensList() && (sentence().MatchString(v) || caseless(v)) || inErrors().MatchString(sc.before(a.name.from))
 }
 
 // inProse reports whether a is the end of a phrase and a colon, as in "cannot get token: …".
@@ -112,7 +122,8 @@ func (sc *scanner) inProse(a assignment) bool {
 
 const (
 	// linkWords join a credential's name to its value in a sentence.
-	linkWords = " is was to be been now still set as reads equals est était sera à c'est : = - "
+	linkWords = " is was to be been now still set as reads equals est était sera à c'est : = - " +
+		"— es é è ist lautet jest это adalah là هي "
 	// identifierWords announce a value that is not the credential: "the token fails, and the request id is …".
 	identifierWords = " id ids uuid identifiant commit sha revision digest checksum fingerprint version class classe" +
 		" name named nom arn "
@@ -126,20 +137,29 @@ type place struct {
 	afterColon bool
 }
 
-// hideInSentence hides the value in "the password for staging is hunter2x9". The name ends at s[at].
-func (sc *scanner) hideInSentence(k kind, at int) {
+// particle matches what links a name to its value in Chinese, Japanese and Korean, which may be nothing at all.
+var particle = lazyRegexp(`^(?: ?(?:（\pL*）)?\p{Lo}{0,2}[是为為成はを는은를：「】][ :：]*|\b)`)
+
+// hideInSentence hides the value in "the password for staging is hunter2x9".
+func (sc *scanner) hideInSentence(n name) {
+	at := n.to
+	if link := particle().FindStringIndex(sc.after(at)); link != nil {
+		sc.hideValue(at+link[1], func(v string, quoted bool) bool {
+			return !caseless(v) && place{linked: true}.holdsSecret(n, v, quoted)
+		})
+	}
 	var p place
 	for ; p.distance < maxWordsToValue; p.distance++ {
-		rest := window(sc.s[at:])
+		rest := sc.after(at)
 		gap := len(rest) - len(strings.TrimLeftFunc(rest, isGap))
 		if gap == 0 {
 			return
 		}
 		at += gap
-		if sc.hideValue(at, func(v string, quoted bool) bool { return p.holdsSecret(k, v, quoted) }) {
+		if sc.hideValue(at, func(v string, quoted bool) bool { return p.holdsSecret(n, v, quoted) }) {
 			return
 		}
-		word := bareValue(window(sc.s[at:]))
+		word := bareValue(sc.after(at))
 		if listed(identifierWords, word) {
 			return
 		}
@@ -152,19 +172,21 @@ func (sc *scanner) hideInSentence(k kind, at int) {
 }
 
 // holdsSecret judges the value v at p. The further it is from the name, the more it has to look like a secret.
-func (p place) holdsSecret(k kind, v string, quoted bool) bool {
+func (p place) holdsSecret(n name, v string, quoted bool) bool {
 	adjacent := p.distance == 0
 	switch {
 	case !adjacent && !p.linked:
 		return false
 	case (adjacent || p.afterColon) && secretLike(v) && errorCode().MatchString(v):
 		return false
-	case k == password && p.linked && quoted && p.distance < 3:
+	case n.kind == password && (p.linked || n.inCapitals()) && quoted && p.distance < 3:
 		return !placeholder(v)
-	case k == password:
+	case n.kind >= password:
 		return secretLike(v)
-	case k >= token && p.linked && p.distance < 2 && len(v) >= 8:
+	case n.kind >= token && p.linked && p.distance < 2 && len(v) >= 8:
 		return secretLike(v) && !qualifiedName(v)
+	case n.kind >= token && adjacent && strings.Contains(n.text, "_") && secretLike(v): // a setting
+		return random(v) || !strings.ContainsAny(v, "/.-")
 	}
 	return random(v)
 }

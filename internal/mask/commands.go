@@ -4,72 +4,104 @@ import "strings"
 
 // A command says how a program takes a secret through a flag whose name does not tell.
 type command struct {
-	passwordFlag string
-	mayPrompt    bool // the flag may also stand alone, and the program then asks
-	isCurl       bool
+	flag      string
+	mayPrompt bool // the flag may also stand alone, and the program then asks
 }
 
-// noteCommand remembers the command, if the word s[from:to] is one that takes a secret.
-func (sc *scanner) noteCommand(from, to int) {
-	word := sc.s[from:to]
-	switch {
-	case listed(" mysql mysqldump mariadb mongosh ", word):
-		sc.command = command{passwordFlag: "-p", mayPrompt: true}
-	case strings.EqualFold(word, "sshpass"):
-		sc.command = command{passwordFlag: "-p"}
-	case strings.EqualFold(word, "login") && strings.HasSuffix(sc.s[:from], " "):
-		if listed(" docker podman az oc cf registry ", sc.chunkBefore(from-len(" "))) {
-			sc.command = command{passwordFlag: "-p"}
+// curl's flag takes cookies, and it has more ways than others to spell -u.
+var curl = command{flag: "-b"}
+
+var loginTool = lazyRegexp(`(?i)\b(?:docker|podman|az|oc|cf|registry) $`)
+
+// noteCommand remembers the command, if the word at s[at:], given in lower case, is one that takes a secret.
+func (sc *scanner) noteCommand(word []byte, at int) {
+	switch string(word) {
+	case "mysql", "mysqldump", "mysqladmin", "mariadb", "mongosh":
+		sc.command = command{flag: "-p", mayPrompt: true}
+	case "sshpass":
+		sc.command = command{flag: "-p"}
+	case "login":
+		if loginTool().MatchString(sc.before(at)) {
+			sc.command = command{flag: "-p"}
 		}
-	case listed(" sqlcmd bcp ", word):
-		sc.command = command{passwordFlag: "-P"}
-	case strings.EqualFold(word, "redis-cli"):
-		sc.command = command{passwordFlag: "-a"}
-	case strings.EqualFold(word, "curl"):
-		sc.command = command{isCurl: true}
+	case "sqlcmd", "bcp":
+		sc.command = command{flag: "-P"}
+	case "redis-cli":
+		sc.command = command{flag: "-a"}
+	case "curl":
+		sc.command = curl
 	}
 }
+
+// toolAndFlag matches other tools, up to the flag that takes their password. They are not remembered as commands,
+// because their names also turn up among the arguments of one: curl -o a.zip.
+//
+//nolint:misspell // Mosquitto is the name of a program.
+var toolAndFlag = lazyRegexp(`\b(?:(?:7z|rar|unrar|mongodump|mongorestore|cqlsh) [^|;&\n]*-p` +
+	`|(?:zip(?: -\w+)* |(?:unzip|ipmitool|mosquitto_\w+) [^|;&\n]*)-P` +
+	`|ldap\w+ [^|;&\n]*-w|ssh-keygen [^|;&\n]*-N|openssl enc [^|;&\n]*-k)$`)
 
 // hideFlagValue hides the value of the flag s[from:to], if the command takes a secret there.
 func (sc *scanner) hideFlagValue(from, to int) bool {
 	flag := sc.s[from:to]
 	current := sc.command
+	short := flag[:min(len(flag), len("-p"))]
+	if listed(" -p -w -n -k ", short) && toolAndFlag().MatchString(sc.before(from)+short) {
+		current = command{flag: short}
+	}
 	at := sc.skipSpace(sc.skipPrefix(to, "="))
 	switch {
-	case flag == current.passwordFlag:
+	case current == curl && flag == curl.flag:
+		sc.hideCookies(at, true)
+		return true
+	case flag == current.flag:
 		sc.command = command{} // a later one is another program's
 		return sc.hideValue(at, func(v string, _ bool) bool {
 			return secretLike(v) || !current.mayPrompt && v[0] != '-' && !placeholder(v)
 		})
-	case strings.EqualFold(current.passwordFlag, "-p") && strings.HasPrefix(flag, current.passwordFlag):
+	case short == current.flag && strings.EqualFold(short, "-p"):
 		return sc.hideValue(from+len("-p"), anyValue)
-	case listed(" -u --user --proxy-user --auth ", flag):
+	case listed(" -u --user --proxy-user --auth ", flag), current == curl && len(flag) <= 6 && endsWithAny(flag, "u"):
 		return sc.hideUserAndPassword(at)
-	case !current.isCurl:
-		return false
-	case flag == "-b":
-		sc.hideCookies(at, true)
-		return true
-	case len(flag) <= 6 && strings.HasSuffix(flag, "u"): // -su user:…
-		return sc.hideUserAndPassword(at)
-	case strings.HasPrefix(flag, "-u"):
+	case current == curl && short == "-u":
 		return sc.hideUserAndPassword(from + len("-u"))
+	case strings.EqualFold(flag, "-p"): // in an unknown command, it is as likely a port, a path or a profile
+		return sc.hideValue(at, func(v string, _ bool) bool {
+			return secretLike(v) && scrambled(v) && unlikeWord().MatchString(v) && !strings.ContainsAny(v, `/\.:=`)
+		})
 	}
 	return false
 }
 
 // wordsAfterFlags follow a flag in a sentence about it.
-const wordsAfterFlags = linkWords + "flag option argument parameter and or but in on for with has does the a et ou "
+const wordsAfterFlags = linkWords + "flag option argument parameter and or but in on for with has does the a et ou " +
+	"variable instead rather because when if that which from "
 
-// flagValue judges the value of a flag that has a credential's name.
-func flagValue(v string, quoted bool) bool {
-	if strings.HasPrefix(v, "id=") { // docker build --secret id=…
-		return false
-	}
-	if secretLike(v) {
-		return true
-	}
-	return v[0] != '-' && !placeholder(v) && (quoted || !listed(wordsAfterFlags, v))
+var (
+	// setter matches a command that takes a variable's name, a space and the value.
+	setter = lazyRegexp(`\b(?:(?i:setx|setenv)(?: /\w)?|ENV|set -\w+|config(?:ure)? set) $`)
+	// sentenceStart matches words after a capital, or in a script that has none. A command line starts otherwise.
+	sentenceStart = lazyRegexp(`(?:^|\n|\. )[\p{Lu}\p{Lo}][\pL\pM ,']* $`)
+	// sentenceRest matches a short word that others follow.
+	sentenceRest = lazyRegexp(`^ (?:\p{Ll}{1,7}(?:es|ed|ly)?|[\p{Lo}\pM]+),? \pL`)
+)
+
+// hideArgument hides the word after n, which is a flag or a variable that a command sets.
+// A person may choose a short word as a password, but in a sentence such a word is no key.
+func (sc *scanner) hideArgument(n name) {
+	sc.hideValue(sc.skipSpace(n.to), func(v string, quoted bool) bool {
+		switch {
+		case strings.HasPrefix(v, "id="): // docker build --secret id=…
+			return false
+		case secretLike(v):
+			return true
+		case v[0] == '-', placeholder(v):
+			return false
+		}
+		inSentence := sentenceRest().MatchString(sc.after(n.to)) && sentenceStart().MatchString(sc.before(n.from))
+		isProse := listed(wordsAfterFlags, v) || inSentence && n.kind == token
+		return quoted || !isProse
+	})
 }
 
 // hidePiped hides what the echo that ends at s[at] feeds to a login.
@@ -92,7 +124,7 @@ func (sc *scanner) hidePiped(at int) {
 func (sc *scanner) hideUserAndPassword(at int) bool {
 	opening, closing := quotation(sc.s[at:])
 	userFrom := at + opening
-	user, rest, found := strings.Cut(window(sc.s[userFrom:]), ":")
+	user, rest, found := strings.Cut(sc.after(userFrom), ":")
 	isUID := user != "" && consistsOf(user, digit, "")
 	if !found || isUID || strings.ContainsAny(user, " \t\r\n") || strings.HasPrefix(rest, "//") {
 		return false

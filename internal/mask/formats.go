@@ -65,53 +65,41 @@ func (f *format) accepts(body string) bool {
 	return scrambled(body) || countLeading(body, alnum, "") >= max(f.minBody, 16)
 }
 
-type prefix struct {
-	text   string
-	format *format
-}
-
-func (p prefix) starts(s string) bool {
-	if p.format.matchCase {
-		return strings.HasPrefix(s, p.text)
-	}
-	return len(s) >= len(p.text) && strings.EqualFold(s[:len(p.text)], p.text)
-}
-
-// A prefixIndex finds prefixes by their first bytes, in lower case.
-type prefixIndex map[[3]byte][]prefix
-
-func indexKey(s string) [3]byte { return [3]byte{toLower(s[0]), toLower(s[1]), toLower(s[2])} }
-
-var formatIndex = sync.OnceValue(func() prefixIndex {
-	index := prefixIndex{}
-	for i := range formats {
-		for text := range strings.FieldsSeq(formats[i].prefixes) {
-			key := indexKey(text)
-			index[key] = append(index[key], prefix{text: text, format: &formats[i]})
+// formatIndex finds formats by their first bytes, in lower case. Each of its formats has one prefix.
+var formatIndex = sync.OnceValue(func() map[string][]format {
+	index := map[string][]format{}
+	for _, f := range formats {
+		for prefix := range strings.FieldsSeq(f.prefixes) {
+			f.prefixes = prefix
+			key := strings.ToLower(prefix[:indexedLen])
+			index[key] = append(index[key], f)
 		}
 	}
 	return index
 })
 
+const indexedLen = 3 // the length of the shortest prefix
+
 // hideFormat hides the well-known token, if any, that starts at s[at:].
 func (sc *scanner) hideFormat(at int) bool {
-	const shortestToken = 10
 	rest := sc.s[at:]
-	if len(rest) < shortestToken {
+	if len(rest) < indexedLen {
 		return false
 	}
-	for _, p := range formatIndex()[indexKey(rest)] {
-		if !p.starts(rest) {
+	key := appendLower(make([]byte, 0, indexedLen), rest[:indexedLen])
+	for _, f := range formatIndex()[string(key)] {
+		prefix := rest[:min(len(rest), len(f.prefixes))]
+		if !strings.EqualFold(prefix, f.prefixes) || f.matchCase && prefix != f.prefixes {
 			continue
 		}
-		body := rest[len(p.text):]
-		if !p.format.accepts(body[:countLeading(window(body), wordChar, p.format.extra)]) {
+		body := rest[len(prefix):]
+		if !f.accepts(body[:countLeading(window(body), wordChar, f.extra)]) {
 			continue
 		}
-		body = strings.TrimRight(body[:countLeading(body, wordChar, p.format.extra)], ".")
-		to := at + len(p.text) + len(body)
-		if p.format.keepsPrefix {
-			at += len(p.text)
+		body = strings.TrimRight(body[:countLeading(body, wordChar, f.extra)], ".")
+		to := at + len(prefix) + len(body)
+		if f.keepsPrefix {
+			at += len(prefix)
 		}
 		sc.hide(at, to)
 		return true

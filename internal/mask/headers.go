@@ -30,12 +30,12 @@ func bearerValue(v string, _ bool) bool {
 
 // hideAuthorization hides the credentials of any scheme, and leaves the scheme.
 func (sc *scanner) hideAuthorization(at int) {
-	opening, _ := quotation(window(sc.s[at:]))
+	opening, _ := quotation(sc.after(at))
 	at += opening
 	n := schemeLen(sc.s[at:])
 	scheme := strings.TrimSpace(sc.s[at : at+n])
 	at += n
-	if n > 0 && strings.Contains(bareValue(window(sc.s[at:])), "=") {
+	if n > 0 && strings.Contains(bareValue(sc.after(at)), "=") {
 		parameters := schemeParameters().FindString(sc.s[at:])
 		if parameters != "" {
 			sc.hide(at, at+len(parameters))
@@ -56,10 +56,10 @@ func (sc *scanner) hideAuthorization(at int) {
 // hideCookies hides the values in "a=1; b=2", apart from a cookie's attributes.
 // Outside a header, it hides only those that look like secrets.
 func (sc *scanner) hideCookies(at int, inHeader bool) {
-	opening, _ := quotation(window(sc.s[at:]))
+	opening, _ := quotation(sc.after(at))
 	at += opening
 	for {
-		rest := window(sc.s[at:])
+		rest := sc.after(at)
 		n := countLeading(rest, wordChar, ".")
 		if n == 0 || !strings.HasPrefix(rest[n:], "=") {
 			sc.hideValue(at, randomValue)

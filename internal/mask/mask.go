@@ -5,8 +5,8 @@
 // are left alone.
 //
 // Besides the misses that docs/security.md lists, these pass: a short secret of letters with weak context, a column
-// under a table's heading, the short flag or input of a command other than the common login and database clients,
-// and a value declared with a type of the user's own. An error code is masked in a line that is laid out as data.
+// under a table's heading, the input of a command other than a login, and a value declared with a type of the user's
+// own. An error code is masked in a line that is laid out as data.
 //
 // Time is linear in the text, because every check that can fail reads a bounded window and every match is skipped.
 // Mask before truncating.
@@ -140,6 +140,7 @@ func isCredentialField(name, value string) bool {
 type span struct{ from, to int }
 
 // replaceSpans writes one mask for each run of spans that touch or overlap.
+// The result is valid UTF-8, even if a span cuts a character in two.
 func replaceSpans(s string, spans []span) string {
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	var out strings.Builder
@@ -152,7 +153,7 @@ func replaceSpans(s string, spans []span) string {
 		at = max(at, secret.to)
 	}
 	out.WriteString(s[at:])
-	return out.String()
+	return strings.ToValidUTF8(out.String(), "\uFFFD")
 }
 
 const nameLength = 64
@@ -236,7 +237,7 @@ func (c *copyFinder) find(s string) []span {
 			}
 		}
 		if end > from {
-			found = append(found, wholeRunes(s, from, end))
+			found = append(found, span{from: from, to: end})
 		}
 	}
 	return found

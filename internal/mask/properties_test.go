@@ -84,7 +84,7 @@ func wantStable(t *testing.T, s string) {
 
 func TestMaskingTwiceChangesNothingInSplicedTexts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	templates := slices.Concat(leaks, talk, reports(t))
+	templates := slices.Concat(leaks, talk, translatedLeaks, translatedTalk, reports(t))
 	for range 3000 {
 		var spliced []rune
 		for range 4 {
@@ -100,7 +100,7 @@ func TestMaskingTwiceChangesNothingInSplicedTexts(t *testing.T) {
 
 func FuzzText(f *testing.F) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for _, template := range slices.Concat(leaks, talk, reports(f)) {
+	for _, template := range slices.Concat(leaks, talk, translatedLeaks, translatedTalk, reports(f)) {
 		in, _ := fill(rng, template)
 		f.Add(in)
 	}

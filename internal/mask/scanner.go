@@ -25,8 +25,7 @@ func scan(s string, known []string) []span {
 			at = sc.scanWord(at)
 			continue
 		}
-		sc.scanMark(at)
-		at++
+		at = sc.scanMark(at)
 	}
 	for _, secret := range known {
 		sc.hideEvery(secret)
@@ -58,9 +57,11 @@ func (sc *scanner) hideEvery(secret string) {
 	}
 }
 
-// scanMark examines s[at], which is not part of a word.
-func (sc *scanner) scanMark(at int) {
-	switch sc.s[at] {
+// scanMark examines the character at s[at], which is not part of a word, and returns its end.
+func (sc *scanner) scanMark(at int) int {
+	r, size := utf8.DecodeRuneInString(sc.s[at:])
+	to := at + size
+	switch r {
 	case '@':
 		if at >= sc.userInfoDone {
 			sc.hideUserInfo(at)
@@ -75,6 +76,11 @@ func (sc *scanner) scanMark(at int) {
 			sc.command = command{}
 		}
 	}
+	// Some scripts have no spaces, so a name may end at any of their letters.
+	if size > 1 {
+		sc.hideNamed(name{kind: classifySingular(sc.before(to)), text: sc.s[at:to], from: at, to: to})
+	}
+	return to
 }
 
 // scanWord examines the word that starts at from, and returns its end.
@@ -117,18 +123,19 @@ func (sc *scanner) hideIntroduced(from, to int) bool {
 	if word[0] == '-' && sc.hideFlagValue(from, to) {
 		return true
 	}
-	sc.noteCommand(from, to)
-	k := classifyInText(sc.s[:from], word)
-	switch {
-	case k != notCredential:
-		sc.hideNamed(name{kind: k, text: word, from: from, to: to})
-	case strings.EqualFold(word, "basic"):
+	lowered := appendLower(make([]byte, 0, longestListed), word)
+	sc.noteCommand(lowered, from)
+	sc.hideNamed(name{kind: sc.classifyWord(from, to), text: word, from: from, to: to})
+	switch string(lowered) {
+	case "basic":
 		sc.hideValue(sc.skipSpace(to), randomValue)
-	case strings.EqualFold(word, "private"):
+	case "private":
 		sc.hidePrivateKey(from)
-	case strings.EqualFold(word, "by") && hasSuffixFold(sc.s[:from], "identified "):
-		sc.hideValue(sc.skipSpace(to), quotedValue)
-	case word == "echo" || word == "printf":
+	case "by":
+		if hasSuffixFold(sc.s[:from], "identified ") {
+			sc.hideValue(sc.skipSpace(to), quotedValue)
+		}
+	case "echo", "printf":
 		sc.hidePiped(to)
 	}
 	return sc.done > doneBefore
@@ -136,7 +143,7 @@ func (sc *scanner) hideIntroduced(from, to int) bool {
 
 // skip returns the offset after the bytes at s[at:] that are among chars.
 func (sc *scanner) skip(at int, chars string) int {
-	return at + countLeading(window(sc.s[at:]), 0, chars)
+	return at + countLeading(sc.after(at), 0, chars)
 }
 
 func (sc *scanner) skipSpace(at int) int { return sc.skip(at, " \t") }
@@ -151,6 +158,9 @@ func (sc *scanner) skipPrefix(at int, prefix string) int {
 
 // before returns the end of s[:at]: as much as a check that may fail can read.
 func (sc *scanner) before(at int) string { return sc.s[max(0, at-windowSize):at] }
+
+// after is before for the start of s[at:].
+func (sc *scanner) after(at int) string { return window(sc.s[at:]) }
 
 // chunkBefore returns the part of before(at) that follows its last space or quote.
 func (sc *scanner) chunkBefore(at int) string {
@@ -191,14 +201,6 @@ func classAt(s string, i int) uint8 {
 	return classOf(s[i])
 }
 
-// toLower lowers an ASCII capital, and leaves any other byte.
-func toLower(c byte) byte {
-	if classOf(c) == upper {
-		return c + 'a' - 'A'
-	}
-	return c
-}
-
 // countLeading counts the leading bytes of s that are in classes or in extra.
 func countLeading(s string, classes uint8, extra string) int {
 	for i := range len(s) {
@@ -226,48 +228,35 @@ func hasSuffixFold(s, suffix string) bool {
 	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
 }
 
+// longestListed is more than the length of any word that is looked up.
+const longestListed = 24
+
+// appendLower appends word to buf in lower case, as far as a look-up needs it.
+func appendLower(buf []byte, word string) []byte {
+	for _, c := range []byte(word[:min(len(word), longestListed)]) {
+		if classOf(c) == upper {
+			c += 'a' - 'A'
+		}
+		buf = append(buf, c)
+	}
+	return buf
+}
+
 // listed reports whether word, in any case, is in list, which has a space on each side of each word.
 func listed(list, word string) bool {
-	var buf [32]byte
-	if word == "" || len(word) > len(buf)-2 {
-		return false
-	}
-	padded := append(buf[:0], ' ')
-	for i := range len(word) {
-		padded = append(padded, toLower(word[i]))
-	}
+	padded := appendLower(append(make([]byte, 0, longestListed+2), ' '), word)
 	return strings.Contains(list, string(append(padded, ' ')))
 }
 
 const windowSize = 160
 
 // window returns the start of s: as much as a check that may fail can read.
-func window(s string) string {
-	if len(s) <= windowSize {
-		return s
-	}
-	n := windowSize
-	for n > windowSize-utf8.UTFMax && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:n]
-}
+func window(s string) string { return s[:min(len(s), windowSize)] }
 
 // firstLine returns the part of the window of s that is on the first line.
 func firstLine(s string) string {
 	line, _, _ := strings.Cut(window(s), "\n")
 	return line
-}
-
-// wholeRunes returns the span s[from:to], widened so that it cuts no character in two.
-func wholeRunes(s string, from, to int) span {
-	for n := 1; n < utf8.UTFMax && from > 0 && !utf8.RuneStart(s[from]); n++ {
-		from--
-	}
-	for n := 1; n < utf8.UTFMax && to < len(s) && !utf8.RuneStart(s[to]); n++ {
-		to++
-	}
-	return span{from: from, to: to}
 }
 
 // lazyRegexp compiles pattern on first use, since most runs of the program never need it.

@@ -87,6 +87,27 @@ var leaks = []string{
 	`{"token": "⟦refresh⟧", "password": "⟦invalid_grant⟧"} with password: ⟦ADMIN-2024x⟧ or the password is ⟦E11000⟧`,
 	`login({ password: "⟦error-prone⟧", token: "⟦E11000⟧" })`,
 	`token = os.getenv("TOKEN", "⟦{a32}⟧")`,
+	"GITHUB_PAT=⟦{w9}⟧ ADMIN_PW=⟦{w9}⟧ dbPw: ⟦{w6}42⟧ azure-pat: ⟦{w6}43⟧",
+	"setx API_KEY ⟦{w9}⟧\nSETX /M DB_PASSWORD \"⟦{w4} {w4}⟧\"\nENV APP_SECRET ⟦{w9}⟧\nset -gx GH_PAT ⟦{w9}⟧",
+	"aws configure set aws_secret_access_key ⟦{w9}⟧\nfastcgi_param API_TOKEN ⟦{w6}42⟧;\n#define WIFI_PW \"⟦{w9}⟧\"",
+	"unzip -P ⟦{w9}⟧ a.zip; 7z x -p⟦{w9}⟧ a.7z; ldapsearch -x -w ⟦{w9}⟧ -b dc=test; ssh-keygen -N '⟦{w9}⟧'",
+	"openssl enc -d -k ⟦{w9}⟧ -in a.enc; sometool -p ⟦Xk2p9{a8}⟧ run; other -P '⟦7qW!3e{a8}⟧'",
+	"curl -o a.zip -ubob:⟦{w9}⟧ localhost\nredis-cli -h mongo -a ⟦{w9}⟧\nRun tool --token ⟦letmein⟧",
+	"db_password: ⟦{w9}⟧不对",
+	"I ran tool --password ⟦letmein⟧ and it failed\nvault login --token ⟦root⟧ fails too",
+	`<wsse:Password Type="PasswordText">⟦{w9}⟧</wsse:Password> <ApiKey env='prod' id='1'>⟦{w9}⟧</ApiKey>`,
+	`<wsse:Password Type="http://docs.example.test/wss/2004/01/profile-1.0#PasswordText">⟦{w9}⟧</wsse:Password>`,
+	`<password value="⟦{w9}⟧"></password> <property name="password">⟦{w6}42⟧</property>`,
+	`["password"]=> string(15) "⟦{a15}⟧"`,
+	"[\"api_key\":\"App\\Client\":private]=>\n  string(9) \"⟦{w9}⟧\"\n[password:protected] => ⟦{w6}42⟧",
+	`Password: (string) (len=9) "⟦{w9}⟧", 'secret' => string '⟦{w9}⟧' (length=9)`,
+	`{"password":["⟦correct horse battery staple⟧"],"passphrase":"⟦My dog has fleas.⟧"}`,
+	`{"errors":{"password":["⟦{w9}⟧"]},"input":{"password":"⟦correct horse battery⟧"}}`,
+	`{"errors":{"password":["⟦The password {w6}42 is too weak.⟧"]}}`,
+	"define('DB_PASSWORD', '⟦{a12}7⟧');",
+	"curl -ubob:⟦{w9}⟧ localhost",
+	"Cookie: ⟦{a32}⟧",
+	"password:\n  ⟦{w6}42⟧\npassword:\n⟦{a32}⟧",
 }
 
 var talk = []string{
@@ -126,6 +147,16 @@ var talk = []string{
 	"\x1b[1mtoken\x1b[0m: \x1b[31mexpired\x1b[0m",
 	"echo $TOKEN | docker login --password-stdin\necho hello | wc\n| password | varchar(255) |\n" +
 		"\"tokens\": [\"hello\", \"world\"]",
+	`{"errors":{"password":["The password field is required."]}}`,
+	`{"errors":{"email":["is taken"],"password":["needs a digit","is common"],"api_key":"Key was not found"}}`,
+	`{"password":["Ensure this field has at least 8 characters."]}`,
+	"We use --api-key instead of the variable\nwe pass --password when asked\nSetting --token overrides the file",
+	`{"password":"Password is required"} pat := "/a/{x}"; zip a.zip b && grep -P 'a+' c`,
+	"Error: getToken src/auth/v2/client.ts failed, and API_KEY rotation-v2 too",
+	"Access denied for user 'app'@'localhost' (using password: YES)",
+	"COMPAT=always, Pat: hello, set API_KEY first, setx API_KEY %KEY%, API_TOKEN v2.3.1 is unset",
+	"mkdir -p build2024x; git log -p 2fd4e1c6; mvn -P Prod2024; unzip -p a.zip; nmap -p 1-65535; cp -p A1b2C3.txt b",
+	`<input name="password" type="password">Password</input> <Password Type="Text">${PASSWORD}</Password>`,
 }
 
 func TestSecretsGoAndTheirSurroundingsStay(t *testing.T) {

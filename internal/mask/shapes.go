@@ -1,6 +1,9 @@
 package mask
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 var (
 	// jargon matches technical terms that mix letters and digits as passwords do.
@@ -9,7 +12,7 @@ var (
 		`[-.]?\d[\d.]{0,4}(?:id|s|sum|url|mb4)?(?:-[a-z-]{3,})?` + // algorithms and standards
 		`|\d{1,4}[a-z]{1,2}|\d+-[a-z-]+` + // quantities
 		`|\d{4}-\d\d-\d\d[\dTZ:.+-]*` + // times
-		`|[a-z]+://.*|[au]rn:.*|(?-i:/[a-z0-9/._{}-]+(?:\?.*)?)` + // addresses
+		`|(?:\w+=\W*)?[a-z]+://.*|[au]rn:.*|(?-i:/[a-z0-9/._{}-]+(?:\?.*)?)` + // addresses
 		`|\S+\.[a-z]{1,5}(?::\d+){1,2}` + // a file and a line in it
 		`|[a-z_.]+\([a-z_.]*)$`) // the start of a call
 	uuid = lazyRegexp(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
@@ -75,36 +78,24 @@ func scrambled(v string) bool {
 	return changes >= 2 && capitals*4 >= len(v)
 }
 
+// identifierPart matches a number, or a word in lower or title case.
+var identifierPart = lazyRegexp(`\d+|[A-Za-z][a-z]*`)
+
 // readable reports whether v is mostly words, as an identifier such as OAuth2RestTemplate is.
 func readable(v string) bool {
 	var words, inWords, total, innerNumbers int
-	for at := 0; at < len(v); {
-		part := firstPart(v[at:])
-		at += len(part)
-		if classOf(part[0])&alnum == 0 {
-			continue
-		}
+	for _, bounds := range identifierPart().FindAllStringIndex(v, -1) {
+		part := v[bounds[0]:bounds[1]]
 		total += len(part)
 		if len(part) >= 4 && pronounceable(part) {
 			words++
 			inWords += len(part)
 		}
-		if classOf(part[0]) == digit && classAt(v, at)&letter != 0 {
+		if classOf(part[0]) == digit && classAt(v, bounds[1])&letter != 0 {
 			innerNumbers++
 		}
 	}
 	return words >= 3 && words > 2*innerNumbers && inWords*3 >= total*2
-}
-
-// firstPart returns the number, the word in lower or title case, or else the single byte that starts s.
-func firstPart(s string) string {
-	switch classOf(s[0]) {
-	case digit:
-		return s[:countLeading(s, digit, "")]
-	case upper, lower:
-		return s[:1+countLeading(s[1:], lower, "")]
-	}
-	return s[:1]
 }
 
 // pronounceable reports whether v is letters only, with vowels spread among them as in a word.
@@ -136,7 +127,7 @@ func resourceName(v string) bool {
 		return false
 	}
 	var words, inIDs int
-	for part := range strings.FieldsFuncSeq(v, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+	for part := range strings.FieldsFuncSeq(v, unicode.IsPunct) {
 		switch {
 		case len(part) >= 3 && pronounceable(part):
 			words++
@@ -150,40 +141,36 @@ func resourceName(v string) bool {
 }
 
 var (
-	// pemHeader matches what comes before the word PRIVATE in a key's first or last line.
-	pemHeader = lazyRegexp(`(?i)(BEGIN|END) [A-Z0-9 ]*$`)
+	// pemHeader matches the words in a key's first or last line.
+	pemHeader = lazyRegexp(`(?i)(BEGIN|END) [A-Z0-9 ]*PRIVATE KEY$`)
 	// pemLine matches a line break, however it is quoted, and captures the line after it: a header or base64.
 	pemLine = lazyRegexp(`^(?:[\s>"',]|\\+[nr]|\+ )*` +
 		`((?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,80}|(?:[A-Za-z0-9+/=]|\\/)+)`)
 )
 
-const minPEMLine = 16 // only a key's last line is shorter
+const (
+	minPEMLine = 16 // only a key's last line is shorter
+	pemBytes   = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\\\r\n"
+)
 
 // hidePrivateKey hides the body of a PEM key around the word PRIVATE at s[at:].
 // Either end of the key may have been cut off.
 func (sc *scanner) hidePrivateKey(at int) {
-	const label = "PRIVATE KEY"
-	if !hasSuffixFold(sc.s[:min(len(sc.s), at+len(label))], label) {
-		return
-	}
-	header := pemHeader().FindString(sc.s[max(0, at-24):at])
+	end := min(len(sc.s), at+len("PRIVATE KEY"))
+	header := pemHeader().FindString(sc.s[max(0, at-24):end])
 	switch {
 	case startsWithAny(header, "Bb"):
-		at = sc.skipPrefix(at+len(label), " BLOCK")
+		at = sc.skipPrefix(end, " BLOCK")
 		sc.hideBodyAfter(sc.skip(at, "-"))
 	case startsWithAny(header, "Ee"):
-		sc.hideBodyBefore(at - len(header))
+		sc.hideBodyBefore(end - len(header))
 		sc.done = max(sc.done, at)
 	}
 }
 
 func (sc *scanner) hideBodyBefore(at int) {
 	unread := strings.TrimRight(sc.s[min(sc.done, at):at], "- \r\n")
-	from := len(unread)
-	for from > 0 && consistsOf(unread[from-1:from], alnum, "+/=\\\r\n") {
-		from--
-	}
-	body := strings.TrimLeft(unread[from:], "\r\n")
+	body := strings.TrimLeft(unread[len(strings.TrimRight(unread, pemBytes)):], "\r\n")
 	if len(body) >= minPEMLine {
 		end := sc.done + len(unread)
 		sc.hide(end-len(body), end)
@@ -198,7 +185,7 @@ func (sc *scanner) hideBodyAfter(at int) {
 			break
 		}
 		line := span{from: at + match[2], to: at + match[3]}
-		if !belongsToKey(sc.s[line.from:line.to], window(sc.s[line.to:])) {
+		if !belongsToKey(sc.s[line.from:line.to], sc.after(line.to)) {
 			break
 		}
 		if from < 0 {

@@ -13,10 +13,15 @@ const (
 	idParameters = " id q v "
 )
 
+var (
+	apiVersion    = lazyRegexp(`^v[\d.]+$`)
+	userParameter = lazyRegexp(`[?&](?:u|user|username)=`)
+)
+
 // hidePathKey hides the path segment after the "/" at s[at], if it is a key.
 func (sc *scanner) hidePathKey(at int) {
 	from := at + len("/")
-	length := countLeading(window(sc.s[from:]), wordChar, "")
+	length := countLeading(sc.after(from), wordChar, "")
 	if length < minURLKey {
 		return
 	}
@@ -35,27 +40,19 @@ func keyFollows(start, segment string) bool {
 	}
 	parent := start[strings.LastIndexByte(start, '/')+1:]
 	host, path, _ := strings.Cut(address, "/")
+	isNode := strings.Contains(host, "rpc.") || strings.Contains(host, "node.")
 	switch {
 	case isURL && path == "":
 		classes, _ := classChanges(segment)
 		isPageName := classes&letter != letter || classes&joiner != 0
-		return !isPageName || isRPCHost(host)
-	case isAPIVersion(parent), listed(keyParents, parent), classify(parent) >= doubtful:
+		return !isPageName || isNode
+	case apiVersion().MatchString(parent), listed(keyParents, parent), classify(parent) >= doubtful:
 		return true
 	case strings.HasPrefix(host, "hook"), strings.HasPrefix(host, "webhook"): // its address is the credential
 		return true
 	}
 	// A node's URL names a network, and then the key.
-	return isRPCHost(host) && !strings.Contains(path, "/") && !strings.HasPrefix(segment, "0x")
-}
-
-func isAPIVersion(segment string) bool {
-	number, found := strings.CutPrefix(segment, "v")
-	return found && number != "" && consistsOf(number, digit, ".")
-}
-
-func isRPCHost(host string) bool {
-	return strings.Contains(host, "rpc.") || strings.Contains(host, "node.")
+	return isNode && !strings.Contains(path, "/") && !strings.HasPrefix(segment, "0x")
 }
 
 // hideQueryKey hides the value of the parameter after the "?" or "&" at s[at], if the parameter's name is too short
@@ -79,8 +76,7 @@ func (sc *scanner) hideQueryKey(at int) {
 // hasUserParameter reports whether the query around s[at] names a user.
 func (sc *scanner) hasUserParameter(at int) bool {
 	after, _, _ := strings.Cut(firstLine(sc.s[at:]), " ")
-	query := strings.ReplaceAll(sc.chunkBefore(at)+after, "?", "&")
-	return strings.Contains(query, "&u=") || strings.Contains(query, "&user=") || strings.Contains(query, "&username=")
+	return userParameter().MatchString(sc.chunkBefore(at) + after)
 }
 
 // hideUserInfo hides the password of each URL or connection string in the run of
