@@ -70,7 +70,7 @@ func (c *Job) Record(apply func(*store.Tx, ledger.Author) error) error {
 }
 
 func transact[Out any](c *Job, plan func(*store.Tx) (Plan[Out], error), isLast bool) (out Out, err error) {
-	wasCleared := c.cleared
+	wasCleared, approval := c.cleared, c.Approval
 	var asked *request
 	var outcome standing
 	err = c.Store.Write(func(tx *store.Tx) error {
@@ -96,7 +96,10 @@ func transact[Out any](c *Job, plan func(*store.Tx) (Plan[Out], error), isLast b
 		}
 		return c.logCall(tx, outcome.failure)
 	})
-	c.cleared = wasCleared || c.cleared && store.Committed(err) // or else the approval's use was rolled back too
+	if !store.Committed(err) { // so the approval was neither stored nor used
+		c.cleared = wasCleared
+		c.Approval = approval
+	}
 	c.logged = isLast && asked == nil && store.Committed(err)
 	switch {
 	case err != nil:
