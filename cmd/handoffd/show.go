@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"handoffd/internal/config"
-	"handoffd/internal/engine"
 	"handoffd/internal/handoff"
 	"handoffd/internal/null"
 	"handoffd/internal/screen"
@@ -132,7 +131,7 @@ func showUpdated(p *screen.Page, u tracking.Updated) {
 		p.Line("The verdict: %s", u.Unseen.Verdict)
 	}
 	if u.NextStep != "" {
-		p.Line("%s", nextStep(u.Standing))
+		p.Line("%s. %s", u.Standing.Headline, nextStep(u.Standing))
 	}
 }
 
@@ -177,7 +176,7 @@ func showNext(p *screen.Page, next tracking.NextActions) {
 		switch {
 		case a.Idle:
 		case toPerson():
-			p.Line("  %s", handoff.Sentences(engine.InCommands(a.ForPerson), a.Commands))
+			p.Line("  %s", handoff.Sentences(a.ForPerson, a.Commands))
 		default:
 			p.Line("  %s", a.Why)
 		}

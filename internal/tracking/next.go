@@ -340,14 +340,10 @@ func (a *NextAction) mention(approval *handoff.Approval, fate handoff.Fate) {
 		a.Turn = handoff.AgentsTurn
 	}
 	a.Why = handoff.Sentences(a.Why, fateForAgent(approval, fate))
-	a.ForPerson = handoff.Sentences(a.ForPerson, requestNote(approval, fate))
+	a.ForPerson = handoff.Sentences(a.ForPerson, "The agent's request "+approval.ID+": "+fate.Note)
 	a.Commands = handoff.Sentences(a.Commands, fate.Commands)
 }
 
 func fateForAgent(approval *handoff.Approval, fate handoff.Fate) string {
-	return handoff.Sentences(requestNote(approval, fate), fate.ForAgent)
-}
-
-func requestNote(approval *handoff.Approval, fate handoff.Fate) string {
-	return "The request for " + approval.Action + ": " + fate.Note
+	return handoff.Sentences("The request for "+approval.Action+": "+fate.Note, fate.ForAgent)
 }

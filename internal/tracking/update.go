@@ -297,8 +297,8 @@ func kindsOf(events []Moment) string {
 
 // NotesFull is the error for notes that do not fit.
 func NotesFull(h *handoff.Handoff) error {
-	return errcode.InvalidField("notes", fmt.Sprintf(
-		"do not fit after those of %s, which may have %d characters in all; nothing was changed. "+
-			"Add less, or replace them with a shorter text",
-		h.Ref(), handoff.MaxNotes))
+	problem := errcode.InvalidField("notes", fmt.Sprintf(
+		"do not fit after those of %s, which may have %d characters in all; nothing was changed", h.Ref(), handoff.MaxNotes))
+	problem.Hint = "Add less, or give a shorter text as replace_notes."
+	return problem
 }
