@@ -18,31 +18,32 @@ func TestWhoHearsOfEachKind(t *testing.T) {
 			name:     "the agent",
 			audience: audit.Agent,
 			kinds: `need_unconfirmed routed accepted delivered concluded status_changed record_changed slot_free
-				deadline_near deadline_expired deadline_met key_refused
+				deadline_near deadline_expired deadline_met key_refused deliverable_added reply_overdue
 				approval_requested approval_denied approval_used approval_voided approval_expired`,
 		},
 		{
 			name:     "a wait for one handoff",
 			audience: audit.Waiter,
-			kinds:    "need_filed need_linked need_not_sent need_rejected archived restored",
+			kinds:    "need_filed need_linked need_not_sent need_rejected archived restored message_sent settled unsettled",
 		},
 		{
 			name:     "an idle conversation",
 			audience: audit.Sleeper,
-			kinds: `need_not_sent need_rejected delivered concluded slot_free
+			kinds: `need_not_sent need_rejected delivered deliverable_added concluded slot_free
 				approval_denied approval_used approval_voided approval_expired`,
 		},
 		{
 			name:     "on_event",
 			audience: audit.Hook,
 			kinds: `need_unconfirmed routed accepted delivered concluded status_changed record_changed slot_free
-				deadline_near deadline_expired deadline_met key_refused approval_requested verdict_due withdrawal_due`,
+				deadline_near deadline_expired deadline_met key_refused approval_requested verdict_due withdrawal_due
+				deliverable_due deliverable_added dispute_due message_sent reply_overdue settled unsettled`,
 		},
 		{
 			name:     "the desktop",
 			audience: audit.Desktop,
 			kinds: `need_unconfirmed delivered concluded slot_free deadline_expired
-				approval_requested verdict_due withdrawal_due`,
+				approval_requested verdict_due withdrawal_due deliverable_due dispute_due reply_overdue`,
 		},
 	} {
 		var got []string

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"html"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,6 +43,8 @@ func (st story) refresh() {
 func (st story) check(criterion int, passed bool) {
 	st.s.Call("record_check", passCheck(criterion).With("passed", passed)).OK()
 }
+
+func (st story) handOver() { st.r.Run("update", "h1", "--deliverable", "Branch fix").OK() }
 
 func (st story) giveUp() {
 	st.s.Call("update_handoff", aboutHandoff("h1").With("no_longer_needed", true)).OK()
@@ -237,8 +238,45 @@ var deliveredCases = []standingCase{
 		headline: "every criterion passed", outcome: "delivered", news: "verdict_due", message: "verdict",
 	},
 	{
-		name:     "a check failed",
+		name:     "a check failed, with no deliverable",
 		tell:     func(st story) { st.deliverAndCheck(false) },
+		standing: handoff.DeliverableDue, turn: handoff.PersonsTurn,
+		headline: "no deliverable", outcome: "delivered", news: "deliverable_due", message: "deliverable",
+	},
+	{
+		name: "the deliverable is handed over",
+		tell: func(st story) {
+			st.deliverAndCheck(false)
+			st.handOver()
+		},
+		standing: handoff.ToCheck, turn: handoff.AgentsTurn,
+		headline: "criteria 1, 2 to check", outcome: "delivered", news: "deliverable_added",
+	},
+	{
+		name: "the verdict is sent",
+		tell: func(st story) {
+			st.deliverAndCheck(true)
+			st.r.Run("message", "h1", "--sent").OK()
+		},
+		standing: handoff.AwaitingReply, turn: handoff.ServicesTurn,
+		headline: "a message (verdict) went out", outcome: "delivered", news: "message_sent",
+	},
+	{
+		name: "a dispute is settled",
+		tell: func(st story) {
+			st.advance(st.deliverAndCheck(false), fakeapi.Concluded)
+			st.r.Terminal("settle", "h1", "--charged", "20").Wait().OK()
+		},
+		standing: handoff.Settled, turn: handoff.NobodysTurn,
+		headline: "€20 charged", outcome: "concluded_failed", news: "settled",
+	},
+	{
+		name: "a check of the deliverable failed",
+		tell: func(st story) {
+			st.deliverAndCheck(true)
+			st.handOver()
+			st.check(2, false)
+		},
 		standing: handoff.VerdictDue, turn: handoff.PersonsTurn,
 		headline: "criterion 2 failed", outcome: "delivered", news: "verdict_due", message: "verdict",
 	},
@@ -260,7 +298,7 @@ var deliveredCases = []standingCase{
 			st.advance(st.deliverAndCheck(false), fakeapi.Concluded)
 			wantWords(st.t, st.r.Run("message", "h1").OK().Stdout, "review the verdict", "it is fast", "Result: failed")
 		},
-		standing: handoff.Finished, turn: handoff.AgentsTurn,
+		standing: handoff.DisputeDue, turn: handoff.PersonsTurn,
 		headline: "although criterion 2 failed", outcome: "concluded_failed", news: "concluded", message: "dispute",
 	},
 	{
@@ -330,7 +368,7 @@ func TestEveryInterfaceAgreesOnEveryStanding(t *testing.T) {
 type standingWords struct{ headline, forAgent, forPerson string }
 
 // commandsForButtons matches the sentences that end a step at a terminal, and that the page has buttons for.
-var commandsForButtons = regexp.MustCompile(" (Run |To try now, run )?`handoffd (approve|archive|message) .*")
+var commandsForButtons = regexp.MustCompile(" (Run |To try now, run )?`handoffd (approve|message|settle|update) .*")
 
 var nextStepLine = regexp.MustCompile(`(?m)^\s*next:?\s+(.+)$`)
 
@@ -400,13 +438,3 @@ func (c standingCase) hearNews(t *testing.T, r *rig.Rig, words standingWords) {
 		}
 	}
 }
-
-var htmlTag = regexp.MustCompile(`<[^>]*>`)
-
-// pageText returns the words of a page, on one line.
-func pageText(page string) string {
-	text := html.UnescapeString(htmlTag.ReplaceAllString(page, ""))
-	return withoutCodeMarks(strings.Join(strings.Fields(text), " "))
-}
-
-func withoutCodeMarks(text string) string { return strings.ReplaceAll(text, "`", "") }

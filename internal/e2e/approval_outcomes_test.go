@@ -59,9 +59,9 @@ func TestFilingsPastTheMonthlyLimitNeedApproval(t *testing.T) {
 	}
 	dry := s.Call("find_specialist", rig.Need(5).With("dry_run", true)).Has("dry_run.outcome", "confirmation_required")
 	wantWords(t, dry.Get("note").Str, "monthly_limit")
-	r.As(r.API.NewAgent()).MCP().File(rig.Need(6))
+	askToFile(r.As(r.API.NewAgent()).MCP(), rig.Need(6))
 	approveAtTerminal(r, askToFile(s, rig.Need(5))).OK()
-	needsSent(t, r, 5)
+	needsSent(t, r, 4)
 
 	mustExec(t, r, "UPDATE handoffs SET sent_at = strftime('%Y-%m-%dT23:59:59.999Z', 'now', 'start of month', '-1 day')")
 	s.File(rig.Need(7))

@@ -276,7 +276,7 @@ func TestTheQuestionIsCompleteAndCannotBeForged(t *testing.T) {
 	}}), need)
 	for _, question := range []string{inHost.Load().(string), approveAtTerminal(r, id).OK().Stdout} {
 		for _, want := range []string{
-			"find_specialist", "Why you:", "high", `"editor`, r.API.URL(), fmt.Sprintf("%q", need["gap_summary"]), need["deadline"].(string), `"first"`,
+			"Send this need", "Why you:", "high", `"editor`, r.API.URL(), fmt.Sprintf("%q", need["gap_summary"]), need["deadline"].(string), `"first"`,
 			fmt.Sprintf("%q", "mine"+forged), "charges", "public record", "Affects:", "cannot be edited or cancelled", "What follows:",
 		} {
 			if !strings.Contains(question, want) {

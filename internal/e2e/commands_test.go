@@ -39,13 +39,15 @@ func TestCommandsFollowANeedToItsEnd(t *testing.T) {
 	says("status h1", verdict)
 	says("update h1 --ack --label auth,urgent", "h1")
 	says("list --label urgent", "h1")
+	says("next", "dispute")
+	wantWords(t, r.Terminal("settle", "h1", "--charged", "0").Wait().OK().Stdout, "€0 charged")
 	silent()
 	says("related h1")
 	says("proposals --json", "no_proposal")
 	says("permissions", "find_specialist")
 	says("capabilities", "record_check", "medium")
 	says("archive h1", "h1")
-	says("audit list h1", "need_filed", "check_recorded", "archive_handoff")
+	says("audit list h1 --limit 50", "need_filed", "check_recorded", "archive_handoff")
 	says("--version", "handoffd")
 	says("completion bash", "__complete")
 	says("archive h1 --restore", "h1")
@@ -119,8 +121,8 @@ func TestDemoNeedsNothingAndTouchesNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	out := r.With("TMPDIR="+r.UserHome, "TMP="+r.UserHome).Run("demo").OK()
-	wantWords(t, out.Stdout, "Bearer ***", "Capability tag: api-auth", "shown h1", "still has 1 need",
-		wakeLine("h1", "is delivered"), "Every acceptance criterion passed.", "Evidence: make smoke", "sqlite3 ")
+	wantWords(t, out.Stdout, "Bearer ***", "shown h1", "still has 1 need",
+		wakeLine("h1", "is delivered"), "Every acceptance criterion passed.", "Branch fix-refresh", "€99", "sqlite3 ")
 	if n := r.API.Count(fakeapi.Match{}); n != 0 || r.Exec("SELECT 1 FROM handoffs") == nil {
 		t.Errorf("the demo used the user's home, or key (%d requests)", n)
 	}

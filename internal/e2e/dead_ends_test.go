@@ -38,9 +38,9 @@ func TestACorrectedNeedIsFiledOnce(t *testing.T) {
 	s.Call("get_handoff", aboutHandoff("h2")).Has("notes", nil)
 	r.API.Advance(id, fakeapi.Concluded)
 	r.Run("poll").OK()
-	wantWords(t, s.Call("get_next_actions", nil).Get(listedAs("h1", "why")).Str, "If not, acknowledge it")
+	wantWords(t, s.Call("get_next_actions", nil).Get(listedAs("h1", "why")).Str, "If not, set no_longer_needed")
 	makeSuggestedCall(s, "h1").Fails("invalid_input") // as it stands, it files nothing
-	s.Call("update_handoff", aboutHandoff("h1").With("acknowledged", true)).Has("changed", `["acknowledged"]`)
+	s.Call("update_handoff", aboutHandoff("h1").With("no_longer_needed", true)).Has("standing", "dropped")
 	s.Call("get_next_actions", nil).Has("actions.#.ref", `["h2"]`)
 	needsSent(t, r, 2)
 	r.Run("audit", "verify").OK()
@@ -115,8 +115,8 @@ func TestAPersonCanAskAboutAnUnknownStatusAndEndIt(t *testing.T) {
 
 	s.Call("update_handoff", aboutHandoff("h1").With("no_longer_needed", true)).OK()
 	r.Run("message", "h1", "--json").Has("purpose", "enquiry")
-	wantWords(t, r.Terminal("show", "h1").Wait().OK().Stdout, "handoffd archive h1")
-	r.Terminal("archive", "h1").Answer("[y/N]", "y").Wait().OK()
+	wantWords(t, r.Terminal("show", "h1").Wait().OK().Stdout, "handoffd settle h1")
+	r.Terminal("settle", "h1", "--charged", "0").Wait().OK()
 	s.Call("get_next_actions", nil).Has("actions", "[]")
 }
 

@@ -62,7 +62,7 @@ func TestDoctor(t *testing.T) {
 			r.API.Advance(s.File(rig.Need(1)), fakeapi.Routed)
 			s.Close()
 			*r = *r.As(r.API.Rotate(r.Agent))
-		}, 0, "account", "warning", "no account yet"},
+		}, 0, "account", "warning", "no key for"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

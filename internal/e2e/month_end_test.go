@@ -136,7 +136,7 @@ func TestTheReportNamesNobodyWhoSaidNoAsApproving(t *testing.T) {
 	r.Terminal("deny", draftAlone(r, rig.Need(1))).Wait().OK()
 	r.Run("update", "h1", "--no-longer-needed").OK()
 	r.Terminal(fileCommandAbout(rig.Need(2)["gap_summary"].(string))...).Answer("[y/N]", "n").Wait().Exits(1)
-	report := r.Run("report", "--format", "json").OK().Has("handoffs.#.approved_by", "[null,null]")
+	report := r.Run("report", "--format", "json").OK().Has("handoffs.#.approved_by", "[null]")
 	if report.Get("handoffs.0.denied_by").Str == "" {
 		t.Errorf("the denial is forgotten: %s", report.Stdout)
 	}

@@ -44,6 +44,17 @@ func buttonForm(body, id string) url.Values {
 	return pageForm(name, pageMatches(body, `id="`+id+`" name="\w+" value="(.*?)"`))
 }
 
+// confirmed sends a form that the page must ask about, and returns what its Confirm button would send.
+func (u pageUser) confirmed(path string, form url.Values) url.Values {
+	u.t.Helper()
+	question := u.sees(200, path, form, `id="confirm"`)
+	answer := url.Values{}
+	for _, field := range regexp.MustCompile(`type="hidden" name="(\w+)" value="(.*?)"`).FindAllStringSubmatch(question, -1) {
+		answer.Add(field[1], html.UnescapeString(field[2]))
+	}
+	return answer
+}
+
 func TestAcknowledgingTwiceLeavesNewsThatTheFormHadNotShown(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1h")
@@ -67,23 +78,23 @@ func TestAcknowledgingTwiceLeavesNewsThatTheFormHadNotShown(t *testing.T) {
 func TestPageNamesNoCommandOrToolThatItHasAButtonFor(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("HANDOFFD_SCHEDULE=@every 1h")
-	r.MCP().File(rig.Need(1))
+	archiving := endingAskToArchive(r.MCP())
 	r.Config("[risk]\nfind_specialist = \"high\"\n")
 	lost := draftAlone(r, rig.Need(2))
 	draftAlone(r, rig.Need(3))
 	r.API.Inject(fakeapi.Fault{Route: fakeapi.Needs, Times: 1, After: true, Cut: true})
 	u := signInToPage(t, servePage(t, r))
-	u.sees(200, "handoffs/h1/archive", pageForm(), "Archive h1?")
 	for _, body := range []string{
+		u.sees(200, "approvals/"+archiving, nil, "Archive h1?"),
 		u.sees(200, "approvals/"+lost+"/approve", pageForm(), "look for it at ConnexAgents"),
-		u.sees(200, "handoffs/h1/unneeded", pageForm(), "Once it is, archive it."),
+		u.sees(200, "handoffs/h1/unneeded", pageForm(), "Once it has ended, settle it."),
 		u.sees(200, "handoffs/h2", nil, "Look for it at ConnexAgents."),
 		u.sees(200, "handoffs/h3", nil, "approve or deny it"),
 		u.sees(404, "handoffs/h9", nil, "See all handoffs"),
-		u.sees(200, "", nil, "The request for archive_handoff: Waiting for approval"),
+		u.sees(200, "", nil, archiving+": Waiting for approval"),
 	} {
 		pageLacks(t, body, "handoffd approve", "handoffd deny", "handoffd archive", "handoffd message",
-			"handoffd show", "list_handoffs")
+			"handoffd show", "handoffd settle", "handoffd update", "_handoff")
 	}
 }
 
@@ -102,7 +113,7 @@ func TestPageNeverLosesNotes(t *testing.T) {
 	pageLacks(t, add(200, "mine\r\n</textarea>", "theirs\n\nmine\n&lt;/textarea&gt;"), "***")
 	long := strings.Repeat("é", 16_001)
 	add(400, long, long+"</textarea>", "not added", "16000")
-	add(400, " ", "it is empty")
+	add(400, " ", "notes is empty")
 	u.sees(404, "handoffs/h9/notes", pageForm("notes", "astray"), "astray</textarea>")
 	agent.Call("get_handoff", aboutHandoff("h1")).Has("notes", "theirs\n\nmine\n</textarea>")
 
@@ -138,24 +149,22 @@ func TestPageChangesHandoffs(t *testing.T) {
 	unknown := uuid.NewString()
 	u.sees(404, "handoffs/h1/link", pageForm("id", unknown), "not linked", `value="`+unknown)
 	u.sees(200, "handoffs/h1/link", pageForm("id", r.API.Handoffs()[0].ID), "We sent it", "That id was filed")
-	u.sees(200, "handoffs/h1/link", pageForm("id", "none"), "the answer was lost")
+	unlink := u.confirmed("handoffs/h1/link", pageForm("id", "none"))
+	has("state", "pending")
+	u.sees(200, "handoffs/h1/link", unlink, "the answer was lost")
 	u.sees(200, "handoffs/h1/link", pageForm("id", " "+strings.ToUpper(r.API.Handoffs()[0].ID)+" "))
 	has("state", "pending")
 	u.sees(200, "handoffs/h1/acknowledge", pageForm())
 	has("unread", false)
 
-	archive := func() string {
-		return pageMatches(u.sees(200, "handoffs/h1/archive", pageForm(), "high risk"), `id="approve-(\w+)"`)
-	}
-	approval := archive()
+	u.confirmed("handoffs/h1/archive", pageForm()) // and backs out
 	has("archived", false)
-	u.sees(200, "approvals/"+approval+"/approve", pageForm(), "Approved and done")
+	u.sees(200, "approvals", nil, "Nothing waits for approval")
+	u.sees(200, "handoffs/h1/archive", u.confirmed("handoffs/h1/archive", pageForm()))
 	has("archived", true)
 	u.sees(200, "handoffs/h1/archive", pageForm("restore", ""))
 	has("archived", false)
-	u.sees(200, "approvals/"+archive()+"/deny", pageForm(), "Denied.")
-	has("archived", false)
-	wantRows(t, r, "SELECT via FROM audit_events WHERE kind IN ('approval_granted', 'approval_denied')", "web web")
+	wantRows(t, r, "SELECT via FROM audit_events WHERE kind = 'approval_granted'", "web web")
 	rig.Eventually(t, "the daemon's first tick", func() bool { return r.Int("SELECT count(*) FROM watchers WHERE daemon") > 0 })
 	u.sees(200, "", nil, "A daemon is watching")
 }
@@ -168,7 +177,7 @@ func TestPageWantsACriticalApprovalsIDTyped(t *testing.T) {
 	u := signInToPage(t, servePage(t, r))
 	u.sees(200, "approvals", nil, "To approve, type "+id)
 	u.sees(400, "approvals/"+id+"/approve", pageForm())
-	u.sees(400, "approvals/"+id+"/approve", pageForm("typed", "yes"), "What you type <bdi>must be", `value="yes"`)
+	u.sees(400, "approvals/"+id+"/approve", pageForm("typed", "yes"), "what you type <bdi>must be", `value="yes"`)
 	wantPosts(t, r, 0)
 	u.sees(200, "approvals/"+id+"/approve", pageForm("typed", " "+strings.ToUpper(id)+" "), "Approved and filed")
 	wantPosts(t, r, 1)

@@ -90,7 +90,7 @@ func TestPageShowsOrCountsAllThatNeedsAttention(t *testing.T) {
 	deliver(4, 7)
 	u := signInToPage(t, servePage(t, r))
 	urgent, _, _ := strings.Cut(u.sees(200, "", nil), `id="list"`)
-	if got := pageMatches(urgent, `class="ref">(h\d+)`); got != "h3 h4 h5 h6 h7 h1 h2" {
+	if got := pageMatches(urgent, `class="ref">(h\d+)`); got != "h3 h1 h2 h4 h5 h6 h7" {
 		t.Errorf("these need attention: %s", got)
 	}
 	deliver(8, 23)
@@ -174,8 +174,10 @@ func TestAGatedReadHidesOnlyItsPartOfAScreen(t *testing.T) {
 	agent.Call("update_handoff", aboutHandoff("h1").With("no_longer_needed", true)).OK()
 	r.Config("[risk]\nget_next_actions = \"high\"\nget_message = \"high\"\nget_related = \"high\"\n")
 	u := signInToPage(t, servePage(t, r))
-	pageLacks(t, u.sees(200, "", nil, "comes from get_next_actions", "1 handoff."), "Nothing needs you")
-	u.sees(200, "handoffs/h1", nil, "comes from get_message", "comes from get_related", "Withdraw it")
+	pageLacks(t, u.sees(200, "", nil, "this part is not shown", "1 handoff."), "Nothing needs you")
+	if body := u.sees(200, "handoffs/h1", nil, "Withdraw it"); strings.Count(body, "this part is not shown") != 2 {
+		t.Errorf("the message and what is related are not both left out:\n%s", body)
+	}
 }
 
 func TestThePageIsUnderTheSamePolicyAsTheCommands(t *testing.T) {
@@ -187,8 +189,8 @@ func TestThePageIsUnderTheSamePolicyAsTheCommands(t *testing.T) {
 	r.Run("audit", "list", "--json").Has("error.code", "confirmation_required")
 
 	u := signInToPage(t, servePage(t, r))
-	pageLacks(t, u.sees(200, "?q=returns", nil, "comes from list_handoffs"), "handoffs/h1")
-	pageLacks(t, u.sees(200, "log", nil, "comes from get_audit_log", "Verify now"), "handoffs/h1")
+	pageLacks(t, u.sees(200, "?q=returns", nil, "this part is not shown"), "handoffs/h1")
+	pageLacks(t, u.sees(200, "log", nil, "this part is not shown", "Verify now"), "handoffs/h1")
 	wantRows(t, r, "SELECT count(*) FROM audit_events WHERE via = 'web' AND action IN ('list_handoffs', 'get_audit_log')", "0")
 }
 
@@ -225,11 +227,14 @@ func TestEveryFormSentTwiceGivesTheSamePage(t *testing.T) {
 	twice("handoffs/h1/acknowledge", buttonForm(u.sees(200, "handoffs/h1", nil), "acknowledge"), "the answer was lost")
 	twice("handoffs/h1/notes", pageForm("notes", "secret: "+pastedSecret()), "secret: ***")
 	twice("handoffs/h1/link", pageForm("id", r.API.Handoffs()[0].ID), "linked by hand")
-	twice("handoffs/h1/unneeded", pageForm(), "Please withdraw it")
+	withdrawal := twice("handoffs/h1/unneeded", pageForm(), "Please withdraw it")
+	twice("handoffs/h1/sent", buttonForm(withdrawal, "sent"), "went out")
 	twice("handoffs/h1/unneeded", pageForm("undo", ""), "Waiting to be routed")
-	twice("handoffs/h1/link", pageForm("id", "none"), "the answer was lost")
-	archiving := pageMatches(twice("handoffs/h1/archive", pageForm(), "high risk"), `id="approve-(\w+)"`)
-	twice("approvals/"+archiving+"/approve", pageForm(), "Approved and done")
+	twice("handoffs/h1/link", u.confirmed("handoffs/h1/link", pageForm("id", "none")), "the answer was lost")
+	twice("handoffs/h2/deliverable", pageForm("deliverable", "Branch fix"), "Branch fix")
+	twice("handoffs/h2/settle", pageForm("charged", "99"), "€99 was charged")
+	twice("handoffs/h2/settle", pageForm("undo", ""), `id="settle"`)
+	twice("handoffs/h1/archive", u.confirmed("handoffs/h1/archive", pageForm()), `id="restore"`)
 	twice("handoffs/h1/archive", pageForm("restore", ""), `id="archive"`)
 	twice("handoffs/h3/archive", pageForm(), `id="restore"`)
 	for range 2 { // the first verification, and a later one

@@ -59,7 +59,7 @@ func TestPageSaysWhatBecameOfAnApprovedFiling(t *testing.T) {
 			said := []string{`data-outcome="` + c.outcome, c.approval, "Approved by", "on the page"}
 			u.sees(200, "approvals/"+id+"/approve", pageForm(), said...)
 			u.sees(200, "approvals/"+id+"/approve", pageForm(), said...)
-			u.sees(200, "approvals/"+id+"/deny", pageForm(), said...)
+			u.sees(409, "approvals/"+id+"/deny", pageForm(), append(said, "can no longer be denied")...)
 			u.sees(200, "approvals?all", nil, id, c.approval)
 			pageLacks(t, u.sees(200, "handoffs/h1", nil, c.handoff), "Waiting for approval")
 			wantPosts(t, r, 1)
@@ -71,7 +71,7 @@ func TestPageSaysWhatWillSendAnApprovalWithNoKey(t *testing.T) {
 	r := filingAt(t, "high")
 	id := draftAlone(r, rig.Need(1))
 	u := signInToPage(t, servePage(t, r.Keyless()))
-	u.sees(200, "approvals/"+id+"/approve", pageForm(), "takes the key of", "<code>handoffd login</code>", "Try now")
+	u.sees(200, "approvals/"+id+"/approve", pageForm(), "takes the key of", "<code><bdi>handoffd login", "Try now")
 	u.sees(200, "handoffs/h1", nil, "Approved, but not carried out yet")
 
 	controlFake(t, r, 200, "POST", "faults", `{"route":"needs","status":403}`)
@@ -86,7 +86,7 @@ func TestPageSaysWhyADraftCanNoLongerBeApproved(t *testing.T) {
 	id := draftAlone(r, reworded(rig.Need(1)).Regardless())
 	u := signInToPage(t, servePage(t, r))
 	u.sees(200, "handoffs/h1/link", pageForm("id", lost))
-	u.sees(200, "approvals/"+id+"/approve", pageForm(), `data-outcome="void"`, "h1 has turned out to be filed")
+	u.sees(409, "approvals/"+id+"/approve", pageForm(), `data-outcome="void"`, "h1 has turned out to be filed")
 	wantPosts(t, r, 1)
 }
 
@@ -95,10 +95,10 @@ func TestPageTellsTheAgentWhyItWasDenied(t *testing.T) {
 	id := draftAlone(r, rig.Need(1))
 	u := signInToPage(t, servePage(t, r))
 	long := strings.Repeat("x", 501)
-	u.sees(400, "approvals/"+id+"/deny", pageForm("reason", long), `value="`+long, "The reason")
+	u.sees(400, "approvals/"+id+"/deny", pageForm("reason", long), `value="`+long, "the reason")
 	reason := pageForm("reason", "ask Zoltan, key "+r.Agent.Key)
 	u.sees(200, "approvals/"+id+"/deny", reason, "ask Zoltan", "Denied by", "looked like a secret")
-	u.sees(200, "approvals/"+id+"/approve", pageForm(), `data-outcome="denied"`)
+	u.sees(409, "approvals/"+id+"/approve", pageForm(), `data-outcome="denied"`)
 	u.sees(200, "handoffs/h1", nil, "Denied: ", "ask Zoltan", "Nothing was sent")
 	refusal := r.MCP().Call("find_specialist", rig.Need(1)).Fails("permission_denied")
 	wantWords(t, refusal.Text(), "ask Zoltan")

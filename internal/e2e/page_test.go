@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"html"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -123,3 +124,13 @@ func TestPageAdmitsOnlyItsOwner(t *testing.T) {
 		t.Errorf("%d POSTs after the approval, want 2", n)
 	}
 }
+
+var htmlTag = regexp.MustCompile(`<[^>]*>`)
+
+// pageText returns the words of a page, on one line.
+func pageText(page string) string {
+	text := html.UnescapeString(htmlTag.ReplaceAllString(page, ""))
+	return withoutCodeMarks(strings.NewReplacer("“", `"`, "”", `"`).Replace(strings.Join(strings.Fields(text), " ")))
+}
+
+func withoutCodeMarks(text string) string { return strings.ReplaceAll(text, "`", "") }

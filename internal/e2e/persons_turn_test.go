@@ -21,7 +21,8 @@ func TestAFreedSlotIsNewsOnceAndSendsNothing(t *testing.T) {
 	open := []string{s.File(rig.Need(1)), s.File(rig.Need(2))}
 	s.Call("find_specialist", rig.Need(3)).Fails("service_rejected")
 	s.Call("find_specialist", rig.Need(4)).Fails("service_rejected")
-	s.Call("update_handoff", aboutHandoff("h4").With("acknowledged", true)).OK()
+	s.Call("update_handoff", aboutHandoff("h3").With("acknowledged", true)).OK()
+	s.Call("update_handoff", aboutHandoff("h4").With("no_longer_needed", true)).OK()
 	posts := len(r.API.Posts())
 
 	for _, id := range open {
@@ -51,6 +52,8 @@ func TestThePersonsTurnIsAnnouncedOnceWithItsMessage(t *testing.T) {
 
 	r.API.Advance(id, fakeapi.Delivered)
 	s.Call("get_handoff_status", h1.With("refresh", true)).OK()
+	s.Call("update_handoff", h1.With("deliverable", "private too")).OK()
+	s.Call("get_handoff", h1).Has("deliverable", "private too")
 	s.Call("update_handoff", h1.With("acknowledged", true)).Has("unread", false)
 	check := func(criterion int, passed bool, evidence string, announced int) {
 		s.Call("record_check", h1.With("criterion", criterion).With("passed", passed).With("evidence", evidence)).OK()

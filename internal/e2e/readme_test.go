@@ -47,7 +47,7 @@ func TestReadmeShowsWhatTheDemoPrints(t *testing.T) {
 }
 
 // The reader already has a key, a home and a service of their own, in every variable that can name one.
-func TestReadmeRehearsalEndsInAVerdictAndTouchesNothingReal(t *testing.T) {
+func TestReadmeRehearsalEndsSettledAndTouchesNothingReal(t *testing.T) {
 	t.Parallel()
 	shell := testenv.Program(t, "sh")
 	user := rig.New(t)
@@ -71,10 +71,11 @@ func TestReadmeRehearsalEndsInAVerdictAndTouchesNothingReal(t *testing.T) {
 	cmd := exec.Command(shell, "-ec", "trap '"+stop+"' EXIT\n"+steps)
 	cmd.Dir = clone
 	cmd.Env = user.Env()
-	out := user.Launch(cmd).Wait().OK()
+	out := user.LaunchTerminal(cmd).Wait().OK()
 
 	wanted := []string{
 		"Filed as h1", "Delivered", "watching rehearsal", "Every acceptance criterion passed", "Evidence: ", "200 OK",
+		"Charged, as settled: €99",
 	}
 	for _, want := range wanted {
 		if !strings.Contains(out.Stdout, want) {

@@ -36,7 +36,7 @@ func toolSamples() map[string][]rig.Args {
 		"get_audit_log":        {{}, {"kind": "none"}},
 		"get_permissions":      {{}},
 		"wait_for_handoff":     {{"timeout_seconds": 0}, h1.With("timeout_seconds", 0).With("after_seq", 1)},
-		"record_check":         {h1.With("criterion", 1).With("passed", false), h2.With("criterion", 1).With("passed", true)},
+		"record_check":         {h1.With("criterion", 1).With("passed", true), h2.With("criterion", 1).With("passed", false)},
 	}
 }
 
@@ -126,7 +126,9 @@ func TestEveryCapabilityIsFullyDeclared(t *testing.T) {
 		if !regexp.MustCompile(`^\w+$`).MatchString(c.Name) || c.Purpose == "" || c.Command == "" {
 			t.Errorf("%q lacks a plain name, a purpose or a command", c.Name)
 		}
-		wantWords(t, r.Run(append(strings.Fields(c.Command), "--help")...).OK().Stdout, "Usage:\n  handoffd "+c.Command+" ")
+		command, flag, _ := strings.Cut(c.Command, " --")
+		help := r.Run(append(strings.Fields(c.Command), "--help")...).OK().Stdout
+		wantWords(t, help, "Usage:\n  handoffd "+command+" ", "--"+flag)
 		if c.Tool && len(toolSamples()[c.Name]) == 0 {
 			t.Errorf("%s has no sample", c.Name)
 		}

@@ -11,6 +11,7 @@ import (
 )
 
 const lastStateOfHandoffs = `SELECT ref, handoff_id, state, verdict, project, unread, archived_at NOTNULL, no_longer_needed_at NOTNULL,
+	deliverable, message_purpose, message_sent_at, settled_at, charged, charged_currency,
 	(SELECT text FROM notes WHERE id = h.id), (SELECT group_concat(label) FROM labels WHERE id = h.id),
 	(SELECT group_concat(passed) FROM checks WHERE ref = h.ref), (SELECT group_concat(state) FROM approvals WHERE ref = h.ref)
 	FROM handoffs h ORDER BY id`
@@ -38,6 +39,23 @@ var lastStateStories = map[string]func(r *rig.Rig, s *rig.Session, backUp func()
 		backUp()
 		lastStateConclude(r, id)
 		s.Call("archive_handoff", aboutHandoff("h1")).OK()
+	},
+	"handed over, disputed and settled": func(r *rig.Rig, s *rig.Session, backUp func()) {
+		id := s.File(rig.Need(1))
+		backUp()
+		r.API.Advance(id, fakeapi.Delivered)
+		r.Run("poll").OK()
+		lastStateUpdate(s, "deliverable", "Branch fix")
+		s.Call("record_check", passCheck(1).With("passed", false)).OK()
+		lastStateConclude(r, id)
+		r.Run("message", "h1", "--sent").OK()
+		r.Terminal("settle", "h1", "--charged", "49,50").Wait().OK()
+	},
+	"an undone settlement": func(r *rig.Rig, s *rig.Session, backUp func()) {
+		s.File(rig.Need(1))
+		r.Terminal("settle", "h1", "--charged", "0").Wait().OK()
+		backUp()
+		r.Terminal("settle", "h1", "--undo").Wait().OK()
 	},
 	"a corrected link": func(r *rig.Rig, s *rig.Session, backUp func()) {
 		const wrong = "00000000-0000-4000-8000-000000000001"

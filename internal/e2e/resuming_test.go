@@ -23,7 +23,7 @@ func TestNewProcessPicksUpADelivery(t *testing.T) {
 	next := s.Call("get_next_actions", nil).Has("actions.0.handoff_id", id).Has("actions.0.reason", "delivered").Has("actions.0.turn", "agent").
 		Has("actions.0.gap_summary", need["gap_summary"]).Has("actions.0.notes", "replay: make smoke").Has("actions.0.deadline", need["deadline"]).
 		Has("actions.0.acceptance_criteria.1", "it is fast").Has("watcher.daemon", false).Has("unread", 1)
-	wantWords(t, next.Get("actions.0.why").Str, "eplay", "record_check", "verdict")
+	wantWords(t, next.Get("actions.0.why").Str, "deliverable", "eplay", "record_check")
 	for _, tool := range []string{"record_check", "record_check"} { // do just as it says
 		call := s.Call("get_next_actions", nil).Has("actions.0.call.tool", tool).Get("actions.0.call")
 		var args rig.Args

@@ -63,13 +63,13 @@ func TestTheStandingFollowsANeedThroughItsLife(t *testing.T) {
 
 	wantWords(t, wantStanding(t, r, s, "awaiting_checks", "agent"), "passed before delivery")
 	s.Call("record_check", passCheck(2).With("passed", false)).Has("failed", "[2]").Has("unchecked", "[1]")
-	wantStanding(t, r, s, "verdict_due", "person")
+	wantStanding(t, r, s, "deliverable_due", "person")
 	r.API.Advance(id, fakeapi.Concluded)
-	wantWords(t, wantStanding(t, r, s, "concluded", "agent"), "although criterion 2 failed")
+	wantWords(t, wantStanding(t, r, s, "dispute_due", "person"), "although criterion 2 failed")
 	s.Call("get_handoff", aboutHandoff("h1")).Has("conflict", true).Has("timing", "in_time")
 	s.Call("update_handoff", unneeded).Fails("invalid_input")
 	s.Call("update_handoff", aboutHandoff("h1").With("acknowledged", true)).OK()
-	wantStanding(t, r, s, "concluded", "nobody")
+	wantStanding(t, r, s, "dispute_due", "person")
 	r.Run("audit", "verify").OK()
 }
 
@@ -145,7 +145,7 @@ func TestTheCallersProjectComesFirst(t *testing.T) {
 	s.Call("get_next_actions", rig.Args{"project": "none"}).Has("actions", "[]").Has("more", 0).Has("unread", 0)
 }
 
-func TestAnUnfiledNeedIsListedUntilItIsSettled(t *testing.T) {
+func TestAnUnfiledNeedIsListedUntilItIsFiledOrDropped(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.API.SetMaxOpen(1)
@@ -155,16 +155,17 @@ func TestAnUnfiledNeedIsListedUntilItIsSettled(t *testing.T) {
 		s.Call("find_specialist", rig.Need(n).With("notes", strings.Repeat("note ", 3000))).Fails("service_rejected")
 	}
 	s.Call("get_next_actions", rig.Args{"limit": 1}).Has("actions.0.reason", "not_filed").Has("more", 4)
-	s.Call("update_handoff", aboutHandoff("h3").With("acknowledged", true)).Has("changed", `["acknowledged"]`)
+	s.Call("update_handoff", aboutHandoff("h3").With("acknowledged", true)).Has("standing", "not_filed")
 	s.Call("update_handoff", aboutHandoff("h4").With("no_longer_needed", true)).Has("standing", "dropped")
 	mustExec(t, r, "UPDATE handoffs SET deadline = created_at WHERE ref = 'h5'")
-	next := s.Call("get_next_actions", nil).Has("actions.#.ref", `["h2","h1"]`).Has("more", 0)
+	next := s.Call("get_next_actions", nil).Has("actions.#.ref", `["h2","h3","h1"]`).Has("more", 0)
+	s.Call("update_handoff", aboutHandoff("h3").With("no_longer_needed", true)).OK()
 	list := r.Run("list", "--state", "rejected").OK().Stdout
 	if table, _, _ := strings.Cut(list, "Add --state all"); strings.Contains(table, " in ") {
 		t.Errorf("a need that was not filed is due:\n%s", list)
 	}
 
-	r.API.Advance(next.Get("actions.1.handoff_id").Str, fakeapi.Concluded)
+	r.API.Advance(next.Get("actions.2.handoff_id").Str, fakeapi.Concluded)
 	r.Run("poll").OK()
 	makeSuggestedCall(s, "h2").OK().Has("tracking.ref", "h2")
 	s.Call("get_next_actions", nil).Has("actions.#.reason", `["unread","waiting"]`).Has("more", 0)

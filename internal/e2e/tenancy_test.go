@@ -29,6 +29,7 @@ func tenancyProbes(id string, need rig.Args) map[string][]rig.Args {
 		"update_handoff":       append(about(rig.Args{"notes": "mine"}), rig.Args{"handoff_id": "h3", "link_handoff_id": id}),
 		"archive_handoff":      about(rig.Args{"restore": true}),
 		"get_message":          about(rig.Args{}),
+		"record_message":       about(rig.Args{}),
 		"get_related":          about(rig.Args{}),
 		"get_audit_log":        append(about(rig.Args{}), rig.Args{"limit": 200}, rig.Args{"kind": "need_sending"}, rig.Args{"action": "update_handoff"}, rig.Args{"count": true}, rig.Args{"account": "environment"}),
 		"get_permissions":      {{}},

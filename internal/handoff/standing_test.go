@@ -44,7 +44,12 @@ func TestStanding(t *testing.T) {
 	past := func(h *Handoff) { h.Deadline = inHours(-3) }
 	near := func(h *Handoff) { h.Deadline = inHours(1) }
 	unneeded := func(h *Handoff) { h.UnneededAt = inHours(-1) }
-	dismissed := func(h *Handoff) { h.Dismissed = true }
+	handedOver := func(h *Handoff) { h.HandOver("branch fix", inHours(-2)) }
+	handedOverSince := func(h *Handoff) { h.HandOver("branch fix", standingNow) }
+	settled := func(h *Handoff) { h.Settle(Price{Cents: 4950, Currency: "EUR"}, inHours(-1)) }
+	said := func(hoursAgo int) func(*Handoff) {
+		return func(h *Handoff) { h.Say(h.StandingAt(Facts{}, standingNow), "text", inHours(-hoursAgo)) }
+	}
 	archived := func(h *Handoff) { h.ArchivedAt = inHours(-1) }
 	senderDied := func(h *Handoff) { h.AlarmAt = inHours(-9) }
 	cancelled := func(h *Handoff) { h.Status = "cancelled" }
@@ -70,14 +75,14 @@ func TestStanding(t *testing.T) {
 		if s.Headline == "" || s.ForAgent == "" || s.ForPerson == "" {
 			t.Errorf("words are missing: %+v", s)
 		}
-		for _, button := range []string{"approve", "deny", "archive", "message"} {
+		for _, button := range []string{"approve", "deny", "archive", "message", "settle"} {
 			if strings.Contains(s.ForPerson, "`handoffd "+button) {
 				t.Fatalf("the page has a button for that: %s", s.ForPerson)
 			}
 		}
 		for _, step := range []string{s.ForAgent, s.AtTerminal()} {
-			if s.HasMessage != strings.Contains(step, "`handoffd message h7`") && h.ArchivedAt == "" {
-				t.Errorf("HasMessage is %v for %q", s.HasMessage, step)
+			if (s.Purpose != "") != strings.Contains(step, "`handoffd message h7`") && h.ArchivedAt == "" {
+				t.Errorf("the message is %q for %q", s.Purpose, step)
 			}
 		}
 	}
@@ -93,7 +98,7 @@ func TestStanding(t *testing.T) {
 	expect(inState(Sending, senderDied), none, AnswerLost, PersonsTurn, IsUnconfirmed, NoTiming, "message h7")
 	expect(inState(Unconfirmed, unneeded), none, AnswerLost, PersonsTurn, IsUnconfirmed, NoTiming, "withdraw")
 	expect(inState(Rejected), full, NotFiled, ServicesTurn, IsUnfiled, NoTiming, "a free slot will be news")
-	expect(inState(NotSent, dismissed), none, NotFiled, NobodysTurn, NoAttention, NoTiming, "nothing reached")
+	expect(inState(NotSent), none, NotFiled, AgentsTurn, IsUnfiled, NoTiming, "nothing reached")
 	expect(inState(Rejected, past), full, NotFiled, NobodysTurn, NoAttention, NoTiming, "deadline has passed")
 	expect(inState(Rejected, unneeded), full, Dropped, NobodysTurn, NoAttention, NoTiming, "no longer needed")
 	expect(inState(Pending), none, ToRoute, ServicesTurn, IsWaiting, Due, "other work")
@@ -114,13 +119,24 @@ func TestStanding(t *testing.T) {
 	expect(delivered, early, ToCheck, AgentsTurn, IsDelivered, InTime, "criteria 1, 2")
 	expect(delivered, checksAt(inHours(-1), true), ToCheck, AgentsTurn, IsDelivered, InTime, "criterion 2")
 	expect(delivered, passed, VerdictDue, PersonsTurn, IsDelivered, InTime, "every criterion passed")
-	expect(delivered, failed, VerdictDue, PersonsTurn, IsDelivered, InTime, "criterion 1 failed")
+	expect(delivered, failed, DeliverableDue, PersonsTurn, IsDelivered, InTime, "ask for the deliverable")
+	expect(inState(Delivered, handedOver), failed, VerdictDue, PersonsTurn, IsDelivered, InTime, "criterion 1 failed")
+	expect(inState(Delivered, handedOverSince), failed, ToCheck, AgentsTurn, IsDelivered, InTime, "criteria 1, 2")
+	expect(inState(Accepted, handedOver), none, ToCheck, AgentsTurn, IsDelivered, NoDeliveryTime, "criteria 1, 2")
 	expect(inState(Delivered, clockAhead), early, VerdictDue, PersonsTurn, IsDelivered, InTime, "passed")
 	expect(inState(Delivered, past), none, ToCheck, AgentsTurn, IsDelivered, Late, "late")
 	expect(inState(Delivered, tracked), none, VerdictDue, PersonsTurn, IsDelivered, NoTiming, "not stored")
 	expect(inState(Concluded, unread), passed, Finished, AgentsTurn, IsUnread, InTime, "acknowledge")
-	expect(inState(Concluded), failed, Finished, NobodysTurn, NoAttention, InTime, "although criterion 1 failed")
+	expect(inState(Concluded), failed, DisputeDue, PersonsTurn, IsDisputed, InTime, "although criterion 1 failed")
+	expect(inState(Concluded, unneeded), passed, DisputeDue, PersonsTurn, IsDisputed, InTime, "no longer needed")
+	expect(inState(Concluded, settled), failed, Settled, NobodysTurn, NoAttention, InTime, "49.50")
+	expect(inState(Routed, unneeded, settled), none, Settled, NobodysTurn, NoAttention, NoDeliveryTime, "Settled")
 	expect(inState(Concluded, onlyVerdict), none, Finished, NobodysTurn, NoAttention, NoDeliveryTime, "no delivery")
+
+	expect(inState(Accepted, past, said(119)), none, AwaitingReply, ServicesTurn, IsWaiting, Missed, "went out")
+	expect(inState(Accepted, past, said(120)), none, PastDeadline, PersonsTurn, IsOverdue, Missed, "no reply since")
+	expect(inState(Accepted, past, said(1), unneeded), none, ToWithdraw, PersonsTurn, IsUnneeded, Missed, "withdraw")
+	expect(inState(Unconfirmed, said(1)), none, AwaitingReply, ServicesTurn, IsWaiting, NoTiming, "went out")
 
 	for _, situation := range Situations {
 		if !seen[situation] {

@@ -56,9 +56,10 @@ func TestTheOutcomeSaysWhatOurChecksFound(t *testing.T) {
 		h.Timeline.DeliveredAt = start
 		standing := h.StandingAt(handoff.Facts{Checks: test.checks}, start)
 		outcome := outcomeOf(h, &standing, test.stages)
-		charge := chargeFor(outcome, standing.State)
-		if outcome != test.want || charge != charges[test.want] {
-			t.Errorf("%+v: got %s, %s", test, outcome, charge)
+		row := Row{Outcome: outcome, State: standing.State}
+		row.setCharge(h, handoff.Price{Cents: 9900, Currency: "EUR"})
+		if outcome != test.want || row.Charge != charges[test.want] || (row.AtMost == 99) == (outcome == copied) {
+			t.Errorf("%+v: got %s, %s, at most %v", test, outcome, row.Charge, row.AtMost)
 		}
 	}
 }
@@ -124,6 +125,9 @@ func TestCSVAndJSONHoldTheSameRows(t *testing.T) {
 	var sheet bytes.Buffer
 	if err := r.WriteCSV(&sheet); err != nil {
 		t.Fatal(err)
+	}
+	if mark, _, _ := sheet.ReadRune(); mark != '\ufeff' {
+		t.Fatalf("the sheet starts with %q, and no byte-order mark", mark)
 	}
 	table, err := csv.NewReader(&sheet).ReadAll()
 	if err != nil {

@@ -3,9 +3,11 @@ package seed_test
 import (
 	"path/filepath"
 	"testing"
+	"time"
 
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
+	"handoffd/internal/null"
 	"handoffd/internal/testkit/seed"
 	"handoffd/store"
 )
@@ -22,7 +24,7 @@ func TestABenchmarkHasAtMostFiftyLiveNeeds(t *testing.T) {
 	defer db.Close()
 	var live []handoff.Handoff
 	err := db.Read(func(tx *store.Tx) (err error) {
-		live, err = tx.Live("")
+		live, err = tx.Live("", null.At(time.Now()))
 		return err
 	})
 	if err != nil {

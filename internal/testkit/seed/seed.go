@@ -215,6 +215,11 @@ func (f *filler) handoff(n int) {
 			f.OpenIDs = append(f.OpenIDs, string(h.ID))
 		}
 	}
+	if s, err := f.tx.Standing(h, null.At(at)); err != nil || s.Situation == handoff.DisputeDue {
+		f.check(err)
+		f.changes(h, at, h.Say(s, h.Message(s, "").Text, null.At(at)))
+		f.changes(h, at, h.Settle(handoff.Price{Cents: pick[int64](f, 0, 9900), Currency: "EUR"}, null.At(at)))
+	}
 	h.Unread = h.Unread && (open || f.staysUnread(n))
 	if !h.Unread && stages > 0 {
 		f.event(h, at, audit.Acknowledged, "update_handoff", struct{}{})
