@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 )
 
@@ -140,7 +139,9 @@ func (p *Process) Running() bool {
 // Signal sends a signal. It skips the test on Windows, which has none.
 func (p *Process) Signal(sig os.Signal) *Process {
 	p.tb.Helper()
-	skipWindows(p.tb, "signals")
+	if runtime.GOOS == "windows" {
+		p.tb.Skip("needs signals")
+	}
 	check(p.tb, p.cmd.Process.Signal(sig))
 	return p
 }
@@ -167,7 +168,7 @@ type Terminal struct {
 	answered int // how much of the screen earlier prompts have used
 }
 
-// Terminal starts handoffd under a pseudo-terminal. It skips the test on Windows.
+// Terminal starts handoffd under a pseudo-terminal.
 func (r *Rig) Terminal(args ...string) *Terminal {
 	r.tb.Helper()
 	return r.LaunchTerminal(r.Command(args...))
@@ -176,20 +177,10 @@ func (r *Rig) Terminal(args ...string) *Terminal {
 // LaunchTerminal is Terminal for any command.
 func (r *Rig) LaunchTerminal(cmd *exec.Cmd) *Terminal {
 	r.tb.Helper()
-	skipWindows(r.tb, "a pseudo-terminal")
 	p := &Process{tb: r.tb, cmd: cmd, stdout: buffer{screen: true}}
-	tty, err := pty.StartWithSize(p.cmd, &pty.Winsize{Rows: 50, Cols: 200})
-	check(r.tb, err)
-	copied := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(&p.stdout, tty)
-		close(copied)
-	}()
-	p.watch(func() {
-		<-copied
-		_ = tty.Close()
-	})
-	return &Terminal{Process: p, keyboard: tty}
+	keyboard, drain := startAtTerminal(r.tb, cmd, &p.stdout)
+	p.watch(drain)
+	return &Terminal{Process: p, keyboard: keyboard}
 }
 
 // Answer waits for the prompt to appear, then types a line.
@@ -206,7 +197,7 @@ func (t *Terminal) Answer(prompt, line string) *Terminal {
 		}
 		return found
 	})
-	t.Press(line + "\n")
+	t.Press(line + enter)
 	return t
 }
 
@@ -215,13 +206,6 @@ func (t *Terminal) Press(keys string) {
 	t.tb.Helper()
 	_, err := io.WriteString(t.keyboard, keys)
 	check(t.tb, err)
-}
-
-func skipWindows(tb testing.TB, what string) {
-	tb.Helper()
-	if runtime.GOOS == "windows" {
-		tb.Skip("needs " + what)
-	}
 }
 
 // buffer can be read while a process writes to it.
@@ -241,7 +225,7 @@ func (b *buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.screen {
-		return strings.ReplaceAll(b.text.String(), "\r\n", "\n")
+		return plainScreen(b.text.String())
 	}
 	return b.text.String()
 }

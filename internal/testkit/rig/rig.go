@@ -14,6 +14,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -44,6 +45,9 @@ func New(tb testing.TB) *Rig {
 	check(tb, err)
 	tb.Cleanup(func() {
 		api.Close()
+		if runtime.GOOS == "windows" { // where a sender cannot be found, and the home cannot go until it has ended
+			Eventually(tb, "the home to be out of use", func() bool { return os.RemoveAll(home) == nil })
+		}
 		for _, report := range readAll(tb, races) {
 			tb.Errorf("data race in a child process:\n%s", report)
 		}
@@ -71,6 +75,11 @@ func Environ(home string, api *fakeapi.Server, agent fakeapi.Agent) []string {
 		"CONNEXAGENTS_API_URL=" + api.URL(),
 		"CONNEXAGENTS_TOKEN=" + agent.Key,
 		"CONNEXAGENTS_AGENT_ID=" + agent.ID,
+	}
+	if runtime.GOOS == "windows" {
+		env = append(env,
+			"APPDATA="+filepath.Join(home, "AppData", "Roaming"),
+			"LOCALAPPDATA="+filepath.Join(home, "AppData", "Local"))
 	}
 	for _, name := range []string{"PATH", "SystemRoot", "ComSpec", "PATHEXT", "TEMP"} {
 		if value, ok := os.LookupEnv(name); ok {

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 		var answer string
 		fmt.Fprint(os.Stderr, "Sure? ")
 		_, _ = fmt.Scanln(&answer)
-		fmt.Printf("%s %t %s%s\n", answer, term.IsTerminal(0), os.Getenv("INHERITED"), os.Getenv("GIVEN"))
+		fmt.Printf("%s %t %s%s\n", answer, term.IsTerminal(int(os.Stdin.Fd())), os.Getenv("INHERITED"), os.Getenv("GIVEN"))
 		os.Exit(3)
 	default:
 		self, _ := os.Executable()
@@ -106,8 +106,8 @@ func TestCommandsGetOnlyTheGivenEnvironment(t *testing.T) {
 }
 
 func TestAPersonAnswersAtATerminal(t *testing.T) {
-	out := rig.New(t).Terminal("ask").Answer("Sure?", "y").Wait().Exits(3)
-	if out.Stdout != "Sure? y\ny true \n" {
+	out := rig.New(t).With("GIVEN=given").Terminal("ask").Answer("Sure?", "y").Wait().Exits(3)
+	if out.Stdout != "Sure? y\ny true given\n" {
 		t.Errorf("got %q", out.Stdout)
 	}
 }
