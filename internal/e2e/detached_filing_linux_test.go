@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -84,6 +85,34 @@ func TestSignalToTheCallersGroupLosesNoID(t *testing.T) {
 			intact(t, r)
 		})
 	}
+}
+
+// awaitDelivered waits until a process has no signal pending, so that the next is not merged with the last.
+func awaitDelivered(t *testing.T, pid int) {
+	t.Helper()
+	pending := regexp.MustCompile(`ShdPnd:\s*0*[1-9a-f]`)
+	rig.Eventually(t, "the signal to arrive", func() bool {
+		return !pending.MatchString(rig.ProcessStrings(pid, "status")[0])
+	})
+}
+
+// A logout signals every process of the session, and more than once.
+func TestRepeatedSignalsToTheSenderLoseNoID(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	release := holdReplies(r)
+	s := r.MCP()
+	filing := s.Go("find_specialist", rig.Need(1))
+	sender := senderInMidPost(t, r)
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM} {
+		signalProcess(t, sender, signal)
+		awaitDelivered(t, sender)
+		r.Run("show", "h1", "--json").OK().Has("state", "sending")
+	}
+	release()
+	filing.Wait().OK().Has("handoff_id", r.API.Handoffs()[0].ID)
+	wantRows(t, r, changesOfH1, "need_sending need_filed")
+	wantPosts(t, r, 1)
 }
 
 func TestReplyWinsOverATimeOutThatPassedWhileSuspended(t *testing.T) {
