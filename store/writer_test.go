@@ -36,7 +36,11 @@ func call(actor string) *audit.Event {
 }
 
 func TestWritersShareOneChainAndARefusedJobFailsAlone(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "a #1? 100%", "handoffd.db")
+	folder := "a #1? 100%"
+	if runtime.GOOS == "windows" { // where no name has a question mark
+		folder = "a #1 100%"
+	}
+	path := filepath.Join(t.TempDir(), folder, "handoffd.db")
 	stores := []*store.Store{open(t, path), open(t, path), open(t, path)}
 	refused := errors.New("refused")
 	var writers sync.WaitGroup

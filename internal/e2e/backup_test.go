@@ -61,8 +61,10 @@ func TestBackupUnderLoadOpensAloneAndVerifies(t *testing.T) {
 	if got := alone.Text(states); got != "unconfirmed\nvoid" {
 		t.Errorf("the copy has %q", got)
 	}
-	if out, ok := pythonVerify(t, file); !ok {
-		t.Error(out)
+	if runtime.GOOS != "windows" { // Wine has no Python
+		if out, ok := pythonVerify(t, file); !ok {
+			t.Error(out)
+		}
 	}
 	entries, _ := os.ReadDir(dir)
 	if info, err := os.Stat(file); err != nil || len(entries) != 1 || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"handoffd/internal/testkit/testenv"
 )
 
 // diagramOrder returns the import paths in the architecture's diagram, from the top left to the bottom right.
@@ -29,7 +31,7 @@ func diagramOrder(t *testing.T) (order []string) {
 
 func TestTheDiagramHasEveryPackageAndImportsPointDown(t *testing.T) {
 	const format = `{{if .Module}}{{if .Module.Main}}{{.ImportPath}} {{join .Imports " "}}{{end}}{{end}}`
-	listing, err := exec.Command("go", "list", "-deps", "-f", format, "handoffd/cmd/handoffd").Output()
+	listing, err := exec.Command(testenv.Program(t, "go"), "list", "-deps", "-f", format, "handoffd/cmd/handoffd").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
