@@ -48,9 +48,6 @@ ALTER TABLE handoffs ADD COLUMN charged_currency
 -- What was quiet stays so, but for a conclusion with a failed check, which waits for a person until it is settled.
 UPDATE handoffs SET no_longer_needed_at = NULL WHERE state = 'concluded' AND NOT unread;
 UPDATE handoffs SET delivery_seen_at = NULL WHERE delivery_seen_at >= concluded_at;
-UPDATE handoffs SET no_longer_needed_at = coalesce(no_longer_needed_at, strftime('%Y-%m-%dT%H:%M:%fZ'))
-  WHERE dismissed AND state IN ('not_sent', 'rejected') AND deadline >= strftime('%Y-%m-%dT%H:%M:%fZ');
-ALTER TABLE handoffs DROP COLUMN dismissed;
 
 CREATE INDEX handoffs_by_project ON handoffs (project);
 CREATE INDEX handoffs_live ON handoffs (account) WHERE archived_at IS NULL AND (unread OR settled_at IS NULL
@@ -79,9 +76,15 @@ CREATE INDEX approvals_unheard ON approvals (account) WHERE unheard;
 UPDATE approvals SET unheard = 1, uncompared = 1
   WHERE state IN ('pending', 'granted') AND expires_at > strftime('%Y-%m-%dT%H:%M:%fZ');
 
+-- Acknowledging gave up a need that was not filed, unless its approval was to be tried again.
+UPDATE handoffs SET no_longer_needed_at = strftime('%Y-%m-%dT%H:%M:%fZ')
+  WHERE dismissed AND state IN ('not_sent', 'rejected') AND deadline >= strftime('%Y-%m-%dT%H:%M:%fZ')
+  AND NOT EXISTS (SELECT 1 FROM approvals WHERE ref = handoffs.ref AND unheard);
+ALTER TABLE handoffs DROP COLUMN dismissed;
+
 -- An approval to file, or its denial, is bound to the need as it is sent, whatever was masked out of it.
 UPDATE approvals SET args_digest = digest(action || char(10) || h.need_digest) FROM handoffs h
-  WHERE h.ref = approvals.ref AND action = 'find_specialist' AND h.need_digest IS NOT NULL;
+  WHERE h.ref = approvals.ref AND action = 'find_specialist' AND h.need_digest NOTNULL;
 
 -- News
 

@@ -42,13 +42,13 @@ func (old release) leftAt(t *testing.T, when time.Time) *rig.Rig {
 	const columns = `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.name IN ('handoffs', 'checks', 'approvals', 'audit_events')
 		AND (c.name IN ('at', 'deadline') OR c.name GLOB '*_at')`
-	statements := "BEGIN; DROP TRIGGER audit_no_update;"
+	const move = "UPDATE %s SET %[2]s = strftime('%%Y-%%m-%%dT%%H:%%M:%%fZ', %[2]s, '%+[3]d seconds');"
+	var moves strings.Builder
 	for _, row := range r.Strings(columns) {
 		table, column, _ := strings.Cut(row, "|")
-		statements += fmt.Sprintf("UPDATE %s SET %[2]s = strftime('%%Y-%%m-%%dT%%H:%%M:%%fZ', %[2]s, '%+[3]d seconds');",
-			table, column, when.Unix()-old.left.Unix())
+		fmt.Fprintf(&moves, move, table, column, when.Unix()-old.left.Unix())
 	}
-	mustExec(t, r, statements+"COMMIT")
+	mustExec(t, r, "BEGIN; DROP TRIGGER audit_no_update;"+moves.String()+"COMMIT")
 	mustExec(t, r, `UPDATE approvals SET args = json_set(args, '$.deadline', h.deadline) FROM handoffs h
 		WHERE h.ref = approvals.ref AND action = 'find_specialist'`)
 	mustExec(t, r, "UPDATE accounts SET api_url = ?, agent_id = ?", r.API.URL(), r.Agent.ID)
@@ -260,6 +260,22 @@ func TestWatchersSendOneOfTwoDraftsThatWereApprovedBeforeTheUpgrade(t *testing.T
 	again := releasedNeed("HubSpot refuses Authorization: Bearer "+releasedSecret()+" for contacts", "Contacts load")
 	s.Call("find_specialist", again).OK().Has("tracking.duplicate", true)
 	needsSent(t, r, 1)
+}
+
+// Acknowledging gave up a need that was not sent, unless its approval was to be tried again.
+func TestAReleasedApprovalThatAwaitsAnotherTryIsNotDropped(t *testing.T) {
+	t.Parallel()
+	r := format2.inUse(t)
+	mustExec(t, r, "UPDATE handoffs SET state = 'not_sent', dismissed = 1, unread = 0 WHERE ref = 'h27'")
+	r.Run("show", "h27", "--json").OK().Has("standing", "approved")
+}
+
+// One poll brought h3's delivery and its conclusion, so there was never a time to check it.
+func TestAnAcknowledgedConclusionWithNoChecksStaysQuiet(t *testing.T) {
+	t.Parallel()
+	r := format1.inUse(t)
+	mustExec(t, r, "UPDATE handoffs SET archived_at = NULL, unread = 0 WHERE ref = 'h3'")
+	r.Run("show", "h3", "--json").OK().Has("standing", "concluded").Has("turn", "nobody")
 }
 
 func TestAnAcknowledgedDisputeComesBackToThePersonOnce(t *testing.T) {
