@@ -7,6 +7,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/creack/pty"
 
 	"handoffd/internal/testkit/rig/wire"
 )
@@ -16,7 +19,30 @@ type probe struct {
 	name  string
 	files bool // each run leaves one more need open
 	run   func(context.Context, *site) error
+	first []probe // these come before each run, and are not timed
 }
+
+// after returns p with those commands before each run.
+func (p probe) after(lines ...string) probe {
+	for _, line := range lines {
+		p.first = append(p.first, commandProbe(line))
+	}
+	return p
+}
+
+// time runs p once, and returns the milliseconds.
+func (p probe) time(ctx context.Context, s *site) (float64, error) {
+	for _, first := range p.first {
+		if err := first.run(ctx, s); err != nil {
+			return 0, err
+		}
+	}
+	start := time.Now()
+	err := p.run(ctx, s)
+	return millisSince(start), err
+}
+
+const handOver = "update h41 --deliverable branch-{n}"
 
 // A group is a row of the table in docs/performance.md, with the probes that may be its slowest.
 type group struct {
@@ -65,8 +91,15 @@ func groups() ([]group, error) {
 			toolProbe(`archive_handoff {"handoff_id":"h43","restore":{odd}}`),
 			toolProbe(`record_check {"handoff_id":"h42","criterion":1,"passed":true}`),
 		),
-		newGroup("Filing, which reads every open need", file),
-		newGroup("`brief`, which does too", commandProbe("brief")),
+		newGroup("Filing", file),
+		newGroup("`brief`", commandProbe("brief")),
+		newGroup("`update --deliverable`, `message` or `settle`",
+			commandProbe(handOver),
+			commandProbe("message h41").after("check h41 --criterion 1 --failed"),
+			commandProbe("message h41 --sent").after(handOver, "check h41 --criterion 1 --failed", "message h41"),
+			terminalProbe("settle h41 --charged {n}"),
+			commandProbe("message h1"),
+		),
 		newGroup("A command that shows a page of results",
 			commandProbe("next"),
 			commandProbe("list token --state all"),
@@ -133,6 +166,18 @@ func resourceProbe(path string) probe {
 func commandProbe(line string) probe {
 	return probe{name: "command `" + line + "`", run: func(ctx context.Context, s *site) error {
 		return succeed(s.program(ctx, s.binary, strings.Fields(s.vary(line))...))
+	}}
+}
+
+func terminalProbe(line string) probe {
+	return probe{name: "command `" + line + "`", run: func(ctx context.Context, s *site) error {
+		cmd := s.program(ctx, s.binary, strings.Fields(s.vary(line))...)
+		terminal, err := pty.Start(cmd)
+		if err != nil {
+			return err
+		}
+		defer terminal.Close()
+		return cmd.Wait()
 	}}
 }
 

@@ -27,7 +27,7 @@ func TestEveryProbeSucceedsOnTheSmallestHistory(t *testing.T) {
 			t.Errorf("%s has no probe", g.label)
 		}
 		for _, p := range g.probes {
-			if err := p.run(t.Context(), s); err != nil {
+			if _, err := p.time(t.Context(), s); err != nil {
 				t.Errorf("%s: %v", p.name, err)
 			}
 		}

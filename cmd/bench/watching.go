@@ -18,7 +18,7 @@ func measureWatcher(ctx context.Context, s *site, w io.Writer) error {
 	if err := timePass(ctx, s, w); err != nil {
 		return err
 	}
-	return measureIdleDaemon(ctx, s, w)
+	return measureDaemon(ctx, s, w)
 }
 
 // timePass times one pass over the site's open handoffs.
@@ -42,8 +42,15 @@ func timePass(ctx context.Context, s *site, w io.Writer) error {
 	return nil
 }
 
-// measureIdleDaemon prints how much processor time a daemon with nothing to do uses. It needs Linux.
-func measureIdleDaemon(ctx context.Context, s *site, w io.Writer) error {
+// measureDaemon prints how much processor time a daemon with nothing to do uses, and how soon it runs on_event.
+// It needs Linux.
+func measureDaemon(ctx context.Context, s *site, w io.Writer) error {
+	home := filepath.Dir(s.database)
+	heard := filepath.Join(home, "heard")
+	hook := fmt.Sprintf("on_event = ['touch', '%s']", heard)
+	if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte(hook), 0o600); err != nil {
+		return err
+	}
 	daemon := s.program(ctx, s.binary, "daemon")
 	if err := daemon.Start(); err != nil {
 		return err
@@ -60,7 +67,26 @@ func measureIdleDaemon(ctx context.Context, s *site, w io.Writer) error {
 		percent := 100 * busy.Seconds() / idleFor.Seconds()
 		fmt.Fprintf(w, "An idle daemon on that database: %.3f%% of a core over %s.\n", percent, idleFor)
 	}
+	ms, err := hookProbe(heard).medians(ctx, []*site{s})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "It runs on_event %.0f ms after another process's change.\n", ms[0])
 	return nil
+}
+
+// hookProbe waits until the hook has made the file heard.
+func hookProbe(heard string) probe {
+	return probe{run: func(ctx context.Context, _ *site) error {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		for os.Remove(heard) != nil {
+			if err := poller.Sleep(ctx, time.Millisecond); err != nil {
+				return fmt.Errorf("waiting for on_event: %w", err)
+			}
+		}
+		return nil
+	}}.after("update h42 --deliverable branch-{n}")
 }
 
 func processorTime(pid int) (total time.Duration) {

@@ -138,11 +138,11 @@ func (p probe) medians(ctx context.Context, sites []*site) ([]float64, error) {
 			break
 		}
 		for i, s := range sites {
-			start := time.Now()
-			if err := p.run(ctx, s); err != nil {
+			ms, err := p.time(ctx, s)
+			if err != nil {
 				return nil, err
 			}
-			samples[i] = append(samples[i], millisSince(start))
+			samples[i] = append(samples[i], ms)
 		}
 	}
 	return medianOfEach(samples), nil

@@ -30,7 +30,7 @@ var pageRows = []struct {
 	name  string
 	paths []string
 }{
-	{name: "screens", paths: []string{"", "handoffs/h1", "handoffs/h100", "approvals?all"}},
+	{name: "screens", paths: []string{"", "handoffs/h1", "handoffs/h100", "approvals?all", "report?since=30d"}},
 	{name: "list", paths: []string{"?show=all&sort=deadline", "?show=all&project=billing", "?show=all&label=urgent", "?show=all&q=token"}},
 	{name: "log", paths: []string{"log", "log?reads=on", "log?handoff_id=h1", "log?outcome=refused", "log?actor=nobody"}},
 }
