@@ -23,6 +23,10 @@ var separatorPattern = lazyRegexp(`(?i)^(?:\\*["']|&quot;|\*\*|` + "`" + `)?(?::
 
 // separator returns the assignment mark that starts s, or "". A quote that opens the value is not part of it.
 func separator(s string) string {
+	// Most names are followed by a word. Only "value" and "string" can be part of a mark.
+	if startsWithAny(s, " ") && classAt(s, 1) == lower && !startsWithAny(s[1:], "vs") {
+		return ""
+	}
 	return strings.TrimRight(separatorPattern().FindString(s), `\"'`)
 }
 
@@ -191,7 +195,7 @@ func (sc *scanner) hideNamed(n name) {
 	case strings.HasPrefix(rest, "(") && !aside().MatchString(rest): // a call, or a stack frame
 		arguments, _, _ := strings.Cut(firstLine(rest), ")")
 		sc.recordLiterals(n.kind, at, arguments)
-	case n.kind >= token && n.isIdentifier() && setter().MatchString(sc.before(n.from)):
+	case startsWithAny(rest, " ") && n.isIdentifier() && n.kind >= token && setter().MatchString(sc.before(n.from)):
 		sc.hideArgument(n)
 		fallthrough
 	default:

@@ -71,7 +71,7 @@ func (sc *scanner) hideCookies(at int, inHeader bool) {
 			return !isAttribute && (secretLike(v) || inHeader && !placeholder(v))
 		})
 		if !found {
-			sc.done = max(sc.done, at+len(bareValue(rest[n+len("="):])))
+			sc.done = max(sc.done, at+len(bareValue(sc.after(at))))
 		}
 		at = sc.skip(sc.done, `"`)
 		if !strings.HasPrefix(sc.s[at:], ";") {

@@ -42,6 +42,7 @@ var translatedLeaks = []string{
 	"비밀번호는 ⟦{w6}42⟧입니다",
 	"Пароль от базы: ⟦{w6}42⟧, вход с паролем ⟦{w6}43⟧ не работает",
 	"la contraseña es ⟦{w6}42⟧, a senha é ⟦{w6}43⟧, das Kennwort lautet ⟦{w6}44⟧",
+	"POST /login?contrase%C3%B1a=⟦{w9}⟧ and /in?%E5%AF%86%E7%A0%81=⟦{w9}⟧",
 	"DB_SENHA: ⟦{w9}⟧\nclave: ⟦{a32}⟧",
 	"veritabanı şifresi: ⟦{w6}42⟧ ve <Kennwort>⟦{w9}⟧</Kennwort>",
 }

@@ -312,7 +312,7 @@ func withoutColours(s string) *view {
 	return v
 }
 
-// urlDecoded decodes the escapes of ASCII characters, and reads "+" in a query as a space.
+// urlDecoded decodes escapes, and reads "+" in a query as a space.
 func urlDecoded(s string) *view {
 	v := new(view)
 	inQuery := false
@@ -334,7 +334,7 @@ func percentDecode(s string) (c byte, width int) {
 		return s[0], 1
 	}
 	code, err := strconv.ParseUint(s[1:3], 16, 8)
-	if err != nil || code >= utf8.RuneSelf {
+	if err != nil {
 		return s[0], 1
 	}
 	return byte(code), 3

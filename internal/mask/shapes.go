@@ -180,18 +180,18 @@ func (sc *scanner) hideBodyBefore(at int) {
 func (sc *scanner) hideBodyAfter(at int) {
 	from := -1
 	for {
-		match := pemLine().FindStringSubmatchIndex(sc.s[at:])
+		match := pemLine().FindStringSubmatch(sc.s[at:])
 		if match == nil {
 			break
 		}
-		line := span{from: at + match[2], to: at + match[3]}
-		if !belongsToKey(sc.s[line.from:line.to], sc.after(line.to)) {
+		end := at + len(match[0])
+		if !belongsToKey(match[1], sc.after(end)) {
 			break
 		}
 		if from < 0 {
-			from = line.from
+			from = end - len(match[1])
 		}
-		at = line.to
+		at = end
 	}
 	if from >= 0 {
 		sc.hide(from, at)
