@@ -126,6 +126,7 @@ func Delegate[Out any](c *Job, plan func(*store.Tx) (Plan[Out], error)) (Decided
 			}
 			c.Approval.State = handoff.Granted
 			c.Approval.Outcome = ""
+			c.Approval.Attempts = 0 // asking again starts afresh, or the answer would be an earlier attempt's
 			return out, cmp.Or(err, by.SaveApproval(tx, audit.ApprovalGranted, c.Approval))
 		}
 		return p, err

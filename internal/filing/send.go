@@ -11,6 +11,7 @@ import (
 	"handoffd/internal/errcode"
 	"handoffd/internal/handoff"
 	"handoffd/internal/ledger"
+	"handoffd/internal/null"
 	"handoffd/internal/tracking"
 	"handoffd/store"
 )
@@ -115,8 +116,14 @@ func (f *filer) leaveToDaemon() (Filing, error) {
 	if err != nil {
 		return Filing{}, err
 	}
-	return action.Finish(f.Job, func(tx *store.Tx, _ ledger.Author) (Filing, error) {
+	return action.Finish(f.Job, func(tx *store.Tx, by ledger.Author) (Filing, error) {
 		h, err := f.Find(tx, f.Ref)
+		if err == nil && (outcome.Failed() || h.ID != "") { // the caller hears it now, so it is no news
+			err = by.Edit(tx, h, func(null.Time) []handoff.Change {
+				h.Unread = false
+				return nil
+			})
+		}
 		switch {
 		case err != nil:
 			return Filing{}, err
