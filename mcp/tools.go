@@ -91,11 +91,10 @@ func resultOrError(result *action.Schema) *action.Schema {
 func (s *server) callTool(ctx context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	s.learnPlace(ctx, call)
 	req := action.Request{
-		Caller:   s.caller(call.Params.Meta),
-		Name:     call.Params.Name,
-		Args:     call.Params.Arguments,
-		AsJSON:   true,
-		Progress: progressReporter(ctx, call),
+		Caller: s.caller(call.Params.Meta),
+		Name:   call.Params.Name,
+		Args:   call.Params.Arguments,
+		AsJSON: true,
 	}
 	offerDialog(call, &req)
 	result, failure := s.engine.Run(ctx, req)
@@ -118,21 +117,6 @@ func failedCall(failure *errcode.Error, relay *action.Relay) *sdk.CallToolResult
 	}
 	// Text only: some clients check structuredContent against the output schema even on errors.
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: string(failure.JSON())}}}
-}
-
-// progressReporter returns nil unless the client asked for progress.
-func progressReporter(ctx context.Context, call *sdk.CallToolRequest) func(done, total int64) {
-	token := call.Params.GetProgressToken()
-	if token == nil {
-		return nil
-	}
-	return func(done, total int64) {
-		_ = call.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
-			ProgressToken: token,
-			Progress:      float64(done),
-			Total:         float64(total),
-		})
-	}
 }
 
 // A toolResult is a successful call as the protocol spells it, with the same JSON as text and as structured content.

@@ -47,8 +47,6 @@ type Request struct {
 	CanRelay bool
 	Answer   *Answer
 
-	// Progress, if set, is told now and then how far a long call has got.
-	Progress func(done, total int64)
 	// Stream receives the output of the capabilities whose output has no bound.
 	Stream io.Writer
 

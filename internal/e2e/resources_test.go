@@ -63,8 +63,7 @@ func TestAnotherProcessWakesSubscribersAndWaiters(t *testing.T) {
 			s.Subscribe(uri)
 		}
 		other := s.Go("wait_for_handoff", aboutHandoff("h2").With("timeout_seconds", 1))
-		waiting := s.Begin("tools/call", rig.Args{"name": "wait_for_handoff", "arguments": aboutHandoff(id), "_meta": rig.Args{"progressToken": "p"}})
-		rig.Eventually(t, "progress", func() bool { return len(s.Notifications("notifications/progress")) > 0 })
+		waiting := s.Go("wait_for_handoff", aboutHandoff(id).With("after_seq", quiet.Get("seq").Int()))
 
 		r.API.Advance(id, fakeapi.Routed)
 		r.API.SetProposals(r.Agent, fakeapi.SampleProposal())

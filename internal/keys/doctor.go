@@ -135,9 +135,6 @@ func (c *checker) checkDatabase(tx *store.Tx) error {
 	for _, a := range accounts {
 		c.checkHealth(a)
 	}
-	if err := c.checkSameAgent(tx, accounts); err != nil {
-		return err
-	}
 	return c.checkHookStatus(tx)
 }
 
@@ -231,32 +228,6 @@ func (c *checker) checkHealth(a account.Info) {
 		return
 	}
 	c.report("account", Warning, a.Health.Fix, "%s", a.Health.Finding)
-}
-
-// checkSameAgent warns of open needs that have no working key, while another account's key may be their agent's.
-func (c *checker) checkSameAgent(tx *store.Tx, accounts []account.Info) error {
-	hasWorkingKey := map[string]bool{}
-	for _, a := range accounts {
-		hasWorkingKey[a.ID] = a.HasKey && !a.KeyRefused
-	}
-	for _, a := range accounts {
-		if !hasWorkingKey[a.ID] {
-			continue
-		}
-		neighbours, err := account.Neighbours(tx, a.URL, a.ID)
-		if err != nil {
-			return err
-		}
-		for _, other := range neighbours {
-			if hasWorkingKey[other.ID] || !account.AgentIDsAllowSame(a.AgentID, other.AgentID) {
-				continue
-			}
-			c.report("account", Warning, "If they are one agent: "+account.MergeCommand(a.ID, other.ID),
-				"%s has open needs (%s) and no working key here; %s may be the same agent with a new key",
-				other.Label, account.ListRefs(other.Open), a.Label)
-		}
-	}
-	return nil
 }
 
 // checkHookCommand checks that on_event names a program.

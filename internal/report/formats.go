@@ -52,7 +52,7 @@ func Show(p *screen.Page, r Report) {
 			row.Outcome = string(row.Situation)
 		}
 		if row.Charge == Known {
-			row.Charge = Charge(row.settlement.String())
+			row.Charge = Charge(priceOf(*row.Charged, row.Currency).String())
 		}
 		day, _, _ := strings.Cut(string(row.SentAt), "T")
 		p.Row(
@@ -127,8 +127,8 @@ func showCounts[Name ~string](p *screen.Page, counts map[Name]int) {
 }
 
 func (c *Charges) show(p *screen.Page) {
-	for _, currency := range slices.Sorted(maps.Keys(c.cents)) {
-		p.Line("Charged, as settled: %s", c.sum(currency))
+	for _, currency := range slices.Sorted(maps.Keys(c.Charged)) {
+		p.Line("Charged, as settled: %s", priceOf(c.Charged[currency], currency))
 	}
 	if c.Likely+c.Possible+c.Unlikely == 0 {
 		return

@@ -112,8 +112,6 @@ type Row struct {
 	Charged   *float64  `json:"charged" desc:"What a person has settled it at"`
 	SettledAt null.Time `json:"settled_at"`
 
-	settlement handoff.Price
-
 	stages []store.Stage
 }
 

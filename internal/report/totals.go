@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"slices"
 
 	"handoffd/internal/handoff"
@@ -98,9 +99,8 @@ func (r *Row) setCharge(h *handoff.Handoff, price handoff.Price) {
 	switch {
 	case h.SettledAt != "":
 		r.Charge = Known
-		r.settlement = h.Charge()
-		r.Charged = new(amount(r.settlement))
-		r.Currency = r.settlement.Currency
+		r.Charged = new(amount(h.Charge()))
+		r.Currency = string(h.Currency)
 		r.SettledAt = h.SettledAt
 		return
 	case r.Outcome == concludedPassed:
@@ -132,12 +132,16 @@ type Charges struct {
 	Charged map[string]float64 `json:"charged" desc:"Their sum, by currency"`
 
 	price handoff.Price
-	cents map[string]int64
 }
 
 func newCharges(price handoff.Price) Charges {
-	return Charges{Currency: price.Currency, Price: amount(price), Note: whyAnEstimate, price: price,
-		Charged: map[string]float64{}, cents: map[string]int64{}}
+	return Charges{
+		Currency: price.Currency,
+		Price:    amount(price),
+		Note:     whyAnEstimate,
+		Charged:  map[string]float64{},
+		price:    price,
+	}
 }
 
 func amount(price handoff.Price) float64 { return float64(price.Cents) / 100 }
@@ -146,8 +150,7 @@ func (c *Charges) add(r *Row) {
 	switch r.Charge {
 	case Known:
 		c.Settled++
-		c.cents[r.Currency] += r.settlement.Cents
-		c.Charged[r.Currency] = amount(c.sum(r.Currency))
+		c.Charged[r.Currency] = amount(priceOf(c.Charged[r.Currency]+*r.Charged, r.Currency))
 	case Likely:
 		c.Likely++
 		c.LikelyAmount = amount(c.price.Times(c.Likely))
@@ -160,8 +163,9 @@ func (c *Charges) add(r *Row) {
 	c.AtMost = amount(c.most())
 }
 
-func (c *Charges) sum(currency string) handoff.Price {
-	return handoff.Price{Cents: c.cents[currency], Currency: currency}
+// priceOf undoes amount, to the nearest cent.
+func priceOf(amount float64, currency string) handoff.Price {
+	return handoff.Price{Cents: int64(math.Round(amount * 100)), Currency: currency}
 }
 
 func (c *Charges) most() handoff.Price { return c.price.Times(c.Likely + c.Possible + c.Unlikely) }

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	defaultWait = 25 // seconds
+	defaultWait = 25 * time.Second
 	longestWait = 50 // seconds over MCP, since hosts cut calls at about a minute
 	maxWaiters  = 128
 )
@@ -80,7 +80,7 @@ func runWait(c *action.Job, in *WaitInput) (out Waited, err error) {
 		return out, err
 	}
 
-	events, err := awaitEvents(c, feed, in.seconds())
+	events, err := awaitEvents(c, feed, in.timeout())
 	if err != nil {
 		return out, err
 	}
@@ -131,28 +131,24 @@ func (w *Waited) nextStep() string {
 	return timedOut
 }
 
-func (in *WaitInput) seconds() int64 {
+func (in *WaitInput) timeout() time.Duration {
 	if in.Timeout == nil {
 		return defaultWait
 	}
-	return min(int64(*in.Timeout), math.MaxInt32) // more could overflow a Duration
+	return time.Duration(min(*in.Timeout, math.MaxInt32)) * time.Second // more could overflow
 }
 
 // awaitEvents returns the first events that end the wait, or none at the time-out.
-// It reads the feed a second at a time, so as to report progress.
-func awaitEvents(c *action.Job, feed *action.Feed, timeout int64) ([]Moment, error) {
-	start := time.Now()
+func awaitEvents(c *action.Job, feed *action.Feed, timeout time.Duration) ([]Moment, error) {
+	ctx, cancel := context.WithTimeout(c.Ctx, timeout)
+	defer cancel()
 	events := []Moment{}
-	var waited int64 // whole seconds, like timeout
-	for {
-		nextSecond := start.Add(time.Duration(min(waited+1, timeout)) * time.Second)
-		ctx, cancel := context.WithDeadline(c.Ctx, nextSecond)
+	for len(events) == 0 {
 		entries, err := feed.Next(ctx)
-		cancel()
-		if c.Ctx.Err() != nil {
-			return nil, c.Ctx.Err()
+		if errors.Is(err, context.DeadlineExceeded) {
+			return events, c.Ctx.Err()
 		}
-		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
@@ -164,15 +160,8 @@ func awaitEvents(c *action.Job, feed *action.Feed, timeout int64) ([]Moment, err
 				events = append(events, moment(&e))
 			}
 		}
-		elapsed := int64(time.Since(start) / time.Second)
-		if len(events) > 0 || elapsed >= timeout {
-			return events, nil
-		}
-		if elapsed > waited && c.Progress != nil {
-			c.Progress(elapsed, timeout)
-		}
-		waited = elapsed
 	}
+	return events, nil
 }
 
 // waiters counts the process's calls of wait_for_handoff.
