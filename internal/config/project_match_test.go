@@ -8,7 +8,7 @@ import (
 	"handoffd/internal/null"
 )
 
-// workInShop makes a home folder with three repositories, a worktree and a link, and works in ~/shop.
+// workInShop makes a home folder with three repositories and a worktree, and works in ~/shop.
 func workInShop(t *testing.T) (home string) {
 	home = realPath(t.TempDir())
 	t.Setenv("HOME", home)
@@ -28,16 +28,26 @@ func workInShop(t *testing.T) (home string) {
 			t.Fatal(err)
 		}
 	}
-	if err := os.Symlink(filepath.Join(home, "shop"), filepath.Join(home, "link")); err != nil {
-		t.Skip(err)
-	}
 	t.Chdir(filepath.Join(home, "shop"))
 	return home
 }
 
+// linkToShop makes ~/link. Windows may refuse, and Wine reports success without making one.
+func linkToShop(home string) error {
+	link := filepath.Join(home, "link")
+	if err := os.Symlink(filepath.Join(home, "shop"), link); err != nil {
+		return err
+	}
+	_, err := os.Lstat(link)
+	return err
+}
+
 func TestEverySpellingOfAProjectMatchesEveryOtherAndNoOtherProject(t *testing.T) {
 	home := workInShop(t)
-	folders := []string{".", "./api", "~/shop", "~/shop/", "../fix", "~/link", filepath.Join(home, "shop")}
+	folders := []string{".", "./api", "~/shop", "~/shop/", "../fix", filepath.Join(home, "shop")}
+	if linkToShop(home) == nil {
+		folders = append(folders, "~/link")
+	}
 	spellings := append([]string{"shop", " Shop ", "acme/shop", "/old/laptop/shop", `C:\Users\ann\shop`}, folders...)
 	check := func(these, those []string, want bool) {
 		for _, a := range these {
@@ -56,13 +66,23 @@ func TestEverySpellingOfAProjectMatchesEveryOtherAndNoOtherProject(t *testing.T)
 func TestAFolderIsStoredAsItsRepositoryAndAnythingElseAsTyped(t *testing.T) {
 	shop := filepath.Join(workInShop(t), "shop")
 	for typed, want := range map[string]string{
-		".": shop, "./api": shop, "~/shop": shop, "../fix": shop, "~/link": shop,
+		".": shop, "./api": shop, "~/shop": shop, "../fix": shop,
 		"api": "api", "acme/shop": "acme/shop", "/old/laptop/shop": "/old/laptop/shop",
 		"": "", "~/": "",
 	} {
 		if got := ProjectNamed(typed); got != want {
 			t.Errorf("%q is stored as %q, want %q", typed, got, want)
 		}
+	}
+}
+
+func TestALinkIsStoredAsTheRepositoryThatItLeadsTo(t *testing.T) {
+	home := workInShop(t)
+	if err := linkToShop(home); err != nil {
+		t.Skip("needs symbolic links:", err)
+	}
+	if got, want := ProjectNamed("~/link"), filepath.Join(home, "shop"); got != want {
+		t.Errorf("it is stored as %q, want %q", got, want)
 	}
 }
 
