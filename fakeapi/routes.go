@@ -171,35 +171,18 @@ func (m Match) covers(req Match) bool {
 		(m.Key == "" || m.Key == req.Key)
 }
 
-type waiter struct {
-	Match
-	missing int
-	arrived chan struct{}
-}
-
 // record keeps only a count of reads, so that memory stays flat under load.
 func (s *Server) record(req request) {
 	s.counts[req.Match]++
 	if req.Route == Needs {
 		s.posts = append(s.posts, string(req.body))
 	}
-	for w := range s.waiters {
-		if w.covers(req.Match) {
-			w.missing--
-			if w.missing == 0 {
-				close(w.arrived)
-			}
-		}
-	}
 }
 
 // Count says how many matching requests have arrived, whatever became of them.
-func (s *Server) Count(m Match) (n int) {
-	s.locked(func() { n = s.count(m) })
-	return n
-}
-
-func (s *Server) count(m Match) (total int) {
+func (s *Server) Count(m Match) (total int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for req, n := range s.counts {
 		if m.covers(req) {
 			total += n
@@ -216,19 +199,11 @@ func (s *Server) Posts() (bodies []string) {
 
 // Wait returns once Count(m) is at least n. The last request may not have been answered yet.
 func (s *Server) Wait(ctx context.Context, m Match, n int) error {
-	w := &waiter{Match: m, arrived: make(chan struct{})}
-	s.locked(func() {
-		s.waiters[w] = struct{}{}
-		w.missing = n - s.count(m)
-		if w.missing <= 0 {
-			close(w.arrived)
+	for s.Count(m) < n {
+		if ctx.Err() != nil {
+			return fmt.Errorf("%d of %d requests arrived: %w", s.Count(m), n, ctx.Err())
 		}
-	})
-	defer s.locked(func() { delete(s.waiters, w) })
-	select {
-	case <-w.arrived:
-		return nil
-	case <-ctx.Done():
-		return fmt.Errorf("%d of %d requests arrived: %w", s.Count(m), n, ctx.Err())
+		pause(ctx, time.Millisecond)
 	}
+	return nil
 }

@@ -59,7 +59,6 @@ type Server struct {
 	faults    []*injected
 	counts    map[Match]int
 	posts     []string
-	waiters   map[*waiter]struct{}
 }
 
 // Start listens and serves until Close.
@@ -81,7 +80,6 @@ func Start(opts Options) (*Server, error) {
 		handoffs:  map[string]*Handoff{},
 		proposals: map[string][]Proposal{},
 		counts:    map[Match]int{},
-		waiters:   map[*waiter]struct{}{},
 	}
 	if opts.TLS != "" {
 		s.tls, err = selfSigned(opts.TLS, addr.IP)

@@ -45,7 +45,7 @@ func (a *app) login(ctx context.Context, req action.Request, in input) error {
 	}
 	req.OfferedKey = key
 	if req.Person {
-		req.LoginPrompts = &account.Prompts{AgentID: askAgentID, Join: offerJoin}
+		req.AskAgentID = askAgentID
 	}
 	return callAndShow(ctx, a, req, in, showLogin)
 }
@@ -90,17 +90,6 @@ func askAgentID(ctx context.Context) string {
 		}
 		fmt.Fprintln(os.Stderr, "That is not a UUID. The registration tool saved it as agent_id.")
 	}
-}
-
-func offerJoin(ctx context.Context, offer account.JoinOffer) bool {
-	p := screen.New(os.Stderr)
-	p.Line("The service cannot tell whether this key replaces that of account %s, which has open needs:", offer.Name)
-	showOpen(p, offer.Open)
-	p.Line("If you join them, this key sees and watches all of that account's handoffs. It cannot be undone.")
-	if p.Flush() != nil {
-		return false
-	}
-	return confirm(ctx, "Is it the same agent?")
 }
 
 func showLogin(p *screen.Page, l account.SavedKey) {

@@ -17,24 +17,13 @@ import (
 
 // An Offer is a key that someone wants saved.
 type Offer struct {
-	Key     string   // as typed or pasted
-	AgentID string   // optional
-	Name    string   // of the identity file; if empty, one is picked
-	Replace bool     // overwrite a file that is not known to be the same agent's
-	Person  *Prompts // nil if there is no person to ask
-}
+	Key     string // as typed or pasted
+	AgentID string // optional
+	Name    string // of the identity file; if empty, one is picked
+	Replace bool   // overwrite a file that is not known to be the same agent's
 
-// Prompts are the questions that a login puts to a person.
-type Prompts struct {
-	AgentID func(context.Context) string // returns a UUID in its usual spelling, or nothing
-	Join    func(context.Context, JoinOffer) bool
-}
-
-// A JoinOffer is an account that may be the same agent as the key being saved.
-type JoinOffer struct {
-	Account string
-	Name    string
-	Open    []errcode.OpenNeed
+	// AskAgentID returns a UUID in its usual spelling, or nothing. It is nil if there is no person to ask.
+	AskAgentID func(context.Context) string
 }
 
 // A SavedKey is the result of a login.
@@ -61,10 +50,9 @@ type Login struct {
 
 	id      config.Identity // with no name or file yet
 	account string          // the one that the key has or is proven to join; empty if none
-	joins   []string        // the accounts that a person says are the same agent
 }
 
-// BeginLogin checks the offered key with the service, and puts any questions to the person.  It saves no key.
+// BeginLogin checks the offered key with the service, and may ask the person for the agent's id. It saves no key.
 func (k *Keys) BeginLogin(ctx context.Context, by ledger.Author, offer Offer) (*Login, error) {
 	id, err := k.tryKey(ctx, offer)
 	if err != nil {
@@ -91,7 +79,6 @@ func (k *Keys) BeginLogin(ctx context.Context, by ledger.Author, offer Offer) (*
 	if err != nil {
 		return nil, err
 	}
-	l.joins = l.offerJoins(ctx, neighbours, by.Now())
 	for _, saved := range k.Ring().All { // just after a rotation, no watcher may have noticed that one is refused
 		if saved.Err == nil && saved.URL == id.URL && len(neighbours) > 0 {
 			_, _ = k.Try(ctx, by, saved)
@@ -159,45 +146,21 @@ func (l *Login) findAgentID(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if known == "" && l.offer.Person != nil {
-		return l.offer.Person.AgentID(ctx), nil
+	if known == "" && l.offer.AskAgentID != nil {
+		return l.offer.AskAgentID(ctx), nil
 	}
 	return string(known), nil
-}
-
-// offerJoins returns the neighbours that a person says are the same agent.
-func (l *Login) offerJoins(ctx context.Context, neighbours []Neighbour, now null.Time) []string {
-	if l.offer.Person == nil {
-		return nil
-	}
-	var joins []string
-	for _, n := range neighbours {
-		maySame := l.keys.MayBeSameAgent(ctx, l.id, n)
-		if !maySame || ctx.Err() != nil {
-			continue
-		}
-		open := OpenNeeds(n.Open, true, now)
-		agreed := l.offer.Person.Join(ctx, JoinOffer{Account: n.ID, Name: n.Label, Open: open})
-		if agreed {
-			joins = append(joins, n.ID)
-		}
-	}
-	return joins
 }
 
 // Save gives the key its account, and then writes its identity file. The file comes last because
 // it cannot be rolled back; after an error, the caller must roll the transaction back.
 func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
-	account, err := l.join(tx, by)
-	if err != nil {
-		return SavedKey{}, err
-	}
-	place, err := l.keys.place(tx, l.id, account, l.offer.Name)
+	place, err := l.keys.place(tx, l.id, l.account, l.offer.Name)
 	if err != nil {
 		return SavedKey{}, err
 	}
 	id := place.identity
-	key, err := l.keys.Enrol(tx, by, id, account)
+	key, err := l.keys.Enrol(tx, by, id, l.account)
 	if err != nil {
 		return SavedKey{}, err
 	}
@@ -226,33 +189,18 @@ func (l *Login) Save(tx *store.Tx, by ledger.Author) (SavedKey, error) {
 		URL:       id.URL,
 		Account:   key.Account,
 		AgentID:   null.Text(id.AgentID),
-		Known:     account != "",
+		Known:     l.account != "",
 		Others:    place.others,
 		Default:   null.Text(defaultAgent),
-		Unwatched: OpenNeeds(unwatched, l.offer.Person != nil, by.Now()),
+		Unwatched: OpenNeeds(unwatched, l.offer.AskAgentID != nil, by.Now()),
 
 		AccountNames: names,
 	}, nil
 }
 
-// join makes one account of the key's own and those that the person chose, and returns it, if there is any.
-func (l *Login) join(tx *store.Tx, by ledger.Author) (string, error) {
-	account := l.account
-	for _, other := range l.joins {
-		if account != "" {
-			if _, err := l.keys.Merge(tx, by, account, other); err != nil {
-				return "", err
-			}
-		}
-		account = other
-	}
-	return account, nil
-}
-
 func fileTaken(file string, unwatched []handoff.Handoff) *errcode.Error {
-	const hint = "Nothing was saved. " +
-		"If it is the same agent, run `handoffd login` at a terminal, which offers to join the two. " +
-		"Otherwise keep both with `handoffd login --agent NAME`, or put this key in its place with --replace."
+	const hint = "Nothing was saved. Keep both with `handoffd login --agent NAME`, or put this key in its place " +
+		"with --replace, which says how to merge the two accounts if they are one agent."
 	e := errcode.New(errcode.PermissionDenied, hint,
 		"%s holds another key, and the service gives no proof that it is the same agent's", file)
 	if len(unwatched) > 0 {

@@ -1,7 +1,6 @@
 package account_test
 
 import (
-	"context"
 	"errors"
 	"os"
 	"strings"
@@ -100,13 +99,6 @@ func codeOf(err error) errcode.Code {
 	return failure.Code
 }
 
-func personWhoSays(sameAgent bool) *account.Prompts {
-	return &account.Prompts{
-		AgentID: func(context.Context) string { return "" },
-		Join:    func(context.Context, account.JoinOffer) bool { return sameAgent },
-	}
-}
-
 func TestWhatLoginDoesWithASecondKey(t *testing.T) {
 	t.Parallel()
 	tests := []struct {
@@ -123,25 +115,11 @@ func TestWhatLoginDoesWithASecondKey(t *testing.T) {
 		{name: "a proven successor", joined: true, file: "first"},
 		{name: "an unproven successor", routed: true, refused: true},
 		{
-			name: "an unproven successor that a person vouches for", routed: true,
-			offer:  account.Offer{Person: personWhoSays(true)},
-			joined: true, file: "first",
-		},
-		{
-			name: "an unproven successor that a person disowns", routed: true,
-			offer:   account.Offer{Person: personWhoSays(false)},
-			refused: true,
-		},
-		{
 			name: "an unproven successor beside the revoked key", routed: true,
 			offer: account.Offer{Name: "second"},
 			file:  "second", unwatched: 1,
 		},
-		{
-			name: "another agent is never offered a join", otherAgent: true,
-			offer:   account.Offer{Person: personWhoSays(true)},
-			refused: true,
-		},
+		{name: "another agent", otherAgent: true, refused: true},
 		{
 			name: "another agent beside the first", otherAgent: true,
 			offer: account.Offer{Name: "second"},

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"handoffd/internal/account"
 	"handoffd/internal/audit"
 	"handoffd/internal/config"
 	"handoffd/internal/handoff"
@@ -52,8 +51,8 @@ type Request struct {
 
 	// OfferedKey is the key for login to save. It is no argument, because arguments are logged.
 	OfferedKey string
-	// LoginPrompts, if set, let login put its questions to a person.
-	LoginPrompts *account.Prompts
+	// AskAgentID, if set, lets login ask a person for that.
+	AskAgentID func(context.Context) string
 }
 
 // A Result is what a call returned.

@@ -67,20 +67,23 @@ func TestLoginAsksForTheAgentIDOnlyWhileNoneIsKnown(t *testing.T) {
 	}
 }
 
-func TestLoginAtATerminalOffersToJoin(t *testing.T) {
+func TestLoginLeadsFromAnUnrecognisedKeyToAMerge(t *testing.T) {
 	t.Parallel()
 	need := rig.Need(1).With("gap_summary", "The ledger export stalls at night")
 	afterEachRotation(t, need, func(t *testing.T, r *rig.Rig, rotated fakeapi.Agent) {
-		login := func(answer string) rig.Output {
-			return r.Terminal("login").Answer("(hidden):", rotated.Key).
-				Answer("skip):", r.Agent.ID).Answer("[y/N]", answer).Wait()
+		login := func(flags ...string) rig.Output {
+			return r.Terminal(append([]string{"login"}, flags...)...).Answer("(hidden):", rotated.Key).
+				Answer("skip):", r.Agent.ID).Wait()
 		}
-		wantWords(t, login("n").Exits(1).Stdout, "The ledger export stalls", "unwatched: h1")
+		wantWords(t, login().Exits(1).Stdout, "unwatched: h1", "--replace")
 		keyIsOnlyIn(t, r, rotated.Key)
 
-		login("y").OK()
+		replaced := login("--replace").OK().Stdout
+		wantWords(t, replaced, "The ledger export stalls")
+		from, into := pageMatches(replaced, `accounts merge (\w+) ACCOUNT`), pageMatches(replaced, `In account (\S+):`)
+		r.Terminal("accounts", "merge", from, into).Answer("[y/N]", "y").Wait().OK()
 		keyIsOnlyIn(t, r, rotated.Key, "default.json")
-		rowsAre(t, r, "SELECT agent_id FROM accounts", r.Agent.ID)
+		rowsAre(t, r, "SELECT agent_id FROM accounts WHERE merged_into IS NULL", r.Agent.ID)
 		s := r.MCP()
 		s.Call("get_handoff_status", rig.Args{"handoff_id": "h1", "refresh": true}).OK()
 		if code := s.Call("find_specialist", need).Code(); code == "confirmation_required" {
@@ -104,15 +107,15 @@ func TestLoginSaysWhichNeedsAreLeftUnwatched(t *testing.T) {
 		if strings.Contains(beside.Stdout+replaced.Stdout, "ledger") {
 			t.Errorf("a script is shown the need's text:\n%s%s", beside.Stdout, replaced.Stdout)
 		}
-		wantWords(t, r.Run("doctor").Stdout, "open needs (h1)", "handoffd accounts merge "+account+" "+old)
+		wantWords(t, r.Run("doctor").Stdout, "warning", "handoffd accounts merge "+old)
 
-		r.Terminal("login").Answer("(hidden):", rotated.Key).Answer("skip):", "").Answer("[y/N]", "y").Wait().OK()
+		r.Terminal("accounts", "merge", account, old).Answer("[y/N]", "y").Wait().OK()
 		rowsAre(t, r, "SELECT id FROM accounts WHERE merged_into IS NULL", old)
 		r.RunInput(rotated.Key, "login", "--json").OK().Has("account", old).Has("unwatched.#", 0)
 	})
 }
 
-func TestLoginOffersNoAccountThatIsAnotherAgents(t *testing.T) {
+func TestLoginSaysNothingOfAnAccountThatHasItsKey(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).Keyless()
 	unrecognisedRotations["routed, no agent id"](r, rig.Need(1))

@@ -59,9 +59,12 @@ var LogIn = action.Admin(action.Capability{
 }, runLogin)
 
 func runLogin(c *action.Job, by ledger.Author, in *LoginInput) (account.SavedKey, error) {
-	offer := account.Offer{Key: c.OfferedKey, AgentID: in.AgentID, Name: in.Name, Replace: in.Replace}
-	if c.Person {
-		offer.Person = c.LoginPrompts
+	offer := account.Offer{
+		Key:        c.OfferedKey,
+		AgentID:    in.AgentID,
+		Name:       in.Name,
+		Replace:    in.Replace,
+		AskAgentID: c.AskAgentID,
 	}
 	checked, err := c.Keys.BeginLogin(c.Ctx, by, offer)
 	if err != nil {
