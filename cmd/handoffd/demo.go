@@ -251,14 +251,9 @@ func (d *demo) settle(ctx context.Context) error {
 	if err := d.advance(ctx, fakeapi.Concluded); err != nil {
 		return err
 	}
-	d.say("The service concludes it, and the person runs `handoffd settle h1 --charged 99`:")
-	settled, err := act[tracking.Updated](
-		ctx,
-		d,
-		"person",
-		"settle",
-		tracking.SettleInput{Target: demoNeed, Charged: "99"},
-	)
+	d.say("The service concludes it, and the person runs `handoffd settle h1 --charged 99`.")
+	in := tracking.SettleInput{Target: demoNeed, Charged: "99"}
+	settled, err := act[tracking.Updated](ctx, d, "person", "settle", in)
 	if err == nil {
 		d.say("  %s. It is %s's turn.", settled.Standing.Headline, settled.Turn)
 	}

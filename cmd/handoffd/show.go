@@ -183,6 +183,9 @@ func showNext(p *screen.Page, next tracking.NextActions) {
 		if a.Notes != "" {
 			p.Line("  notes: %s", screen.Fit(a.Notes, 120))
 		}
+		if a.Verdict != "" && toPerson() {
+			p.Line("  verdict: %s", screen.Fit(a.Verdict, 300))
+		}
 		if a.Deliverable != "" {
 			p.Line("  deliverable: %s", screen.Fit(a.Deliverable, 120))
 		}

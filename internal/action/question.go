@@ -302,10 +302,10 @@ func (c *Job) recordAnswer(tx *store.Tx, a *handoff.Approval, answer Answer) err
 }
 
 // questionOrAnswer takes the answer that came with the call, or else returns the question
-// if the adapter can put it. A critical action is never asked about in band.
+// if the adapter can put it. A critical action is never asked about in a host.
 func (c *Job) questionOrAnswer(tx *store.Tx, a *handoff.Approval) (*Question, error) {
 	canAsk := c.Ask != nil || c.CanRelay
-	if !canAsk || a.State != handoff.Requested || a.Risk == handoff.Critical {
+	if !canAsk || a.State != handoff.Requested || a.Risk == handoff.Critical && !c.Person {
 		return nil, nil
 	}
 	if c.Answer != nil {

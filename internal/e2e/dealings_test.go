@@ -38,7 +38,7 @@ func TestEraseTakesTheDeliverableAndTheMessagesAndLeavesTheCharge(t *testing.T) 
 	eraseAtTerminal(r, "h1").OK()
 	checkErased(t, r)
 	r.Run("report", "--json").OK().Has("handoffs.0.charged", 99).Has("handoffs.0.standing", "settled")
-	r.Run("update", "h1", "--deliverable", eraseWord).Exits(1)
+	r.Run("update", "h1", "--deliverable", eraseWord).OK()
 	checkErased(t, r)
 }
 
@@ -153,6 +153,15 @@ func TestAPersonWhoBacksOutLeavesNothingBehind(t *testing.T) {
 	wantRows(t, r, "SELECT ref FROM handoffs WHERE archived_at NOTNULL", "h1")
 	wantPosts(t, r, 2)
 	intact(t, r)
+}
+
+func TestAPersonIsAskedInPlaceAboutACriticalCallThatAnAgentAskedFor(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config("[risk]\narchive_handoff = 'critical'")
+	endingAskToArchive(r.MCP())
+	r.Terminal("archive", "h1").Answer("[y/N]", "y").Wait().OK()
+	wantRows(t, r, "SELECT state FROM approvals", "used")
 }
 
 func TestAnApprovalThatMetAnOutageSaysSo(t *testing.T) {

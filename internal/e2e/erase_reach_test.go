@@ -97,7 +97,7 @@ func TestWhetherEachCheckPassedSurvivesErasing(t *testing.T) {
 	eraseAtTerminal(r, "h1").OK()
 	checkErased(t, r)
 	wantRows(t, r, "SELECT criterion, passed, evidence FROM checks ORDER BY criterion", "1|1| 2|0|")
-	s.Call("get_handoff", aboutHandoff("h1")).OK().Has("standing", "verdict_due")
+	s.Call("get_handoff", aboutHandoff("h1")).OK().Has("standing", "deliverable_due")
 
 	mustExec(t, r, "UPDATE checks SET passed = 1")
 	r.Run("audit", "verify").Exits(1)

@@ -40,12 +40,12 @@ func knownNeed(summary, deadline string, criteria ...string) rig.Args {
 
 // newYear plays a known history, from 22:00 on 31 December 2025 to 16:00 the next day:
 //
-//	h1  filed in December; delivered, acknowledged, passed, concluded and settled
+//	h1  filed in December; delivered, acknowledged, passed and concluded
 //	h2  held a secret; not sent, rejected, then filed; completed with no times, after a failed check that does not count
 //	h3  unconfirmed, and overdue
 //	h4  the same need again, approved by a person; routed, and overdue
 //	h5  filed by an account that was then merged; delivered late
-//	h6  concluded, then erased and settled
+//	h6  concluded, then erased
 //
 // Nothing watches from 08:00 to 16:00.
 func newYear(t *testing.T) *sim {
@@ -111,8 +111,6 @@ func newYear(t *testing.T) *sim {
 	})
 	until(8)
 	ok(s.person("erase", rig.Args{"handoff_id": "h6"}))
-	ok(s.person("settle", rig.Args{"handoff_id": "h1", "charged": "99"}))
-	ok(s.person("settle", rig.Args{"handoff_id": "h6", "charged": "49,50"}))
 	s.after(8 * time.Hour)
 	return s
 }
@@ -199,6 +197,9 @@ func TestCookbookAnswersItsQuestions(t *testing.T) {
 		t.Fatalf("the page has %d queries, and there are %d answers", len(queries), len(answers))
 	}
 	s := newYear(t)
+	for ref, charged := range map[string]string{"h1": "99", "h6": "49,50"} {
+		s.has(s.person("settle", rig.Args{"handoff_id": ref, "charged": charged}), "error", "")
+	}
 	on := func(query int, now string) string { return strings.ReplaceAll(queries[query][1], "'now'", "'"+now+"'") }
 	for i, want := range answers {
 		s.prints(on(i, "2026-01-15"), want)

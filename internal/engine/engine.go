@@ -92,11 +92,11 @@ func CheckRisk(name string, risk handoff.Risk) error {
 func InCommands(hint string) string { return commandNames().Replace(hint) }
 
 var commandNames = sync.OnceValue(func() *strings.Replacer {
-	var pairs []string
+	pairs := []string{"link_handoff_id", "--link"}
 	for _, name := range toolNames() { // get_handoff_status comes before get_handoff
 		pairs = append(pairs, name, "`handoffd "+Catalogue.Lookup(name).Command+"`")
 	}
-	for _, name := range []string{"allow_duplicate", "distinct_from", "link_handoff_id", "replace_notes"} {
+	for _, name := range []string{"allow_duplicate", "distinct_from", "replace_notes"} {
 		pairs = append(pairs, name, "--"+strings.ReplaceAll(name, "_", "-"))
 	}
 	return strings.NewReplacer(pairs...)

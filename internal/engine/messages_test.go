@@ -185,26 +185,114 @@ func TestASettledHandoffRestsUntilThatIsUndone(t *testing.T) {
 	s.has(s.person("verify_audit", nil), "ok", "true")
 }
 
+// failAndConclude leaves h1 in dispute over a failed check.
+func (s *sim) failAndConclude() {
+	id := s.file(1, "20d")
+	s.reach(id, fakeapi.Delivered)
+	s.check(false)
+	s.reach(id, fakeapi.Concluded)
+}
+
 func TestAnAgentCannotEndADispute(t *testing.T) {
 	t.Parallel()
-	for name, attempt := range map[string]struct {
-		tool string
-		args rig.Args
-	}{
-		"acknowledging": {"update_handoff", h1.With("acknowledged", true)},
-		"archiving":     {"archive_handoff", h1},
-		"needing it":    {"update_handoff", h1.With("no_longer_needed", false)},
-		"settling":      {"settle", h1.With("charged", "99")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSim(t, "HANDOFFD_SCHEDULE=@every 1h")
-			messagesDue["dispute"].reach(s)
-			s.stands("dispute_due", "person")
-			s.call(attempt.tool, attempt.args)
-			s.stands("dispute_due", "person")
-		})
+	for _, reach := range []func(*sim){messagesDue["dispute"].reach, (*sim).failAndConclude} {
+		s := newSim(t, "HANDOFFD_SCHEDULE=@every 1h")
+		reach(s)
+		for _, standing := range []string{"dispute_due", "awaiting_reply"} {
+			for tool, attempts := range map[string][]rig.Args{
+				"update_handoff": {
+					h1.With("acknowledged", true), h1.With("no_longer_needed", false), h1.With("deliverable", standing),
+				},
+				"record_check":    {h1.With("criterion", 1).With("passed", true)},
+				"archive_handoff": {h1},
+				"settle":          {h1.With("charged", "99")},
+			} {
+				for _, args := range attempts {
+					s.call(tool, args)
+					if got := s.call("get_handoff", h1).Get("standing").Str; got != standing && got != "dispute_due" {
+						t.Fatalf("after %s %v it is %s", tool, args, got)
+					}
+				}
+			}
+			s.person("record_message", h1.With("text", "We dispute it."))
+		}
 	}
+}
+
+func TestAPersonMayLetACheckEndADispute(t *testing.T) {
+	t.Parallel()
+	s := newSim(t, "HANDOFFD_SCHEDULE=@every 1h")
+	s.failAndConclude()
+	asked := s.call("record_check", h1.With("criterion", 1).With("passed", true))
+	s.has(s.person("approve", rig.Args{"approval_id": asked.Get("error.approval_id").Str}), "outcome", "done")
+	s.stands("concluded", "agent")
+}
+
+func TestAFailedCheckBringsAnArchivedHandoffBack(t *testing.T) {
+	t.Parallel()
+	s := newSim(t, "HANDOFFD_SCHEDULE=@every 1h")
+	s.reach(s.file(1, "20d"), fakeapi.Concluded)
+	s.has(s.call("archive_handoff", h1), "archived", "true")
+	s.check(false)
+	s.stands("dispute_due", "person")
+}
+
+func TestADeliverableCanBeTakenBackOrHandedOverAgain(t *testing.T) {
+	t.Parallel()
+	s := newSim(t, "HANDOFFD_SCHEDULE=@every 1h")
+	handOver := func(text, changed string) {
+		t.Helper()
+		s.jump(time.Second)
+		s.has(s.person("update_handoff", h1.With("deliverable", text)), "changed", changed)
+	}
+	s.file(1, "1h")
+	handOver("meant for another need", `["deliverable"]`)
+	handOver(" None ", `["deliverable"]`)
+	handOver("none", "[]")
+	s.pass(3*time.Hour, time.Hour)
+	s.has(s.stands("overdue", "person"), "deliverable", "")
+	s.between("missed deadlines", s.count("deadline_expired"), 1, 1)
+
+	handOver("Branch fix", `["deliverable"]`)
+	handOver("Branch fix", "[]")
+	s.check(false)
+	s.sendMessage("verdict")
+	handOver("Branch fix", `["deliverable"]`)
+	s.stands("awaiting_checks", "agent")
+	s.has(s.person("verify_audit", nil), "ok", "true")
+}
+
+func TestErasingRejectsNoWorkUnseen(t *testing.T) {
+	t.Parallel()
+	s := newSim(t, "HANDOFFD_SCHEDULE=@every 1h")
+	messagesDue["deliverable"].reach(s)
+	s.has(s.person("erase", h1), "error", "")
+	s.sendMessage("deliverable")
+	s.person("update_handoff", h1.With("deliverable", "Branch fix"))
+	s.has(s.stands("verdict_due", "person"), "deliverable", "")
+}
+
+func TestAMessageThatWasOvertakenIsLoggedAndEndsNoStep(t *testing.T) {
+	t.Parallel()
+	s := newSim(t, "HANDOFFD_SCHEDULE=@every 1h")
+	messagesDue["verdict"].reach(s)
+	s.person("get_message", h1)
+	s.check(false)
+	s.has(s.person("record_message", h1.With("text", "All passed.")), "standing", "deliverable_due")
+	if logged := s.Text("SELECT detail FROM audit_events WHERE kind = 'message_sent'"); logged !=
+		`{"purpose":"outdated","text":"All passed."}` {
+		t.Errorf("the log has %s", logged)
+	}
+	s.has(s.person("verify_audit", nil), "ok", "true")
+}
+
+func TestASettledNeedIsNotLinkedAndLeftUnwatched(t *testing.T) {
+	t.Parallel()
+	s := newSim(t)
+	messagesDue["search"].reach(s)
+	s.person("settle", h1.With("charged", "0"))
+	s.API.Add(s.Agent, serviceID(1))
+	s.has(s.person("update_handoff", h1.With("link_handoff_id", serviceID(1))), "error.code", "invalid_input")
 }
 
 func TestSettlingFreesASlot(t *testing.T) {

@@ -142,8 +142,8 @@ func NoHandoff() *Error {
 
 // MayExist is the error about a need whose POST brought no answer.
 func MayExist(h *handoff.Handoff, why string) *Error {
-	const hint = "Do not file it again. Ask a person to look for it at ConnexAgents. " +
-		"If it is there, call update_handoff with link_handoff_id. If it is not, file with allow_duplicate, " +
+	const hint = "Do not file it again. A person must look for it at ConnexAgents. " +
+		"If it is there, use update_handoff with link_handoff_id. If it is not, file with allow_duplicate, " +
 		"which a person must approve and which is ignored for the first 10 seconds."
 	return New(OutcomeUnknown, hint, "%s may or may not exist at the service: %s", h.Ref(), why).About(h)
 }

@@ -48,7 +48,7 @@ func (d *Dealings) Charge() Price {
 type Entry struct {
 	Purpose Purpose   `json:"purpose,omitempty"`
 	Text    null.Text `json:"text,omitempty"`
-	Set     Values    `json:"set"`
+	Set     Values    `json:"set,omitempty"`
 }
 
 func (h *Handoff) enter(kind audit.Kind, entry Entry) []Change {
@@ -56,16 +56,22 @@ func (h *Handoff) enter(kind audit.Kind, entry Entry) []Change {
 	return []Change{{Kind: kind, Detail: entry}}
 }
 
-// HandOver records a deliverable, which is a delivery.
-func (h *Handoff) HandOver(deliverable null.Text, now null.Time) []Change {
-	set := Values{"deliverable": deliverable, "deliverable_at": null.Text(now)}
+// HandOver records a deliverable, which is a delivery. With no time, it takes the last one back.
+func (h *Handoff) HandOver(deliverable null.Text, at null.Time) []Change {
+	if at == "" || h.ErasedAt != "" {
+		deliverable = ""
+	}
+	set := Values{"deliverable": deliverable, "deliverable_at": null.Text(at)}
 	return h.enter(audit.DeliverableAdded, Entry{Set: set})
 }
 
-// Say records that a person has sent text, as the message that was due at s.
+// Say records that a person has sent text, as the message that was due at s. If none was, the text ends no step.
 func (h *Handoff) Say(s Standing, text null.Text, now null.Time) []Change {
 	if h.ErasedAt != "" {
 		text = ""
+	}
+	if s.Purpose == "" {
+		return h.enter(audit.MessageSent, Entry{Purpose: Outdated, Text: text})
 	}
 	h.Announced &^= bitOf(audit.ReplyOverdue)
 	set := Values{"message_purpose": null.Text(s.Purpose), "message_gist": s.Gist, "message_sent_at": null.Text(now)}

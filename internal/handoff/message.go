@@ -22,6 +22,7 @@ const (
 	Withdraw       Purpose = "withdrawal"
 	FindLostID     Purpose = "search"
 	AskStatus      Purpose = "enquiry"
+	Outdated       Purpose = "outdated" // only in the log: what there was to say had changed by the time it was sent
 )
 
 // A Message is what a person can send to ConnexAgents about a handoff. No route or address takes it.

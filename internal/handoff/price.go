@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/currency"
 )
 
 // A Price is what a proven result is thought to cost. The service sets the real charge.
@@ -22,7 +24,6 @@ var (
 	priceParts   = regexp.MustCompile(`^(\D*)([\d.,']+?)(?:[.,](\d{1,2}|-))?([^\d.,]*)$`)
 	wholeAmount  = regexp.MustCompile(`^(\d{1,9}|[1-9]\d{0,2}([.,']\d{3}){1,2})$`)
 	oneSeparator = regexp.MustCompile(`^\d+[.,]\d{3}$`)
-	currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
 
 	errNoPrice = errors.New(`must be an amount, such as 99, "€99" or "99,50 EUR"`)
 )
@@ -39,17 +40,15 @@ func ParsePrice(text, usual string) (Price, error) {
 		return Price{}, fmt.Errorf("%s could mean thousands or decimals; write it with no thousands separator "+
 			"and at most two decimals", whole)
 	}
-	currency := cmp.Or(parts[1]+parts[4], usual)
-	if code, known := currencyOf[currency]; known {
-		currency = code
-	}
-	if !wholeAmount.MatchString(whole) || !currencyCode.MatchString(currency) {
+	unit := parts[1] + parts[4]
+	code, err := currency.ParseISO(cmp.Or(currencyOf[unit], unit, usual))
+	if !wholeAmount.MatchString(whole) || err != nil {
 		return Price{}, errNoPrice
 	}
 	digits := strings.NewReplacer(".", "", ",", "", "'", "").Replace(whole)
 	hundredths := (strings.TrimPrefix(fraction, "-") + "00")[:2]
 	cents, err := strconv.ParseInt(digits+hundredths, 10, 64)
-	return Price{Cents: cents, Currency: currency}, err
+	return Price{Cents: cents, Currency: code.String()}, err
 }
 
 // Times returns the price of n results.

@@ -20,7 +20,8 @@ func TestAPriceIsReadAsPeopleWriteIt(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"": "an amount", "free": "an amount", "-99": "an amount", "€99 USD": "an amount", "9,9,9": "an amount",
-		"1e99": "an amount", "99999999999999999999": "an amount", "1,200": "thousands", "99.125": "thousands",
+		"99 VAT": "an amount",
+		"1e99":   "an amount", "99999999999999999999": "an amount", "1,200": "thousands", "99.125": "thousands",
 	} {
 		price, err := handoff.ParsePrice(text, "EUR")
 		if err == nil || !strings.Contains(err.Error(), want) {

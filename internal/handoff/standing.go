@@ -220,7 +220,7 @@ func (h *Handoff) situation(s *Standing, now null.Time) Situation {
 		return NotFiled
 	case toCheck:
 		return ToCheck
-	case failed && h.HandedOverAt == "" && h.ErasedAt == "":
+	case failed && h.HandedOverAt == "":
 		return DeliverableDue
 	case delivered:
 		return VerdictDue

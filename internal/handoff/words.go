@@ -45,7 +45,7 @@ func (h *Handoff) word(s *Standing, now null.Time) {
 		s.say(stageHeadline(s.State)+"; a message ("+string(h.Said)+") went out on "+date(h.SaidAt),
 			"Turn to other work.", "Wait for the reply, until "+date(h.SaidAt.Add(Patience))+".")
 	case Finished:
-		wordFinished(s)
+		h.wordFinished(s)
 	case DisputeDue:
 		s.say("Concluded, although it was no longer needed", "", "A result that counts as proven is charged for.")
 		if s.Conflict {
@@ -103,7 +103,8 @@ func (h *Handoff) askAtService(s *Standing) {
 // offerRecording tells a person how to record what the service may say, since nothing else brings that here.
 func (h *Handoff) offerRecording(s *Standing) {
 	switch {
-	case s.Situation == DeliverableDue, s.Situation == AwaitingReply && Purpose(h.Said) == AskDeliverable:
+	case s.Situation == DeliverableDue, s.Situation == AwaitingReply && Purpose(h.Said) == AskDeliverable,
+		s.Situation == ToCheck && h.HandedOverAt == "":
 		s.ForPerson += " Record the deliverable when you have it."
 		s.Commands = Sentences(s.Commands, "`handoffd update "+h.Ref()+" --deliverable TEXT` records the work.")
 	case s.State == Unconfirmed && s.Situation != Settled:
@@ -121,7 +122,7 @@ func (h *Handoff) wordAnswerLost(s *Standing) {
 	s.say("Sent, but the answer was lost",
 		"If found, set link_handoff_id; only if not, refile with allow_duplicate.", "")
 	if h.UnneededAt != "" {
-		s.say(s.Headline+"; no longer needed", "If it is there, they must withdraw it.", "If it is there, withdraw it.")
+		s.say(s.Headline+"; no longer needed", "If it is there, they must withdraw it.", "Have it withdrawn.")
 	}
 }
 
@@ -137,7 +138,7 @@ func (h *Handoff) wordDelivered(s *Standing) {
 			"Replay the failed call with your own keys, and record_check "+criteria(checks.Unchecked)+".",
 			"Have the agent replay the failed call, or do so yourself and run `handoffd check "+h.Ref()+
 				" --criterion "+strconv.Itoa(checks.Unchecked[0])+" -- COMMAND`.")
-		if h.Deliverable == "" {
+		if h.HandedOverAt == "" {
 			s.ForAgent = "The deliverable does not come through these tools. If you have it, first record it with " +
 				"update_handoff. " + s.ForAgent
 		}
@@ -162,12 +163,13 @@ func stillToCheck(checks Tally) string {
 	return "You can still record_check " + criteria(checks.Unchecked) + "."
 }
 
-func wordFinished(s *Standing) {
+func (h *Handoff) wordFinished(s *Standing) {
 	s.say("Concluded", nothingToDo, nothingToDo)
 	if s.Turn == AgentsTurn {
 		s.ForAgent = Sentences("That does not mean that it succeeded. Read the verdict, then acknowledge it.",
 			stillToCheck(s.Checks))
 		s.ForPerson = "Read the verdict."
+		s.Commands = "`handoffd update " + h.Ref() + " --ack` marks it as read."
 	}
 	switch {
 	case s.Checks.AllPassed():

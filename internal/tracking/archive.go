@@ -50,7 +50,7 @@ func runArchive(c *action.Env, tx *store.Tx, in *ArchiveInput) (plan action.Plan
 	s, err := tx.Standing(h, c.Now())
 	hasEnded := !h.Open() && (h.State != handoff.Concluded || s.Situation == handoff.Finished || h.SettledAt != "")
 	if changes && !in.Restore && !hasEnded {
-		plan.Ask = h.Ref() + " is still open (" + string(s.Situation) + "), and archiving stops the watch on it."
+		plan.Ask = h.Ref() + " has not ended, and archiving stops the watch on it."
 	}
 	plan.Apply = func(by ledger.Author) (_ Updated, err error) {
 		if changes {

@@ -1,6 +1,7 @@
 package tracking
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -44,6 +45,7 @@ var RecordCheck = action.Change(action.Capability{
 	Command: "check",
 	Tool:    true,
 	Risk:    handoff.Medium,
+	Raised:  "when it may end a dispute",
 	Scope:   action.OwnAccount,
 	Effects: action.Effects{
 		Undo: "A later check of the criterion replaces it. Both stay in the log.",
@@ -63,8 +65,15 @@ func runRecordCheck(c *action.Env, tx *store.Tx, in *CheckInput) (plan action.Pl
 		Actor:     null.Text(c.Actor),
 		At:        c.Now(),
 	}
-	plan.Apply = func(by ledger.Author) (Checked, error) {
-		if err := by.RecordCheck(tx, h, check); err != nil {
+	before, err := tx.Standing(h, c.Now())
+	if in.Passed && slices.Contains(before.Checks.Failed, in.Criterion) {
+		plan.Ask = mayEndDispute(c, before)
+	}
+	plan.Apply = func(by ledger.Author) (_ Checked, err error) {
+		if !in.Passed && h.ArchivedAt != "" { // or a dispute could be nobody's turn
+			err = by.SetArchived(tx, h, false, c.Settings.Schedule)
+		}
+		if err := cmp.Or(err, by.RecordCheck(tx, h, check)); err != nil {
 			return Checked{}, err
 		}
 		g, err := glimpse(c, tx, h)
@@ -85,7 +94,15 @@ func runRecordCheck(c *action.Env, tx *store.Tx, in *CheckInput) (plan action.Pl
 		}
 		return out, err
 	}
-	return plan, Checkable(h, in.Criterion)
+	return plan, cmp.Or(err, Checkable(h, in.Criterion))
+}
+
+// mayEndDispute says why a person must approve a change that sets a failed check aside, if one must.
+func mayEndDispute(c *action.Env, s handoff.Standing) string {
+	if c.Person || !s.Conflict || s.Situation == handoff.Settled {
+		return ""
+	}
+	return "It may end a dispute."
 }
 
 // Checkable says whether a handoff has the criterion to be checked.

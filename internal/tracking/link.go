@@ -10,12 +10,12 @@ import (
 	"handoffd/store"
 )
 
-// noLink is the link_handoff_id that undoes a link.
-const noLink = "none"
+// none is the link_handoff_id or the deliverable that undoes the last.
+const none = "none"
 
 // pollLink asks the service about the id to be linked. It returns nil if there is nothing to link.
 func pollLink(c *action.Job, in *UpdateInput) (*poller.Poll, error) {
-	if in.Link == "" || in.Link == noLink {
+	if in.Link == "" || in.Link == none {
 		return nil, nil
 	}
 	var h *handoff.Handoff
@@ -50,7 +50,7 @@ func pollLink(c *action.Job, in *UpdateInput) (*poller.Poll, error) {
 func (u *update) setLink() (err error) {
 	var note string
 	switch {
-	case u.Link == noLink && u.h.ID != "":
+	case u.Link == none && u.h.ID != "":
 		note, err = u.unlink()
 	case u.poll != nil && u.h.ID != u.poll.Record.ID:
 		note, err = u.link()
@@ -71,9 +71,9 @@ func (u *update) link() (note string, err error) {
 	if err := u.poll.Adopt(u.tx, u.by, h, handoff.Linked); err != nil {
 		return "", err
 	}
-	undo := `link_handoff_id "` + noLink + `"`
+	undo := `link_handoff_id "` + none + `"`
 	if u.Via != audit.ViaMCP {
-		undo = "`handoffd update " + h.Ref() + " --link " + noLink + "`"
+		undo = "`handoffd update " + h.Ref() + " --link " + none + "`"
 	}
 	note = comparison + " If it is the wrong id, " + undo + " undoes the link."
 	return note, u.by.ArchiveCopies(u.tx, h.Account, u.Settings.Schedule)
@@ -102,7 +102,10 @@ func badLink(why string) error { return errcode.InvalidField("link_handoff_id", 
 // linkable says why h cannot take that id, if it cannot.
 func linkable(tx *store.Tx, h *handoff.Handoff, id string) error {
 	if h.Origin == handoff.Linked && h.ID != "" {
-		return badLink("cannot replace the link that " + h.Ref() + " has; first give " + noLink + " to undo it")
+		return badLink("cannot replace the link that " + h.Ref() + " has; first give " + none + " to undo it")
+	}
+	if h.SettledAt != "" {
+		return badLink("is for an open need; first run `handoffd settle " + h.Ref() + " --undo`")
 	}
 	if h.State != handoff.Unconfirmed && h.State != handoff.Sending {
 		return badLink("is for an unconfirmed need, and " + h.Ref() + " is " + string(h.State))

@@ -74,16 +74,17 @@ func runRecordMessage(c *action.Env, tx *store.Tx, in *SentInput) (plan action.P
 	s, err := tx.Standing(h, c.Now())
 	due, dueErr := messageAt(c, tx, h, s)
 	saw, sawErr := lastPrinted(c, tx)
+	outdated := due.Text == "" || saw != 0 && saw < due.AsOf
 	switch err := cmp.Or(err, dueErr, sawErr); {
 	case err != nil:
 		return plan, err
 	case s.Situation == handoff.AwaitingReply:
 		return planChange(c, tx, h, "", nil), nil
-	case due.Text == "":
-		return plan, errcode.New(errcode.InvalidInput, "", "%s", due.Reason)
-	case saw != 0 && saw < due.AsOf:
-		return plan, errcode.New(errcode.InvalidInput, "Read the message again, and send it if it differs.",
-			"nothing was recorded, because %s has changed since its message was shown", h.Ref())
+	case outdated && in.Text != "":
+		s = handoff.Standing{}
+	case outdated:
+		return plan, errcode.New(errcode.InvalidInput, "If you have sent something, log it with --text.",
+			"%s", cmp.Or(due.Reason, h.Ref()+" has changed since its message was shown, so read that again"))
 	}
 	return planChange(c, tx, h, "message", func(now null.Time) []handoff.Change {
 		return h.Say(s, cmp.Or(null.Text(in.Text), due.Text), now)

@@ -25,7 +25,7 @@ func (in *SettleInput) Check(c *action.Env) []errcode.Problem {
 	var err error
 	switch {
 	case in.Undo == (in.Charged != ""):
-		err = errors.New("or undo must be given, and not both")
+		err = errors.New("must be given, such as --charged 99, unless --undo is")
 	case !in.Undo:
 		in.charge, err = handoff.ParsePrice(in.Charged, c.Settings.Price.Currency)
 	}
@@ -59,11 +59,6 @@ func runSettle(c *action.Env, tx *store.Tx, in *SettleInput) (plan action.Plan[U
 	case in.Undo:
 		return planChange(c, tx, h, "settlement", func(null.Time) []handoff.Change { return h.Unsettle() }), nil
 	}
-	return planChange(
-		c,
-		tx,
-		h,
-		"settlement",
-		func(now null.Time) []handoff.Change { return h.Settle(in.charge, now) },
-	), nil
+	settle := func(now null.Time) []handoff.Change { return h.Settle(in.charge, now) }
+	return planChange(c, tx, h, "settlement", settle), nil
 }

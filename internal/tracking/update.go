@@ -24,18 +24,18 @@ type UpdateInput struct {
 	action.Target
 	Notes        string    `json:"notes,omitempty" is:"verbatim" range:"0,16000" desc:"Text to add to the notes"`
 	ReplaceNotes *string   `json:"replace_notes,omitempty" is:"verbatim" range:"0,16000" desc:"Text to replace all the notes, a person's too"`
-	Deliverable  string    `json:"deliverable,omitempty" range:"0,16000" desc:"Where the work is, or what it says. Checks start anew"`
+	Deliverable  string    `json:"deliverable,omitempty" range:"0,16000" desc:"Where the work is, or what it says; none undoes it. Replaces the last"`
 	Labels       *[]string `json:"labels,omitempty" is:"lower" range:"0,20" each:"40" desc:"Replaces the labels"`
 	Acknowledged *bool     `json:"acknowledged,omitempty" desc:"True marks its news as read"`
 	Unneeded     *bool     `json:"no_longer_needed,omitempty" desc:"True if solved otherwise: it stays watched, for a person to withdraw"`
 	Link         string    `json:"link_handoff_id,omitempty" is:"lower" desc:"The UUID found for an unconfirmed need; none undoes that"`
-	Project      string    `json:"project,omitempty" range:"0,1000" desc:"Corrects it: a path or name"`
+	Project      string    `json:"project,omitempty" range:"0,1000" desc:"Corrects it"`
 }
 
 // Check implements action.Checker.
 func (in *UpdateInput) Check(c *action.Env) []errcode.Problem {
 	problems := append(in.Target.Check(c), action.CheckID("link_handoff_id", &in.Link)...)
-	if in.Link != "" && in.Link != noLink && uuid.Validate(in.Link) != nil {
+	if in.Link != "" && in.Link != none && uuid.Validate(in.Link) != nil {
 		problems = append(problems, errcode.Problem{
 			Field:   "link_handoff_id",
 			Message: "must be the service's UUID, of 8-4-4-4-12 characters, or none to undo a link",
@@ -74,7 +74,7 @@ func (in *UpdateInput) Title() string {
 	switch in.Link {
 	case "":
 		return ""
-	case noLink:
+	case none:
 		return "Undo the link of " + in.ID
 	}
 	return "Link " + in.ID + " to the ConnexAgents id " + in.Link
@@ -84,23 +84,24 @@ func (in *UpdateInput) Title() string {
 type update struct {
 	*action.Env
 	*UpdateInput
-	tx   *store.Tx
-	by   ledger.Author
-	h    *handoff.Handoff
-	poll *poller.Poll // of the id to be linked
-	out  Updated
+	before handoff.Standing
+	tx     *store.Tx
+	by     ledger.Author
+	h      *handoff.Handoff
+	poll   *poller.Poll // of the id to be linked
+	out    Updated
 }
 
 // UpdateHandoff is the capability update_handoff.
 var UpdateHandoff = action.Work(action.Capability{
 	Name:  "update_handoff",
 	Title: "Update a handoff's local data",
-	Purpose: "Add notes or the deliverable, set labels, acknowledge news, or link an unconfirmed need to its id. " +
+	Purpose: "Add notes or the deliverable, set labels, acknowledge news, or link an unconfirmed need. " +
 		"Local and idempotent.",
 	Command: "update",
 	Tool:    true,
 	Risk:    handoff.Medium,
-	Raised:  "when the filing time of an id to be linked does not fit",
+	Raised:  "when it may end a dispute, or the filing time of an id to be linked does not fit",
 	Scope:   action.OwnAccount,
 	Effects: action.Effects{
 		Changes:  true,
@@ -123,7 +124,11 @@ func runUpdate(c *action.Job, in *UpdateInput) (Updated, error) {
 			return plan, err
 		}
 		plan.Apply = u.apply
-		if in.Link == noLink && u.h.ID != "" && c.Via == audit.ViaWeb { // where it takes only a click
+		u.before, err = tx.Standing(u.h, c.Now())
+		if in.Deliverable != "" {
+			plan.Ask = mayEndDispute(c.Env, u.before)
+		}
+		if in.Link == none && u.h.ID != "" && c.Via == audit.ViaWeb { // where it takes only a click
 			plan.Ask = "It makes " + u.h.Ref() + " unconfirmed again, and forgets the id " + string(u.h.ID) + "."
 		}
 		if poll != nil {
@@ -131,7 +136,7 @@ func runUpdate(c *action.Job, in *UpdateInput) (Updated, error) {
 				plan.Ask = comparison + " That does not fit, so the id may be another need's."
 			}
 		}
-		return plan, nil
+		return plan, err
 	})
 }
 
@@ -202,19 +207,23 @@ func (u *update) setTexts() error {
 	})
 }
 
-// setDeliverable records a delivery, unless it is the last one again.
+// setDeliverable records or undoes a delivery. The last one again is new only once it has been checked,
+// since work can be mended in place.
 func (u *update) setDeliverable() error {
 	deliverable := null.Text(u.Deliverable)
+	undoes := strings.EqualFold(u.Deliverable, none)
 	switch {
-	case deliverable == "", deliverable == u.h.Deliverable:
+	case deliverable == "", deliverable == u.h.Deliverable && len(u.before.Checks.Counted) == 0,
+		undoes && u.h.HandedOverAt == "":
 		return nil
-	case u.h.ErasedAt != "":
-		return errcode.InvalidField("deliverable", "cannot be stored: "+u.h.Ref()+" was erased")
 	case !u.h.State.Filed():
 		return errcode.InvalidField("deliverable", "is for a need that was filed, and "+u.h.Ref()+" is "+string(u.h.State))
 	}
 	u.out.Changed = append(u.out.Changed, "deliverable")
 	return u.by.Replan(u.tx, u.h, u.Settings.Schedule, func(now null.Time) []handoff.Change {
+		if undoes {
+			now = ""
+		}
 		return u.h.HandOver(deliverable, now)
 	})
 }
