@@ -202,6 +202,7 @@ func (t *Terminal) Answer(prompt, line string) *Terminal {
 }
 
 // Press types exactly these bytes. Programs that read single keys know Enter as "\r".
+// Wine closes the console at Ctrl-C, so the program never reads that.
 func (t *Terminal) Press(keys string) {
 	t.tb.Helper()
 	_, err := io.WriteString(t.keyboard, keys)
