@@ -53,7 +53,8 @@ func startInConsole(tb testing.TB, cmd *exec.Cmd, console windows.Handle) *os.Pr
 	check(tb, attributes.Update(windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, value, unsafe.Sizeof(console)))
 
 	streams := [2]windows.Handle{consoleStream(tb, "Input"), consoleStream(tb, "Output")}
-	check(tb, attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&streams), unsafe.Sizeof(streams)))
+	inherited := unsafe.Pointer(&streams)
+	check(tb, attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited, unsafe.Sizeof(streams)))
 
 	startup := windows.StartupInfoEx{ProcThreadAttributeList: attributes.List()}
 	startup.Cb = uint32(unsafe.Sizeof(startup))
