@@ -20,7 +20,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, CHANGELOG.md, docs, internal/mirror/schema.sql]
+    files: [README.md, CHANGELOG.md, docs, internal/logbook/mirror.sql]
 
 nfpms:
   - formats: [deb]
@@ -33,8 +33,8 @@ nfpms:
         dst: /usr/share/doc/handoffd/README.md
       - src: CHANGELOG.md
         dst: /usr/share/doc/handoffd/CHANGELOG.md
-      - src: internal/mirror/schema.sql
-        dst: /usr/share/doc/handoffd/internal/mirror/schema.sql
+      - src: internal/logbook/mirror.sql
+        dst: /usr/share/doc/handoffd/internal/logbook/mirror.sql
       - src: docs
         dst: /usr/share/doc/handoffd/docs
         type: tree
