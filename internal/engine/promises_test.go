@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"flag"
 	"fmt"
@@ -15,7 +16,10 @@ import (
 	"pgregory.net/rapid"
 
 	"handoffd/fakeapi"
+	"handoffd/internal/action"
+	"handoffd/internal/audit"
 	"handoffd/internal/handoff"
+	"handoffd/internal/rawjson"
 	"handoffd/internal/testkit/property"
 	"handoffd/internal/testkit/rig"
 )
@@ -366,19 +370,32 @@ func (m *model) ask(t *rapid.T, n *modelNeed) {
 	}
 }
 
-// askAsPerson files a denied need as a person, who is asked anew.
+// askAsPerson files a denied need as a person, who is asked anew and in place. A no leaves nothing behind.
 func (m *model) askAsPerson(t *rapid.T, n *modelNeed) {
 	if a := n.live(); n.ref != "" || a == nil || !a.denied {
 		t.Skip("not denied")
 	}
 	args, filing := m.distinct(n)
-	res := m.person("find_specialist", args.With("deadline", "20d"))
-	if res.Get("error.code").Str != "confirmation_required" || res.Get("error.approval_id").Str == n.live().id {
-		t.Fatalf("want a new question, got %s", res)
+	raw, _ := rawjson.Marshal(args.With("deadline", "20d"))
+	yes := rapid.Bool().Draw(t, "says yes")
+	asked := 0
+	result, failure := m.engine.Run(m.ctx, action.Request{
+		Caller: action.Caller{Via: audit.ViaCLI, Actor: "person", Person: true},
+		Name:   "find_specialist",
+		Args:   raw,
+		Ask: func(context.Context, *action.Question) bool {
+			asked++
+			return yes
+		},
+	})
+	if asked != 1 || yes != (failure == nil) || !yes && failure.ApprovalID != "" {
+		t.Fatalf("asked %d times, said %v, and got %v", asked, yes, failure)
 	}
-	m.waits(n, filing, res)
-	if rapid.Bool().Draw(t, "says yes") {
-		m.approve(t, n)
+	if yes {
+		answer, _ := result.JSON()
+		m.posts++
+		n.filing = filing
+		m.learn(n, gjson.GetBytes(answer, "tracking.ref").Str, m.newestID())
 	}
 }
 
