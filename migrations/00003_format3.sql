@@ -49,11 +49,17 @@ ALTER TABLE handoffs ADD COLUMN charged_currency
 UPDATE handoffs SET no_longer_needed_at = NULL WHERE state = 'concluded' AND NOT unread;
 UPDATE handoffs SET delivery_seen_at = NULL WHERE delivery_seen_at >= concluded_at;
 
-CREATE INDEX handoffs_by_project ON handoffs (project);
+ALTER TABLE handoffs ADD COLUMN check_failed
+  /* internal: one of its rows in checks has not passed */ INTEGER NOT NULL DEFAULT 0;
+UPDATE handoffs SET check_failed = 1 WHERE ref IN (SELECT ref FROM checks WHERE NOT passed);
+CREATE TRIGGER checks_insert AFTER INSERT ON checks BEGIN
+  UPDATE handoffs SET check_failed = (SELECT NOT min(passed) FROM checks WHERE ref = NEW.ref) WHERE ref = NEW.ref;
+END;
+
+CREATE INDEX handoffs_by_project ON handoffs (project, account, archived_at, state, alarm_at);
 CREATE INDEX handoffs_live ON handoffs (account) WHERE archived_at IS NULL AND (unread OR settled_at IS NULL
-  AND (state <> 'concluded' OR no_longer_needed_at NOTNULL
+  AND (state <> 'concluded' OR no_longer_needed_at NOTNULL OR check_failed
   OR deliverable_at >= concluded_at OR delivery_seen_at >= concluded_at));
-CREATE INDEX checks_failed ON checks (ref) WHERE NOT passed;
 
 CREATE TRIGGER handoffs_unread_insert AFTER INSERT ON handoffs WHEN NEW.unread AND NEW.archived_at IS NULL BEGIN
   UPDATE accounts SET unread = unread + 1 WHERE id = NEW.account;

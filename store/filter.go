@@ -120,12 +120,10 @@ func (tx *Tx) Witnesses(account string) ([]handoff.Handoff, error) {
 // Live returns the handoffs, of one account or of all, that may need attention at now. Their standings say which do.
 func (tx *Tx) Live(account string, now null.Time) ([]handoff.Handoff, error) {
 	// The first condition is spelled as in the index.
-	return tx.handoffs(`WHERE id IN (
-SELECT id FROM handoffs INDEXED BY handoffs_live WHERE archived_at IS NULL AND (unread OR settled_at IS NULL
-AND (state <> 'concluded' OR no_longer_needed_at NOTNULL
+	return tx.handoffs(`INDEXED BY handoffs_live WHERE archived_at IS NULL AND (unread OR settled_at IS NULL
+AND (state <> 'concluded' OR no_longer_needed_at NOTNULL OR check_failed
 OR deliverable_at >= concluded_at OR delivery_seen_at >= concluded_at))
-UNION SELECT substr(ref, 2) + 0 FROM checks WHERE NOT passed)
-AND archived_at IS NULL AND ?1 IN ('', account) AND (unread OR settled_at IS NULL AND state <> 'draft'
+AND ?1 IN ('', account) AND (unread OR settled_at IS NULL AND state <> 'draft'
 AND (state NOT IN ('not_sent', 'rejected') OR deadline >= ?2)) ORDER BY id`, account, now)
 }
 

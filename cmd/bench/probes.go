@@ -42,7 +42,10 @@ func (p probe) time(ctx context.Context, s *site) (float64, error) {
 	return millisSince(start), err
 }
 
-const handOver = "update h41 --deliverable branch-{n}"
+const (
+	handOver  = "update {newest} --deliverable branch-{n}"
+	failCheck = "check {newest} --criterion 1 --failed"
+)
 
 // A group is a row of the table in docs/performance.md, with the probes that may be its slowest.
 type group struct {
@@ -95,8 +98,8 @@ func groups() ([]group, error) {
 		newGroup("`brief`", commandProbe("brief")),
 		newGroup("`update --deliverable`, `message` or `settle`",
 			commandProbe(handOver),
-			commandProbe("message h41").after("check h41 --criterion 1 --failed"),
-			commandProbe("message h41 --sent").after(handOver, "check h41 --criterion 1 --failed", "message h41"),
+			commandProbe("message {newest}").after(failCheck),
+			commandProbe("message {newest} --sent").after(handOver, failCheck, "message {newest}"),
 			terminalProbe("settle h41 --charged {n}"),
 			commandProbe("message h1"),
 		),

@@ -35,10 +35,7 @@ func timePass(ctx context.Context, s *site, w io.Writer) error {
 	}
 	took := time.Since(began).Seconds()
 	polls := s.api.Count(fakeapi.Match{}) - before
-	least := float64(polls) * far.Seconds() / poller.PollsAtOnce
-	fmt.Fprintf(w, "\nOne pass over %d open handoffs, 20 ms away: %.2f s, ", polls, took)
-	fmt.Fprintf(w, "%.0f%% above the %.2f s that %d requests at once allow.\n",
-		100*(took/least-1), least, poller.PollsAtOnce)
+	fmt.Fprintf(w, "\nOne pass over %d open handoffs, 20 ms away: %.2f s.\n", polls, took)
 	return nil
 }
 
@@ -86,7 +83,7 @@ func hookProbe(heard string) probe {
 			}
 		}
 		return nil
-	}}.after("update h42 --deliverable branch-{n}")
+	}}.after(handOver)
 }
 
 func processorTime(pid int) (total time.Duration) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -105,7 +104,7 @@ func (r *run) nameOf(key config.Identity) string {
 	return ""
 }
 
-var fitForAgent = regexp.MustCompile(`^\w[\w-]{0,39}$`)
+const fitForAgent = `^\w[\w-]{0,39}$`
 
 func (r *run) saveKeys(h host) error {
 	entries, err := r.survey(h)
@@ -113,7 +112,7 @@ func (r *run) saveKeys(h host) error {
 		key := r.keyOf(e)
 		key.Source = e.String()
 		wish := e.name
-		if wish == serverName || strings.HasPrefix(wish, "connex") || !fitForAgent.MatchString(wish) {
+		if wish == serverName || strings.HasPrefix(wish, "connex") || !matches(fitForAgent, wish) {
 			wish = ""
 		}
 		if wish == "" && len(r.agents) > 0 {

@@ -52,19 +52,22 @@ func (e entry) String() string {
 }
 
 // These match a command line whose words are parted by tabs.
-var (
-	runsHandoffd  = regexp.MustCompile(`(?i)^([^\t]*/)?handoffd([-_]v?\d[\w.-]*|\.exe)?(\t|$)`)
-	runsOldClient = regexp.MustCompile(`(?i)^(cmd(\.exe)?\t/c\t)?([^\t]*/)?(` +
+const (
+	runsHandoffd  = `(?i)^([^\t]*/)?handoffd([-_]v?\d[\w.-]*|\.exe)?(\t|$)`
+	runsOldClient = `(?i)^(cmd(\.exe)?\t/c\t)?([^\t]*/)?(` +
 		`(npx|bunx|pnpx|(pnpm|yarn)\tdlx|npm\texec)(\.cmd)?(\t(-y|--yes|--))*\tconnexagents-mcp(@[\w.^~-]+)?|` +
-		`node(\.exe)?\t[^\t]*/connexagents-mcp(/\w+/index\.js)?|connexagents-mcp(\.cmd|\.exe)?)$`)
+		`node(\.exe)?\t[^\t]*/connexagents-mcp(/\w+/index\.js)?|connexagents-mcp(\.cmd|\.exe)?)$`
+
+	// namesEither finds a program, a package, a script or an image, but not a folder that is given to another server.
+	namesEither = `(?i)^[^\t]*(handoffd|connexagents)[^/\t]*(\t|$)|handoffd\S*\smcp\b|` +
+		`([\s=:"']|bin/|\s[\w.:-]+/([\w-]+/)?)connexagents-mcp\b|connexagents([\w-]*\.\w+(\s|$)|-mcp/\S+\.[cm]?[jt]s\b)`
 )
 
-// namesEither finds a program, a package, a script or an image, but not a folder that is given to another server.
-var namesEither = regexp.MustCompile(`(?i)^[^\t]*(handoffd|connexagents)[^/\t]*(\t|$)|handoffd\S*\smcp\b|` +
-	`([\s=:"']|bin/|\s[\w.:-]+/([\w-]+/)?)connexagents-mcp\b|connexagents([\w-]*\.\w+(\s|$)|-mcp/\S+\.[cm]?[jt]s\b)`)
+// matches compiles the pattern when it is used, so that no start of the server pays for setup's.
+func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 
-func (e entry) runs(program *regexp.Regexp) bool {
-	return program.MatchString(strings.ReplaceAll(strings.Join(e.argv, "\t"), `\`, "/"))
+func (e entry) runs(program string) bool {
+	return matches(program, strings.ReplaceAll(strings.Join(e.argv, "\t"), `\`, "/"))
 }
 
 func (h host) readEntry(d document, list place, name string) entry {
@@ -96,13 +99,13 @@ func (h host) entriesIn(lists ...place) (entries []entry, err error) {
 }
 
 // reference matches the ways in which hosts name a variable: ${A}, ${env:A}, ${A:-default}, {env:A} and $A.
-var reference = regexp.MustCompile(`^(?:\$?\{(?:env:)?|\$)(\w+)(?::-([^}]*))?\}?$`)
+const reference = `^(?:\$?\{(?:env:)?|\$)(\w+)(?::-([^}]*))?\}?$`
 
 // value returns a variable as the host would pass it on, were it started from this shell.
 // A reference that only the host can resolve is returned as it is.
 func (e entry) value(variable string) string {
 	text := strings.TrimSpace(e.env.Get(variable).Str)
-	if parts := reference.FindStringSubmatch(text); parts != nil {
+	if parts := regexp.MustCompile(reference).FindStringSubmatch(text); parts != nil {
 		return cmp.Or(os.Getenv(parts[1]), parts[2], text)
 	}
 	return text
@@ -236,7 +239,7 @@ func commands(launches []launch, subcommand ...string) (all [][]string) {
 	return all
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:=-]+$`)
+const plainWord = `^[\w./:=-]+$`
 
 // commandLine quotes argv for the shell that hosts use: PowerShell on Windows, and a POSIX one elsewhere.
 // On Windows, a line that needs no quotes also runs in cmd.exe.
@@ -248,7 +251,7 @@ func commandLine(goos string, argv []string) string {
 	words := slices.Clone(argv)
 	for i := range words {
 		words[i] = filepath.ToSlash(words[i])
-		if !plainWord.MatchString(words[i]) {
+		if !matches(plainWord, words[i]) {
 			words[i] = "'" + strings.ReplaceAll(words[i], "'", quote) + "'"
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,13 +94,11 @@ func (h host) hooksFor(goos string, launches []launch) (hooks []hook) {
 	return hooks
 }
 
-const shellWord = `(?:[\w./:=-]|'[^']*'|\\')+`
-
-var (
-	runsBrief = regexp.MustCompile(serverName + `[^\s/]* (next|brief)\b`)
+const (
+	shellWord = `(?:[\w./:=-]|'[^']*'|\\')+`
+	runsBrief = serverName + `[^\s/]* (next|brief)\b`
 	// plainHook matches what any release's setup writes, and no command that a user has added to.
-	plainHook = regexp.MustCompile(`^(& |HANDOFFD_HOME=` + shellWord + ` )?` + shellWord +
-		` (next|brief)( --[\w-]+ ` + shellWord + `)*$`)
+	plainHook = `^(& |HANDOFFD_HOME=` + shellWord + ` )?` + shellWord + ` (next|brief)( --[\w-]+ ` + shellWord + `)*$`
 )
 
 // A foundHook is a hook that runs handoffd, and where it is.
@@ -112,7 +109,7 @@ type foundHook struct {
 	group int // of the list in the event's, for hosts that have groups
 }
 
-func (k foundHook) isExtended() bool { return !plainHook.MatchString(k.line()) }
+func (k foundHook) isExtended() bool { return !matches(plainHook, k.line()) }
 
 func (s *Setup) findHooks(h host, d *jsonDocument) (found []foundHook) {
 	event := d.at(h.hooksPath())
@@ -128,7 +125,7 @@ func (s *Setup) findHooks(h host, d *jsonDocument) (found []foundHook) {
 		for i, element := range list.elements() {
 			k := foundHook{list: list, index: i, group: group}
 			_ = json.Unmarshal(element.json(), &k.hook) // a hook of another shape is not handoffd's
-			if runsBrief.MatchString(k.line()) || strings.HasPrefix(k.line(), thisProgram) {
+			if matches(runsBrief, k.line()) || strings.HasPrefix(k.line(), thisProgram) {
 				found = append(found, k)
 			}
 		}
