@@ -140,10 +140,18 @@ type place struct {
 // particle matches what links a name to its value in Chinese, Japanese and Korean, which may be nothing at all.
 var particle = lazyRegexp(`^(?: ?(?:（\pL*）)?\p{Lo}{0,2}[是为為成はを는은를：「】][ :：]*|\b)`)
 
+// findParticle spares the commonest case, a space and a word, the search.
+func findParticle(s string) []int {
+	if startsWithAny(s, " ") && classAt(s, 1) == lower {
+		return nil
+	}
+	return particle().FindStringIndex(s)
+}
+
 // hideInSentence hides the value in "the password for staging is hunter2x9".
 func (sc *scanner) hideInSentence(n name) {
 	at := n.to
-	if link := particle().FindStringIndex(sc.after(at)); link != nil {
+	if link := findParticle(sc.after(at)); link != nil {
 		sc.hideValue(at+link[1], func(v string, quoted bool) bool {
 			return !caseless(v) && place{linked: true}.holdsSecret(n, v, quoted)
 		})
