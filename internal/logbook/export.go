@@ -72,6 +72,7 @@ func Export(ctx context.Context, db *store.Store, w io.Writer, filter store.Even
 	out := bufio.NewWriterSize(w, 64<<10) // which keeps its first error for Flush
 	table := screen.NewSheet(out)
 	var count int64
+	var line []byte
 	for more := true; more; {
 		var links []link
 		var err error
@@ -86,7 +87,7 @@ func Export(ctx context.Context, db *store.Store, w io.Writer, filter store.Even
 			if format == CSV {
 				table.Row(l.cells()...)
 			} else {
-				line, _ := json.Append(nil, &l, 0) // its detail is valid
+				line, _ = json.Append(line[:0], &l, 0) // its detail is valid
 				_, _ = out.Write(append(printable(line), '\n'))
 			}
 			filter.After = l.Seq
@@ -105,6 +106,7 @@ func readLinks(db *store.Store, filter store.EventFilter) (links []link, more bo
 	err = db.Read(func(tx *store.Tx) error {
 		var events []audit.Event
 		events, more, err = tx.EventBatch(filter)
+		links = make([]link, 0, len(events))
 		var prev audit.Checkpoint
 		for _, e := range events {
 			if prev.Hash == "" || prev.Seq != e.Seq-1 {
