@@ -65,7 +65,7 @@ func TestTheBundleStartsWithoutItsRunBit(t *testing.T) {
 	}
 	dir := t.TempDir()
 	binary := filepath.Join(dir, "built")
-	must(t, os.WriteFile(binary, []byte("#!/bin/sh\necho \"$@\"; cat\n"), 0o600))
+	must(t, os.WriteFile(binary, []byte("#!/bin/sh\necho \"$@\"; /bin/cat\n"), 0o600))
 	must(t, pack(binary, targetOf("darwin", "1.2.3"), filepath.Join(dir, "handoffd.mcpb")))
 	bundle, err := zip.OpenReader(filepath.Join(dir, "handoffd.mcpb"))
 	must(t, err)

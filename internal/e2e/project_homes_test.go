@@ -8,6 +8,7 @@ import (
 
 	"handoffd/fakeapi"
 	"handoffd/internal/testkit/rig"
+	"handoffd/internal/testkit/testenv"
 )
 
 // homeRepository makes the repository ~/shop, with the worktree ~/fix, as git lays them out.
@@ -113,7 +114,7 @@ func TestAReadFromAnotherProjectLeavesTheWake(t *testing.T) {
 	r := rig.New(t)
 	shop := workIn(t, r, "shop")
 	homeDelivery(shop, 1)
-	elsewhere := r.Under("sh", "-c", `cd "$0" && exec "$@"`, workIn(t, r, "billing").dir).MCP()
+	elsewhere := r.Under(testenv.Program(t, "sh"), "-c", `cd "$0" && exec "$@"`, workIn(t, r, "billing").dir).MCP()
 	elsewhere.Call("get_next_actions", nil).OK().Has(listedAs("h1", "turn"), "other_project")
 	for _, s := range []*rig.Session{elsewhere, r.MCP()} { // the second has no project
 		s.Call("get_next_actions", rig.Args{"project": "shop"}).OK().Has(listedAs("h1", "turn"), "agent")
